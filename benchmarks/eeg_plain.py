@@ -21,7 +21,7 @@ INDICES = {"stimulus": {"swm": "set_size", "sq": "q"}, "feedback": {"fpe": "delt
 def one_person(path: Path, own: pd.DataFrame, value: str, unfiltered: bool):
     epochs = mne.read_epochs(path)
     if unfiltered:
-        epochs.filter(0.5, 20).resample(125)
+        epochs.filter(None, 20).resample(125)
     epochs.set_eeg_reference().apply_baseline((max(-0.1, epochs.tmin), 0)).crop(-0.096, 0.696)
     rows = epochs.metadata.merge(own.reset_index(), on=["block", "trial"]).set_index("index")
     kept = (rows["correct"].eq(1) & rows["set_size"].ge(2) & rows["delay"].notna()).to_numpy()

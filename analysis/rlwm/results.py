@@ -9,7 +9,7 @@ import pandas as pd
 
 from rlwm.models.catalog import PARAMETERS, family_of
 from rlwm.settings import AnalysisSettings
-from rlwm.writing import csv_bytes, write_bytes
+from rlwm.writing import csv_bytes, earlier_tables, write_files
 
 DEFAULT_TITLE = "RLWM study"
 _WRITTEN_EVEN_IF_EMPTY = ("parameters", "comparison", "quality", "learning_curves", "regressions")
@@ -109,14 +109,10 @@ class Analysis:
 
     def write(self, out: str | Path, title: str = DEFAULT_TITLE) -> list[Path]:
         """Write a CSV file for each table, and `report.html`, into the folder `out`."""
-        written = []
-        for name, content in self.files(title):
-            written.append(Path(out, name))
-            write_bytes([content], written[-1])
         # An earlier run's table, say of groups since dropped, would pass for one of this run.
-        for stale in {Path(out, f"{name}.csv") for name in self._all_tables()}.difference(written):
-            stale.unlink(missing_ok=True)
-        return written
+        columns = {f"{name}.csv": list(table.columns) for name, table in self._all_tables().items()}
+        files = ((name, [content]) for name, content in self.files(title))
+        return write_files(out, files, earlier_tables(out, columns))
 
 
 def best_model(comparison: pd.DataFrame) -> str | None:

@@ -25,8 +25,11 @@ class AnalysisSettings(BaseModel):
         incomplete: Participants who have not finished the learning phase. They are listed with
             their checks, but neither fitted nor counted in a group result.
         n_erased: How many sessions were erased, of which nothing else is known.
+        n_declined: How many declined consent, likewise.
         groups: A label for each participant who has one.
         design: The task as it was run, if known, for the methods paragraph.
+        designs: Where participants had different tasks, each by its version.
+        design_versions: The version that each participant had.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
@@ -34,13 +37,19 @@ class AnalysisSettings(BaseModel):
     excluded: tuple[Label, ...] = ()
     incomplete: tuple[Label, ...] = ()
     n_erased: int = Field(default=0, ge=0)
+    n_declined: int = Field(default=0, ge=0)
     careless_threshold: float = Field(default=CARELESS_THRESHOLD, gt=0, allow_inf_nan=False)
     fit: FitSettings = FitSettings()
     groups: dict[Label, Label] = {}
     design: Design | None = None
+    designs: dict[Label, Design] = {}
+    design_versions: dict[Label, Label] = {}
 
     def to_toml(self) -> str:
         fields = self.model_dump(mode="json", exclude_none=True, exclude={"design"})
+        fields["designs"] = {version: one.to_mapping() for version, one in self.designs.items()}
+        if not self.designs:
+            del fields["designs"], fields["design_versions"]
         return tomli_w.dumps(fields | ({"design": self.design.to_mapping()} if self.design else {}))
 
     @classmethod
@@ -48,6 +57,10 @@ class AnalysisSettings(BaseModel):
         fields = parse_toml(text)
         if isinstance(fields.get("design"), dict):
             fields["design"] = Design.from_mapping(fields["design"])
+        if isinstance(designs := fields.get("designs"), dict):
+            designs |= {
+                n: Design.from_mapping(d) for n, d in designs.items() if isinstance(d, dict)
+            }
         try:
             return cls.model_validate(fields)
         except ValidationError as error:

@@ -1,18 +1,24 @@
-"""Tables as text files in which no cell can become a spreadsheet formula."""
+"""Writing results: no cell can become a spreadsheet formula, and no file is left half done."""
 
 import csv
 import re
-from collections.abc import Hashable, Iterable, Iterator
+import shutil
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from rlwm.errors import InputError
+
+UNFINISHED = ".rlwm-unfinished"
 # Text that is already guarded gets one more apostrophe, so that taking one off is always right.
 _RISKY = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
 _ROWS_AT_ONCE = 20_000
 
 Chunks = pd.DataFrame | Iterable[pd.DataFrame]
 """A table, whole or as consecutive pieces with the same columns."""
+Files = Iterable[tuple[str, Iterable[bytes]]]
+"""Each file's path and content. Read a file's content to its end before taking the next file."""
 
 
 def guard(cell: object) -> object:
@@ -43,6 +49,9 @@ def _texts(frame: pd.DataFrame) -> dict[Hashable, set[str]]:
 
 def _as_csv(frame: pd.DataFrame, *, header: bool, separator: str, missing: str) -> str:
     frame = frame.rename(columns=guard)
+    for name, dtype in frame.dtypes.items():
+        if dtype.kind == "b":  # base R reads True and False as text
+            frame[name] = frame[name].map({True: "TRUE", False: "FALSE"})
     texts = _texts(frame)
     for name in texts:
         if any(map(_RISKY.match, texts[name])):
@@ -68,19 +77,62 @@ def csv_bytes(table: Chunks, *, separator: str = ",", missing: str = "") -> Iter
         yield _as_csv(piece[columns], header=first, separator=separator, missing=missing).encode()
 
 
+def csv_files(tables: Mapping[str, Chunks]) -> Files:
+    return ((f"{name}.csv", csv_bytes(table)) for name, table in tables.items())
+
+
 def write_csv(table: Chunks, path: str | Path) -> None:
     """Write a table, without its index. An earlier file is replaced only by a complete one."""
-    write_bytes(csv_bytes(table), path)
+    write_files(Path(path).parent, [(Path(path).name, csv_bytes(table))])
 
 
-def write_bytes(content: Iterable[bytes], path: str | Path) -> None:
-    """Write a stream to a file, making its folder if need be."""
-    path = Path(path)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
+def write_files(folder: str | Path, files: Files, earlier: Iterable[Path] = ()) -> list[Path]:
+    """Put one run's files in place of the last run's, once all are whole, and list them.
+
+    `earlier` are files of the last run, which go even if this run has none of their name. Any
+    other file in the way must look like the one that replaces it, or nothing is written.
+    """
+    folder, earlier = Path(folder), set(earlier)
+    staging = folder / UNFINISHED
+    shutil.rmtree(staging, ignore_errors=True)  # that of a run that was killed
+    staged: dict[Path, Path] = {}
     try:
-        with partial.open("wb") as file:
-            file.writelines(content)
-        partial.replace(path)
+        for name, content in files:
+            new, target = staging / name, folder / name
+            new.parent.mkdir(parents=True, exist_ok=True)
+            with new.open("wb") as file:
+                file.writelines(content)
+            if target.exists() and target not in earlier and _mark(target) != _mark(new):
+                raise InputError(
+                    f"{target} was not written by this command, so nothing has been changed. "
+                    "Move it away, or write somewhere else."
+                )
+            staged[target] = new
+        for stale in earlier.difference(staged):
+            stale.unlink(missing_ok=True)
+        for target, new in staged.items():
+            target.parent.mkdir(parents=True, exist_ok=True)
+            new.replace(target)
     finally:
-        partial.unlink(missing_ok=True)
+        shutil.rmtree(staging, ignore_errors=True)
+    return list(staged)
+
+
+def earlier_tables(folder: str | Path, tables: Mapping[str, Sequence[str]]) -> list[Path]:
+    """The files that match a pattern and begin with its columns, so that they must be ours."""
+    return [
+        path
+        for pattern, columns in tables.items()
+        for path in Path(folder).glob(pattern)
+        if _mark(path) == list(columns)[:2]
+    ]
+
+
+def _mark(path: Path) -> object:
+    """What the files that one command writes under one name have in common."""
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        if path.suffix == ".html":
+            return "RLWM Lab" in file.read()
+        if path.suffix in (".csv", ".tsv"):
+            return re.split("[,\t]", file.readline(10_000).strip().replace('"', ""))[:2]
+    return None

@@ -30,7 +30,7 @@ def test_the_matrices_do_what_mne_does_step_by_step(epochs, reference):
     ours, times = prepared(EegSettings(reference=reference), epochs)
     epochs.interpolate_bads(verbose="error")
     epochs.set_eeg_reference(reference if reference == "average" else list(reference))
-    epochs.filter(0.5, 20, verbose="error").resample(125).apply_baseline((-0.1, 1e-6))
+    epochs.filter(None, 20, verbose="error").resample(125).apply_baseline((-0.1, 1e-6))
     epochs.crop(-0.096, 0.696)
     assert len(times) == 100
     np.testing.assert_allclose(ours, epochs.get_data(units="uV"), atol=1e-8)

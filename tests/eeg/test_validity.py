@@ -76,7 +76,7 @@ def test_systems_that_learn_independently_favour_neither_account(independent):
 def test_weights_equal_those_of_mne_on_epochs_that_mne_prepared(real, stimulus, independent):
     own = real[2].query("participant == '3'")
     kept = ((own["correct"] == 1) & (own["set_size"] >= 2) & own["delay"].notna()).to_numpy()
-    epochs = stimulus["3"][kept].filter(0.5, 20, verbose="error").set_eeg_reference()
+    epochs = stimulus["3"][kept].filter(None, 20, verbose="error").set_eeg_reference()
     epochs.apply_baseline((-0.1 + 1e-3, 0)).crop(-0.096, 0.688)
     epochs.apply_function(lambda x: (x - x.mean(0)) / x.std(0, ddof=1), channel_wise=False)
     plain = own[kept].assign(log_rt=np.log(own["rt_ms"]))

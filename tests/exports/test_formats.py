@@ -100,7 +100,7 @@ def test_a_workbook_has_no_formula_and_a_long_table_goes_on_in_another_sheet(mon
     assert [len(sheets[name]) for name in ("trials", "trials 2", "trials 3")] == [251, 251, 101]
     assert sheets["trials 3"][0] == list(TRIALS)
     assert sheets["trials"][1][:3] == ["=1+1", "learning", 1]
-    assert list(sheets)[-3:] == ["events", "parameters", "codebook"]
+    assert list(sheets)[-4:] == ["events", "parameters", "settings.toml", "codebook"]
     pd.testing.assert_frame_equal(read(Upload("study.xlsx", content)).trials, TRIALS)
 
 
@@ -148,6 +148,7 @@ def test_bids_passes_its_validator(tmp_path, left_out):
 def test_bids_never_overwrites_a_session_or_mixes_with_an_earlier_export(tmp_path):
     with pytest.raises(InputError, match="participant 007 already holds"):
         write_export(dataset(TRIALS.assign(visit=1)), "bids", tmp_path)
+    write_export(dataset(), "bids", tmp_path)
     with pytest.raises(InputError, match="is not empty"):
         write_export(dataset(), "bids", tmp_path)
 

@@ -5,6 +5,7 @@ import pandas as pd
 
 from rlwm.errors import InputError
 from rlwm.settings import AnalysisSettings
+from rlwm.words import listing, one_spelling
 
 SESSION_MEASURES = ("refresh_hz", "n_connections_lost", "duration_min")
 
@@ -30,7 +31,8 @@ def participants(
     }
     left_out = np.select(list(reasons.values()), list(reasons), "")
     table["status"] = known["status"].reindex(labels).astype("str").str.lower().replace("", None)
-    table["group"] = labels.map(settings.groups or _own_labels(history, "group")).astype("str")
+    groups = settings.groups or _own_labels(history, "group")
+    table["group"] = labels.map(groups).map(one_spelling(groups.values())).astype("str")
     table = table.assign(included=left_out == "", left_out=left_out)
     if persons := _own_labels(history, "person"):
         table["person"] = labels.map(persons)
@@ -57,6 +59,10 @@ def _own_labels(history: pd.DataFrame, column: str) -> dict[str, str]:
         return {}
     pairs = history[["participant", column]].dropna().drop_duplicates().astype("str")
     pairs = pairs[pairs[column].str.strip() != ""]
+    if column == "group":
+        pairs = pairs.assign(
+            group=pairs["group"].map(one_spelling(pairs["group"]))
+        ).drop_duplicates()
     return {} if pairs["participant"].duplicated().any() else dict(pairs.to_numpy().tolist())
 
 
@@ -67,6 +73,9 @@ def cautions(table: pd.DataFrame, settings: AnalysisSettings) -> list[str]:
     if unknown := sorted(named.difference(table["participant"])):
         shown = ", ".join(unknown[:10]) + ", …" * (len(unknown) > 10)
         notes.append(f"The settings name participants who have no learning trials: {shown}.")
+    sizes = table.loc[table["included"], "group"].value_counts()
+    if alone := sorted(sizes.index[sizes == 1]):
+        notes.append(f"A group of one is described, but is in no test: {listing(alone)}.")
     if "person" in table and table.loc[table["included"], "person"].dropna().duplicated().any():
         notes.append(
             "Some people took part more than once. Each visit counts as a participant, so "

@@ -85,5 +85,5 @@ class Cohort:
             raise InputError(
                 f"participant {participant}: feedback-locked epochs can take the stimulus's "
                 "baseline only if neither kind was baseline-corrected or is high-pass filtered "
-                "as epochs. Filter the continuous recording, and use --high-pass 0"
+                "as epochs. Filter the continuous recording, and leave --high-pass out"
             )

@@ -9,7 +9,7 @@ import pandas as pd
 from rlwm.checks.history import floats
 from rlwm.errors import InputError
 from rlwm.exports.bids import Subjects
-from rlwm.writing import csv_bytes, write_bytes
+from rlwm.writing import Files, csv_bytes, earlier_tables, write_files
 
 TASK = "rlwm"
 
@@ -78,7 +78,20 @@ def write_events(regressors: pd.DataFrame, folder: str | Path) -> list[str]:
     `regressors` is from `with_onsets` or is the `indices` of an analysis. An event whose onset
     is unknown is left out, unless all of that person's are.
     """
-    untimed: list[str] = []
+    write_files(folder, event_files(regressors), earlier_events(Path(folder)))
+    onsets = regressors.groupby("participant", sort=False)[["stimulus_onset_s", "feedback_onset_s"]]
+    return [str(participant) for participant, n in onsets.count().sum(axis=1).items() if not n]
+
+
+def earlier_events(folder: Path) -> list[Path]:
+    """Beside our sidecar, so that no other software's events are taken for ours."""
+    sidecar = folder / f"task-{TASK}_events.json"
+    if not (sidecar.is_file() and b"wm_weight" in sidecar.read_bytes()):
+        return []
+    return earlier_tables(folder, {f"sub-*_task-{TASK}_events.tsv": ["onset", "duration"]})
+
+
+def event_files(regressors: pd.DataFrame) -> Files:
     subjects = Subjects()
     for participant, own in regressors.groupby("participant", sort=False):
         events = pd.concat([_events(own, "stimulus"), _events(own, "feedback")])
@@ -86,13 +99,11 @@ def write_events(regressors: pd.DataFrame, folder: str | Path) -> list[str]:
             events = events.dropna(subset="onset").sort_values("onset", kind="stable")
         else:
             events = events.sort_index(kind="stable")
-            untimed.append(str(participant))
         name = f"{subjects.label(str(participant))}_task-{TASK}_events.tsv"
         events["participant"] = participant
-        write_bytes(csv_bytes(events, separator="\t", missing="n/a"), Path(folder, name))
+        yield name, csv_bytes(events, separator="\t", missing="n/a")
     sidecar = _SIDECAR | {"participant": {"Description": "The name in the trial table"}}
-    write_bytes([json.dumps(sidecar, indent=2).encode()], Path(folder, f"task-{TASK}_events.json"))
-    return untimed
+    yield f"task-{TASK}_events.json", [json.dumps(sidecar, indent=2).encode()]
 
 
 def _seconds(trials: pd.DataFrame, column: str | None) -> pd.Series:

@@ -15,7 +15,7 @@ from rlwm.eeg.clusters import adjacency_of, cluster_test, held_out_masks
 from rlwm.eeg.cohort import Cohort
 from rlwm.eeg.events import with_onsets
 from rlwm.eeg.indices import INDICES
-from rlwm.eeg.recordings import EpochSource, epoch_path, has_epochs
+from rlwm.eeg.recordings import EpochSource, epoch_path, first_time_s, has_epochs
 from rlwm.eeg.regression import MIN_TRIALS, PersonFit, enters_regression, regress, terms
 from rlwm.eeg.regressors import trial_regressors
 from rlwm.eeg.results import EegResults, LockResults
@@ -37,6 +37,7 @@ def analyze(
     *,
     model: str | Model = DEFAULT_MODEL,
     parameters: pd.DataFrame | None = None,
+    continuous: str | Path | None = None,
     skip_missing: bool = False,
     progress: bool = False,
 ) -> EegResults:
@@ -45,7 +46,8 @@ def analyze(
     Epochs come as a path with `{participant}` in it, or as a mapping or function that gives a
     participant's `mne.Epochs`. One person's are in memory at a time. `model` is fitted unless
     `parameters`, a table from `rlwm.fit`, is given. People without epochs stop the analysis,
-    unless `skip_missing`.
+    unless `skip_missing`. `continuous` is a path, with `{participant}` in it, of the recordings
+    from whose first sample the events files count.
     """
     model = find_model(model)
     sources: dict[Lock, EpochSource] = {"stimulus": stimulus_epochs}
@@ -58,6 +60,7 @@ def analyze(
     run.regress(trial_regressors(trials, model, parameters))
     locks = {lock: run.test(lock) for lock in sources}
     run.measure(locks)
+    run.add_onsets(stimulus_epochs, continuous)
     settings, indices = run.settings, run.table.reset_index(drop=True)
     changes = from_indices.changes(indices, settings)
     index_tests = from_indices.change_tests(changes)
@@ -114,7 +117,6 @@ class _Run:
 
     def regress(self, regressors: pd.DataFrame) -> None:
         self.table = regressors.set_axis(self.table.index)
-        self._add_onsets()
         n_trials = self.table["participant"].value_counts()
         for person in self._shown(self.people, "Regressing"):
             for lock, voltages in self.cohort.voltages(person):
@@ -185,15 +187,21 @@ class _Run:
             notes.append(f"With {len(self.people)} people no cluster can be significant.")
         return notes
 
-    def _add_onsets(self) -> None:
+    def add_onsets(self, epochs: EpochSource, continuous: str | Path | None) -> None:
         """On the recording's clock for people whose files keep it, else on the trial table's."""
         columns = ["stimulus_onset_s", "feedback_onset_s"]
         onsets = {f"{lock}_onset_s": pd.concat(own) for lock, own in self.cohort.onsets_s.items()}
         recorded = pd.DataFrame(onsets).reindex(self.table.index, columns=columns)
         people = self.table["participant"]
         kept = recorded[columns[0]].notna().groupby(people).transform("any")
+        starts_s = {one: first_time_s(continuous, epochs, one) for one in people[kept].unique()}
+        start_s = people.map(starts_s).astype(float)
         self.table = with_onsets(self.table)
-        self.table.loc[kept, columns] = recorded[kept]
+        self.table.loc[kept, columns] = recorded.sub(start_s.fillna(0), axis=0)[kept]
+        self.concerned[
+            "No continuous recording was found, so the events files count from the start of the "
+            "acquisition. For cropped or Neuromag recordings, name them with --continuous"
+        ].update(people[kept & start_s.isna()])
         timed = self.table[columns[0]].notna().groupby(people).transform("any")
         note = "The epochs keep no onsets, so those of the events files"
         self.concerned[f"{note} count from the first stimulus"].update(people[timed & ~kept])

@@ -124,10 +124,10 @@ class Preprocessor:
                 f"participant {participant}: a high-pass at {high_pass:g} Hz leaves nothing of "
                 f"epochs sampled at {epochs.info['sfreq']:g} Hz"
             )
-        if high_pass and (epochs.tmax - epochs.tmin) * high_pass < 1:
+        if high_pass:
             self.notes[
-                f"The epochs are shorter than one cycle at {high_pass:g} Hz, so the high-pass "
-                "filter does little. Apply it to the continuous recording"
+                f"As asked, the epochs were high-pass filtered at {high_pass:g} Hz, which can turn "
+                "a late effect into a false early one. Filter the continuous recording instead"
             ].add(participant)
         axis = (epochs.info["sfreq"], epochs.tmin, len(epochs.times), high_pass, low_pass)
         if axis not in self._over_time:

@@ -36,7 +36,7 @@ class Recording:
     metadata: pd.DataFrame | None
     orders: list[Order]
     onsets_s: Floats
-    """On the clock of the continuous recording. NaN where the file does not keep them."""
+    """From the start of the acquisition. NaN where the file does not keep them."""
 
 
 def epoch_path(pattern: str | Path, participant: str) -> Path:
@@ -47,6 +47,31 @@ def epoch_path(pattern: str | Path, participant: str) -> Path:
         )
     filled = PLACEHOLDER.sub(lambda found: participant.zfill(int(found[1] or 0)), str(pattern))
     return Path(filled).expanduser()
+
+
+def first_time_s(
+    continuous: str | Path | None, source: EpochSource, participant: str
+) -> float | None:
+    """When the continuous recording's first stored sample was taken, if that can be known.
+
+    MNE counts events from the start of the acquisition, also after cropping, and an epochs file
+    does not keep where its recording begins. EEGLAB counts from the first stored sample.
+    """
+    if continuous:
+        paths = [epoch_path(continuous, participant)]
+    elif isinstance(source, str | Path):
+        epochs = epoch_path(source, participant)
+        if epochs.suffix.lower() == ".set":
+            return 0.0
+        stem = re.sub(r"([-_]stim(ulus)?)?[-_]epo\.fif(\.gz)?$", "", epochs.name)
+        beside = (epochs.with_name(f"{stem}{end}.fif") for end in ("_raw", "-raw", "_eeg"))
+        paths = [path for path in beside if path.is_file()]
+    else:
+        return None
+    for path in paths:
+        with reading(path, "a continuous recording"):
+            return float(mne.io.read_raw(path, verbose="error").first_time)
+    return None
 
 
 def has_epochs(source: EpochSource, participant: str) -> bool:
@@ -78,14 +103,14 @@ def open_recording(source: EpochSource, participant: str) -> Iterator[Recording]
 
 
 @contextmanager
-def reading(what: object) -> Iterator[None]:
+def reading(what: object, kind: str = "epochs") -> Iterator[None]:
     """The readers meet a damaged or continuous file with errors of many types."""
     try:
         yield
     except MemoryError:
         raise
     except Exception as error:
-        raise InputError(f"{what} cannot be read as epochs: {error}") from error
+        raise InputError(f"{what} cannot be read as {kind}: {error}") from error
 
 
 def _from_fif(path: Path) -> Recording:

@@ -1,5 +1,6 @@
 """The results as files: tables, weights, BIDS events and a report."""
 
+import io
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
@@ -9,7 +10,7 @@ import pandas as pd
 from jinja2 import ChoiceLoader, PackageLoader
 
 from rlwm.eeg import figures
-from rlwm.eeg.events import write_events
+from rlwm.eeg.events import earlier_events, event_files
 from rlwm.eeg.figures import label
 from rlwm.eeg.regression import main_terms
 from rlwm.eeg.results import EegResults, LockResults
@@ -19,7 +20,7 @@ from rlwm.report.page import TEMPLATES
 from rlwm.report.plots import Plot
 from rlwm.report.wording import Cell, Table, number, p_value
 from rlwm.words import counted
-from rlwm.writing import write_bytes, write_csv
+from rlwm.writing import Files, csv_files, write_files
 
 _LOADER = ChoiceLoader([PackageLoader("rlwm.eeg"), PackageLoader("rlwm.report")])
 
@@ -27,12 +28,16 @@ _LOADER = ChoiceLoader([PackageLoader("rlwm.eeg"), PackageLoader("rlwm.report")]
 def write_results(results: EegResults, folder: str | Path) -> None:
     """Writes every table as CSV, each lock's weights, `events/` and `report.html`."""
     folder = Path(folder)
-    for name, table in results.tables().items():
-        write_csv(table, folder / f"{name}.csv")
+    earlier = [*earlier_events(folder / "events"), folder / "feedback_weights.npz"]
+    write_files(folder, _files(results), earlier)
+
+
+def _files(results: EegResults) -> Files:
+    yield from csv_files(results.tables())
     for lock, own in results.locks.items():
-        _save_weights(own, folder / f"{lock}_weights.npz")
-    write_events(results.indices, folder / "events")
-    write_bytes([render(results).encode()], folder / "report.html")
+        yield f"{lock}_weights.npz", [_packed_weights(own)]
+    yield from ((f"events/{name}", content) for name, content in event_files(results.indices))
+    yield "report.html", [render(results).encode()]
 
 
 def render(results: EegResults) -> str:
@@ -58,18 +63,19 @@ def render(results: EegResults) -> str:
     )
 
 
-def _save_weights(results: LockResults, path: Path) -> None:
+def _packed_weights(results: LockResults) -> bytes:
     by_term = [results.weights[term] for term in results.weights]
     people = list(dict.fromkeys(person for own in by_term for person in own))
     absent = np.full((len(results.info.ch_names), len(results.times_s)), np.nan)
     np.savez(
-        path,
+        packed := io.BytesIO(),
         weights=np.array([[own.get(one, absent) for one in people] for own in by_term], "float32"),
         terms=list(results.weights),
         participants=people,
         channels=results.info.ch_names,
         times_s=results.times_s,
     )
+    return packed.getvalue()
 
 
 def _lock_plots(lock: Lock, results: LockResults) -> dict[str, Plot]:

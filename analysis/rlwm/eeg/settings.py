@@ -15,7 +15,8 @@ MAX_PERMUTATIONS = 100_000
 class EegSettings:
     """How epochs are prepared and tested. A step whose setting is None is left out."""
 
-    high_pass_hz: float | None = 0.5
+    high_pass_hz: float | None = None
+    """The paper's 0.5 Hz is for the continuous recording: on epochs it makes false effects."""
     low_pass_hz: float | None = 20.0
     sample_rate_hz: float | None = 125.0
     reference: tuple[str, ...] | Literal["average"] | None = "average"

@@ -1,19 +1,17 @@
 """A study's tables as tidy CSV, xlsx, Psych-DS or BIDS, written a piece at a time."""
 
-import io
-import time
-import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from rlwm.errors import InputError
+from rlwm.exports._zip import zip_bytes
 from rlwm.exports.bids import bids_files
-from rlwm.exports.codebook import describe
-from rlwm.exports.dataset import Codebook, Dataset, Files, documents
+from rlwm.exports.codebook import describe, table_names
+from rlwm.exports.dataset import Codebook, Dataset, documents
 from rlwm.exports.psych_ds import psych_ds_files
-from rlwm.exports.xlsx import xlsx_bytes
-from rlwm.writing import csv_bytes, write_bytes
+from rlwm.exports.xlsx import is_export, xlsx_bytes
+from rlwm.writing import UNFINISHED, Files, csv_bytes, earlier_tables, write_files
 
 __all__ = ["FORMATS", "Dataset", "describe", "download", "write_export", "zip_bytes"]
 
@@ -57,53 +55,31 @@ def _format(name: str) -> Format:
 
 
 def write_export(dataset: Dataset, format: str, folder: str | Path) -> list[Path]:
-    """Write the export's files into a folder, and list them."""
-    # Files left from an earlier export could hold someone who has since been erased.
-    if format in ("bids", "psych-ds") and any(Path(folder).glob("*")):
+    """Write the export's files into a folder, in place of an earlier export, and list them."""
+    folder = Path(folder)
+    if format in ("bids", "psych-ds") and {*folder.glob("*")} - {folder / UNFINISHED}:
         raise InputError(
             f"{folder} is not empty. Give {_format(format).title} a folder of its own."
         )
-    written = []
-    for name, content in _format(format).files(dataset):
-        written.append(Path(folder, name))
-        write_bytes(content, written[-1])
-    return written
+    earlier = _earlier_export(folder)
+    # Nothing in these tells ours from someone's own.
+    for name in {"csv": ["trials.csv", "settings.toml"], "xlsx": ["export.xlsx"]}.get(format, ()):
+        if (folder / name).exists() and folder / name not in earlier:
+            raise InputError(f"{folder / name} is not of an earlier export. Choose another folder.")
+    return write_files(folder, _format(format).files(dataset), earlier)
+
+
+def _earlier_export(folder: Path) -> list[Path]:
+    """Whatever is left of it could hold someone who has since been erased."""
+    found = [path for path in folder.glob("export.xlsx") if is_export(path)]
+    for codebook in earlier_tables(folder, {"codebook.csv": ["table", "column"]}):
+        lines = codebook.read_text(encoding="utf-8", errors="replace").splitlines()
+        listed = {line.partition(",")[0] for line in lines}.intersection(table_names())
+        names = ["settings.toml", "report.html", *(f"{name}.csv" for name in listed)]
+        found += [codebook, *(folder / name for name in names)]
+    return found
 
 
 def download(dataset: Dataset, format: str) -> Iterator[bytes]:
     """The export as one file, with the `suffix` and `media_type` of `FORMATS[format]`."""
     return xlsx_bytes(dataset) if format == "xlsx" else zip_bytes(_format(format).files(dataset))
-
-
-class _Outlet(io.RawIOBase):
-    """A stream that cannot seek, so `zipfile` never goes back to bytes that have been sent."""
-
-    def __init__(self) -> None:
-        self._waiting = bytearray()
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: bytes) -> int:  # type: ignore[override]
-        self._waiting += data
-        return len(data)
-
-    def drain(self) -> Iterator[bytes]:
-        if self._waiting:
-            sent, self._waiting = self._waiting, bytearray()
-            yield bytes(sent)
-
-
-def zip_bytes(files: Files) -> Iterator[bytes]:
-    """Some files as a zip, which is given out as it grows."""
-    outlet = _Outlet()
-    with zipfile.ZipFile(outlet, "w") as archive:
-        for name, content in files:
-            entry = zipfile.ZipInfo(name, time.localtime()[:6])
-            entry.compress_type = zipfile.ZIP_DEFLATED
-            # The size is not known beforehand, and only the trials could pass 2 GiB.
-            with archive.open(entry, "w", force_zip64="trials" in name) as member:
-                for block in content:
-                    member.write(block)
-                    yield from outlet.drain()
-    yield from outlet.drain()

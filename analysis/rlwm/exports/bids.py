@@ -9,8 +9,8 @@ import pandas as pd
 
 from rlwm.errors import InputError
 from rlwm.exports.codebook import Variable
-from rlwm.exports.dataset import Codebook, Dataset, Files, documents, json_bytes
-from rlwm.writing import csv_bytes
+from rlwm.exports.dataset import Codebook, Dataset, documents, json_bytes
+from rlwm.writing import Files, csv_bytes
 
 _BIDS_VERSION = "1.10.0"
 _TASKS = {

@@ -2,16 +2,13 @@
 
 import itertools
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import pandas as pd
 
 from rlwm.exports.codebook import Variable, describe, row_meaning, unit_of, variables
-from rlwm.writing import Chunks, csv_bytes, pieces
-
-Files = Iterator[tuple[str, Iterable[bytes]]]
-"""Each file's path and content. Read a file's content to its end before taking the next file."""
+from rlwm.writing import Chunks, Files, csv_bytes, pieces
 
 
 @dataclass(frozen=True)
@@ -27,7 +24,7 @@ class Dataset:
     results: Mapping[str, Chunks] = field(default_factory=dict)
     """The tables of `Analysis.tables()`."""
     documents: Mapping[str, bytes] = field(default_factory=dict)
-    """Other files by name, such as `settings.toml` and `report.html`. A workbook holds none."""
+    """Other files by name, such as `settings.toml` and `report.html`. A workbook has the former."""
     descriptions: Mapping[str, str] = field(default_factory=dict)
     """The meaning of the study's own columns, such as its questions."""
     authors: Sequence[str] = ()

@@ -3,8 +3,8 @@
 import re
 
 from rlwm.exports.codebook import Variable, row_meaning
-from rlwm.exports.dataset import Codebook, Dataset, Files, documents, json_bytes
-from rlwm.writing import csv_bytes
+from rlwm.exports.dataset import Codebook, Dataset, documents, json_bytes
+from rlwm.writing import Files, csv_bytes
 
 
 def psych_ds_files(dataset: Dataset) -> Files:

@@ -1,74 +1,144 @@
-"""One workbook, with a sheet for each table and one for the codebook."""
+"""One workbook, with a sheet for each table, the settings and the codebook.
+
+It is written as a stream. The spreadsheet libraries hold all rows either in memory or in temporary
+files, where those of a killed process would outlive any erasure.
+"""
 
 import itertools
 import math
-import tempfile
-from collections.abc import Iterable, Iterator
+import re
+import zipfile
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from xml.sax.saxutils import escape, quoteattr
 
 import pandas as pd
-import xlsxwriter
 
+from rlwm.exports._zip import zip_bytes
 from rlwm.exports.dataset import Codebook, Dataset
+from rlwm.writing import Files
 
 MAX_ROWS = 1_048_576
 """Excel's limit for a sheet, header included. A longer table goes on in `trials 2` and so on."""
+SETTINGS = "settings.toml"
+
+_MAX_CELL_CHARACTERS = 32_767
+_ROWS_AT_ONCE = 1000
+# ECMA-376 writes what XML cannot hold as _xHHHH_, and so text of that form needs escaping too.
+_UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+_SCHEMAS = "http://schemas.openxmlformats.org"
+_MAIN = f'xmlns="{_SCHEMAS}/spreadsheetml/2006/main"'
+_RELATION = f"{_SCHEMAS}/officeDocument/2006/relationships"
+_FONT = '<sz val="11"/><name val="Calibri"/></font>'
+_STYLES = (
+    f'<styleSheet {_MAIN}><fonts count="2"><font>{_FONT}<font><b/>{_FONT}</fonts>'
+    '<fills count="2"><fill><patternFill patternType="none"/></fill>'
+    '<fill><patternFill patternType="gray125"/></fill></fills>'
+    '<borders count="1"><border/></borders><cellStyleXfs count="1"><xf/></cellStyleXfs>'
+    '<cellXfs count="2"><xf xfId="0"/><xf xfId="0" fontId="1" applyFont="1"/></cellXfs>'
+    '<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles>'
+    "</styleSheet>"
+)
 
 
 def xlsx_bytes(dataset: Dataset) -> Iterator[bytes]:
-    """The rows pass through temporary files, so the first bytes come only when all are written."""
+    return zip_bytes(_parts(dataset))
+
+
+def is_export(path: Path) -> bool:
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as book:
+        index = "xl/workbook.xml"
+        return index in book.namelist() and b'name="codebook"' in book.read(index)
+
+
+def _tables(dataset: Dataset) -> Iterator[tuple[str, Iterator[pd.DataFrame]]]:
     codebook = Codebook(dataset)
-    with tempfile.TemporaryDirectory(prefix="rlwm-export-") as folder:
-        path = Path(folder, "export.xlsx")
-        options = {"constant_memory": True, "tmpdir": folder, "use_zip64": True}
-        with xlsxwriter.Workbook(path, options) as book:
-            for name, table in {**dataset.data, **dataset.results}.items():
-                _add_table(book, name, codebook.note(name, table))
-            _add_table(book, "codebook", [codebook.frame()])
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                yield block
+    for name, table in {**dataset.data, **dataset.results}.items():
+        yield name, codebook.note(name, table)
+    if settings := dataset.documents.get(SETTINGS):
+        yield SETTINGS, iter([pd.DataFrame({"# One line a row": settings.decode().splitlines()})])
+    yield "codebook", iter([codebook.frame()])
 
 
-def _add_table(book: Any, name: str, pieces: Iterable[pd.DataFrame]) -> None:
-    titles = itertools.chain([name], (f"{name} {number}" for number in itertools.count(2)))
-    sheet, row = None, MAX_ROWS
-    for piece in pieces:
-        columns = [_cells(column) for _, column in piece.items()]
-        for cells in zip(*columns, strict=True):
-            if row == MAX_ROWS:
-                sheet, row = _add_sheet(book, next(titles), piece.columns), 1
-            _write_row(sheet, row, cells)
-            row += 1
-    if sheet is None:
-        _add_sheet(book, name, piece.columns)
+def _parts(dataset: Dataset) -> Files:
+    titles: list[str] = []
+    for name, pieces in _tables(dataset):
+        first = next(pieces)
+        rows = (row for piece in itertools.chain([first], pieces) for row in _rows(piece))
+        ahead = list(itertools.islice(rows, 1))
+        for number in itertools.count(1):
+            titles.append(name if number == 1 else f"{name} {number}")
+            some = itertools.chain(ahead, itertools.islice(rows, MAX_ROWS - 2))
+            yield f"xl/worksheets/sheet{len(titles)}.xml", _sheet(list(map(str, first)), some)
+            if not (ahead := list(itertools.islice(rows, 1))):
+                break
+    yield from ((path, [xml.encode()]) for path, xml in _index(titles).items())
 
 
-def _add_sheet(book: Any, title: str, header: Iterable[object]) -> Any:
-    sheet, bold = book.add_worksheet(title), book.add_format({"bold": True})
-    sheet.freeze_panes(1, 0)
-    for index, name in enumerate(map(str, header)):
-        sheet.set_column(index, index, 80 if name == "description" else max(len(name) + 2, 12))
-        sheet.write_string(0, index, name, bold)
-    return sheet
+def _rows(piece: pd.DataFrame) -> Iterator[str]:
+    columns = (one.astype(object).where(one.notna(), None).tolist() for _, one in piece.items())
+    return map("".join, zip(*(map(_cell, column) for column in columns), strict=True))
 
 
-def _cells(column: pd.Series) -> list[object]:
-    return column.astype(object).where(column.notna(), None).tolist()
+def _cell(value: object, style: str = "") -> str:
+    if isinstance(value, bool):
+        return f'<c t="b"><v>{value:d}</v></c>'
+    if isinstance(value, int | float) and math.isfinite(value):
+        return f"<c><v>{value}</v></c>"
+    if value is None:
+        return "<c/>"
+    text = _UNWRITABLE.sub(lambda m: f"_x{ord(m[0]):04X}_", str(value)[:_MAX_CELL_CHARACTERS])
+    return f'<c t="inlineStr"{style}><is><t xml:space="preserve">{escape(text)}</t></is></c>'
 
 
-def _write_row(sheet: Any, row: int, cells: Iterable[object]) -> None:
-    """Only typed writers are used, as the general one would turn "=1" into a formula."""
-    for index, cell in enumerate(cells):
-        if isinstance(cell, bool):
-            sheet.write_boolean(row, index, cell)
-        elif isinstance(cell, int | float) and math.isfinite(cell):
-            sheet.write_number(row, index, cell)
-        elif cell is not None:
-            sheet.write_string(row, index, _as_text(str(cell)))
+def _sheet(header: Sequence[str], rows: Iterable[str]) -> Iterator[bytes]:
+    widths = "".join(
+        f'<col min="{n}" max="{n}" customWidth="1" '
+        f'width="{80 if name == "description" else max(len(name) + 2, 12)}"/>'
+        for n, name in enumerate(header, 1)
+    )
+    yield (
+        f'<worksheet {_MAIN}><sheetViews><sheetView workbookViewId="0">'
+        '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/>'
+        f"</sheetView></sheetViews>{widths and f'<cols>{widths}</cols>'}<sheetData>"
+    ).encode()
+    bold = "".join(_cell(name, ' s="1"') for name in header)
+    lines = (f'<row r="{n}">{row}</row>' for n, row in enumerate(itertools.chain([bold], rows), 1))
+    while some := "".join(itertools.islice(lines, _ROWS_AT_ONCE)):
+        yield some.encode()
+    yield b"</sheetData></worksheet>"
 
 
-def _as_text(text: str) -> str:
-    # XlsxWriter would take text of this form for markup, and copy it into the sheet unescaped.
-    return f"{text} " if text.startswith("<r>") and text.endswith("</r>") else text
+def _index(titles: Sequence[str]) -> dict[str, str]:
+    """The parts that say what the workbook holds."""
+    parts = {f"worksheets/sheet{n + 1}.xml": "worksheet" for n in range(len(titles))}
+    parts["styles.xml"] = "styles"
+    types = "".join(
+        f'<Override PartName="/xl/{path}" '
+        f'ContentType="application/vnd.openxmlformats-officedocument.spreadsheetml.{kind}+xml"/>'
+        for path, kind in (parts | {"workbook.xml": "sheet.main"}).items()
+    )
+    sheets = "".join(
+        f'<sheet name={quoteattr(title)} sheetId="{n}" r:id="r{n}"/>'
+        for n, title in enumerate(titles, 1)
+    )
+    return {
+        "xl/styles.xml": _STYLES,
+        "xl/workbook.xml": f'<workbook {_MAIN} xmlns:r="{_RELATION}"><sheets>{sheets}</sheets>'
+        "</workbook>",
+        "xl/_rels/workbook.xml.rels": _relations(parts),
+        "_rels/.rels": _relations({"xl/workbook.xml": "officeDocument"}),
+        "[Content_Types].xml": f'<Types xmlns="{_SCHEMAS}/package/2006/content-types">'
+        '<Default Extension="rels" '
+        f'ContentType="application/vnd.openxmlformats-package.relationships+xml"/>{types}</Types>',
+    }
+
+
+def _relations(parts: dict[str, str]) -> str:
+    listed = "".join(
+        f'<Relationship Id="r{n}" Type="{_RELATION}/{kind}" Target="{path}"/>'
+        for n, (path, kind) in enumerate(parts.items(), 1)
+    )
+    return f'<Relationships xmlns="{_SCHEMAS}/package/2006/relationships">{listed}</Relationships>'

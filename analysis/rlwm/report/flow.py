@@ -24,10 +24,14 @@ class Step:
     details: list[str]
 
 
-def flow(participants: pd.DataFrame, n_erased: int) -> list[Step]:
-    steps, remaining = [], participants.assign(status=participants["status"].map(label, "ignore"))
-    if n_erased:
-        steps.append(Step("All sessions", len(remaining) + n_erased, "erased", n_erased, []))
+def flow(participants: pd.DataFrame, n_erased: int, n_declined: int) -> list[Step]:
+    steps: list[Step] = []
+    remaining = participants.assign(status=participants["status"].map(label, "ignore"))
+    n_left = len(remaining) + n_erased + n_declined
+    for loss, n_lost in (("erased", n_erased), ("declined consent", n_declined)):
+        if n_lost:
+            steps.append(Step("Not erased" if steps else "All sessions", n_left, loss, n_lost, []))
+            n_left -= n_lost
     for reason, (name, loss) in _STEPS.items():
         lost = remaining[remaining["left_out"] == reason]
         if len(lost) or reason == "excluded":

@@ -2,6 +2,8 @@
 
 from importlib.metadata import version
 
+import pandas as pd
+
 from rlwm.checks import rules
 from rlwm.checks.regressions import PRIOR_SD
 from rlwm.checks.validation import N_RUNS
@@ -11,12 +13,12 @@ from rlwm.report.wording import percent
 from rlwm.results import Analysis
 from rlwm.words import counted, listing
 
+_LAYOUTS_LISTED = 6
+
 
 def methods(analysis: Analysis) -> list[str]:
     """Paragraphs on the participants, the task, the checks and the models."""
-    design = analysis.settings.design
-    task = _task(design) + _other_phases(design, analysis) if design else _task_as_seen(analysis)
-    paragraphs = [_participants(analysis), task, _checks(analysis), _models(analysis)]
+    paragraphs = [_participants(analysis), *_tasks(analysis), _checks(analysis), _models(analysis)]
     return [" ".join(filter(None, sentences)) for sentences in paragraphs if sentences]
 
 
@@ -31,6 +33,8 @@ def _participants(analysis: Analysis) -> list[str]:
         sentences.append(f"We excluded {n:,} [give the reasons].")
     if n := analysis.settings.n_erased:
         sentences.append(f"The data of {n:,} more had been erased.")
+    if n := analysis.settings.n_declined:
+        sentences.append(f"Another {n:,} declined consent.")
     sentences.append(
         f"Of those analysed, {analysed['meets_criterion'].sum():,} met the criterion of over "
         f"{rules.CRITERION_ACCURACY:.0%} accuracy on the last two presentations of each picture."
@@ -40,6 +44,23 @@ def _participants(analysis: Analysis) -> list[str]:
 
 def _span(low: int, high: int) -> str:
     return f"{low:,}" if low == high else f"{low:,}–{high:,}"
+
+
+def _tasks(analysis: Analysis) -> list[list[str]]:
+    """A paragraph for each design that someone who counts really had."""
+    settings, everyone = analysis.settings, analysis.included(analysis.quality)["participant"]
+    known = {who: one for who, one in settings.design_versions.items() if one in settings.designs}
+    paragraphs = []
+    for number, who in everyone.groupby(everyone.map(lambda who: known.get(who, "")), sort=False):
+        design = settings.designs.get(str(number), settings.design)
+        task = (
+            _task(design) + _other_phases(design, analysis, who)
+            if design
+            else _task_as_seen(analysis, who)
+        )
+        name = f"Design version {number}" if number else "Other designs"
+        paragraphs.append([f"{name} (n = {len(who):,})." * (len(who) < len(everyone)), *task])
+    return paragraphs
 
 
 def _task(design: Design) -> list[str]:
@@ -71,11 +92,11 @@ def _task(design: Design) -> list[str]:
     ]
 
 
-def _other_phases(design: Design, analysis: Analysis) -> list[str]:
+def _other_phases(design: Design, analysis: Analysis, who: pd.Series) -> list[str]:
     """A study's steps may leave out a phase that its design has, so the data decide."""
     sentences = []
     fewest, most = design.learning_trials
-    if n := (~analysis.included(analysis.quality)["n_trials"].between(fewest, most)).sum():
+    if n := (~_of(who, analysis.quality)["n_trials"].between(fewest, most)).sum():
         sentences.append(
             f"[Check: the trials of {counted(n, 'participant')} do not fit this design.]"
         )
@@ -83,13 +104,13 @@ def _other_phases(design: Design, analysis: Analysis) -> list[str]:
         trials = _span(design.practice_min_trials or design.practice_trials, design.practice_trials)
         pictures = counted(design.practice_set_size, "other picture")
         sentences.append(f"Practice had {trials} trials with {pictures}.")
-    if design.go_no_go_trials and len(analysis.go_no_go_summary):
+    if design.go_no_go_trials and len(_of(who, analysis.go_no_go_summary)):
         sentences.append(
             f"A go/no-go task had {design.go_no_go_trials} trials ({design.go_share:.0%} go), "
             f"with a shape for {design.go_no_go_stimulus_ms:,} ms and a response window of "
             f"{design.go_no_go_deadline_ms:,} ms."
         )
-    if design.test_passes and len(analysis.test_phase_summary):
+    if design.test_passes and len(_of(who, analysis.test_phase_summary)):
         blocks = "all blocks" + " but the first and last" * design.test_skips_first_and_last
         sentences.append(
             f"In an unannounced test phase, the pictures of {blocks} were each shown "
@@ -98,22 +119,36 @@ def _other_phases(design: Design, analysis: Analysis) -> list[str]:
     return sentences
 
 
-def _task_as_seen(analysis: Analysis) -> list[str]:
-    curves = analysis.included(analysis.learning_curves)
-    first = curves[curves["iteration"] == 1]
-    n_blocks = -(-first["n_trials"] // first["set_size"])
-    blocks = listing(
+def _of(who: pd.Series, table: pd.DataFrame) -> pd.DataFrame:
+    return table[table["participant"].isin(who)]
+
+
+def _blocks(counts: pd.DataFrame) -> str:
+    """`counts` has a row for each participant, and a column for each set size."""
+    return listing(
         f"{_span(n.min(), n.max())} block{'s' * int(n.max() > 1)} of set size {size}"
-        for size, n in n_blocks.groupby(first["set_size"])
+        for size, n in counts.items()
+        if n.any()
     )
-    trials = analysis.included(analysis.quality)["n_trials"]
+
+
+def _task_as_seen(analysis: Analysis, who: pd.Series) -> list[str]:
+    curves = _of(who, analysis.learning_curves)
+    first = curves[curves["iteration"] == 1]
+    first = first.assign(n=-(-first["n_trials"] // first["set_size"]))
+    counts = first.pivot_table("n", "participant", "set_size", "sum", fill_value=0)
+    layouts = [alike for _, alike in counts.groupby(list(counts))]
+    blocks = _blocks(counts)
+    if 1 < len(layouts) <= _LAYOUTS_LISTED:
+        blocks = "; or ".join(f"{_blocks(alike)} (n = {len(alike):,})" for alike in layouts)
+    trials = _of(who, analysis.quality)["n_trials"]
     return [
         "In the reinforcement learning and working memory (RLWM) task, participants learned by "
         f"trial and error which key went with each picture, in {blocks}. A picture was presented "
         f"up to {counted(curves['iteration'].max(), 'time')}, for "
         f"{_span(trials.min(), trials.max())} trials in all.",
-        "A test phase followed." * bool(len(analysis.test_phase_summary)),
-        "There was also a go/no-go task." * bool(len(analysis.go_no_go_summary)),
+        "A test phase followed." * bool(len(_of(who, analysis.test_phase_summary))),
+        "There was also a go/no-go task." * bool(len(_of(who, analysis.go_no_go_summary))),
         "[Describe the keys, pictures and timing.]",
     ]
 
@@ -151,8 +186,11 @@ def _checks(analysis: Analysis) -> list[str]:
             f"pairwise products, with a normal prior of SD {PRIOR_SD} on each weight, and t-tested "
             "the weights across participants."
         )
-    if len(analysis.group_comparison):
+    tested = analysis.group_comparison.dropna(subset="p")
+    if len(tested):
         sentences.append("Groups were compared by Welch's test, with Holm's correction.")
+        if alone := sorted({*tested["group"]} - {*tested.loc[tested["n"] > 1, "group"]}):
+            sentences.append(f"Groups of one ({listing(alone)}) were left out of the test.")
     return sentences
 
 

@@ -41,7 +41,7 @@ def render(analysis: Analysis, title: str) -> str:
     return TEMPLATES.get_template("report.html").render(
         title=title,
         analysis=analysis,
-        flow=flow(analysis.inclusion, analysis.settings.n_erased),
+        flow=flow(analysis.inclusion, analysis.settings.n_erased, analysis.settings.n_declined),
         n_met=checked["meets_criterion"].sum(),
         n_careless=checked["careless_at_trial"].count(),
         n_effects=len(verdicts),

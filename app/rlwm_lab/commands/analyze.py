@@ -7,7 +7,7 @@ import click
 
 from rlwm.errors import InputError
 from rlwm.models.catalog import FitSettings
-from rlwm.settings import AnalysisSettings
+from rlwm_lab.commands import exported
 from rlwm_lab.commands.options import EXISTING_FILE, fit_options, out_option, trial_files
 
 if TYPE_CHECKING:
@@ -21,7 +21,8 @@ if TYPE_CHECKING:
     "--settings",
     "settings_file",
     type=EXISTING_FILE,
-    help="A settings.toml with exclusions, groups, fit settings and design. Options override it.",
+    help="A settings.toml with exclusions, groups, fit settings and design. Options override it. "
+    "[default: the one beside FILE]",
 )
 @click.option(
     "--sessions",
@@ -48,7 +49,8 @@ def analyze(
     """Check, fit and compare, and write the tables and a report."""
     from rlwm import analysis
 
-    settings = AnalysisSettings.read(settings_file) if settings_file else AnalysisSettings()
+    settings_file = settings_file or exported.settings_file()
+    settings = exported.read_settings(settings_file)
     fit = settings.fit.model_copy(update=fit_settings.model_dump(exclude_unset=True))
     # A folder that cannot be made should be known before the fits, not after them.
     out.mkdir(parents=True, exist_ok=True)

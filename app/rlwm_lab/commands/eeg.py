@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from rlwm.eeg.settings import DEFAULT_MODEL, EegSettings
+from rlwm_lab.commands import exported
 from rlwm_lab.commands.options import out_option, trial_files
 
 if TYPE_CHECKING:
@@ -49,10 +50,21 @@ def setting(flag: str, name: str, text: str, **more: Any) -> Callable[[Handler],
     help="Path of a .fif or .set file with {participant} in it; {participant:02} pads with zeros.",
 )
 @click.option("--feedback-epochs", metavar="PATTERN", help="Likewise. Needed for FPE and the link.")
+@click.option(
+    "--continuous",
+    metavar="PATTERN",
+    help="Likewise, the recordings that the events files are for. [default: beside the epochs]",
+)
 @out_option
 @model_option
 @click.option("--skip-missing", is_flag=True, help="Leave out people who have no epochs.")
-@setting("--high-pass", "high_pass_hz", "High-pass edge; 0 for none.", metavar="HZ")
+@setting(
+    "--high-pass",
+    "high_pass_hz",
+    "High-pass edge. On epochs it can make false effects.",
+    metavar="HZ",
+    type=float,
+)
 @setting("--low-pass", "low_pass_hz", "Low-pass edge; 0 for none.", metavar="HZ")
 @setting("--sample-rate", "sample_rate_hz", "Downsample to this; 0 to leave as is.", metavar="HZ")
 @setting("--reference", "reference", "average, none, or channels such as TP9,TP10.")
@@ -96,6 +108,7 @@ def eeg(
     trials: "pd.DataFrame",
     stimulus_epochs: str,
     feedback_epochs: str | None,
+    continuous: str | None,
     out: Path,
     model: str,
     skip_missing: bool,
@@ -110,11 +123,12 @@ def eeg(
     settings = _settings(**options)
     out.mkdir(parents=True, exist_ok=True)
     results = analyze(
-        trials,
+        trials[~trials["participant"].isin(exported.left_out())],
         stimulus_epochs,
         feedback_epochs,
         settings,
         model=model,
+        continuous=continuous,
         skip_missing=skip_missing,
         progress=True,
     )

@@ -1,6 +1,6 @@
 """`rlwm fit`, `rlwm simulate` and `rlwm recover`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +8,7 @@ import click
 
 from rlwm.errors import InputError
 from rlwm.models.catalog import MODELS, FitSettings
+from rlwm_lab.commands import exported
 from rlwm_lab.commands.options import (
     EXISTING_FILE,
     MODEL,
@@ -22,6 +23,9 @@ from rlwm_lab.commands.options import (
 if TYPE_CHECKING:
     import pandas as pd
 
+    from rlwm.writing import Chunks
+
+    Tables = dict[str, Chunks]
 _seed_option = click.option(
     "--seed",
     type=click.IntRange(min=0),
@@ -51,16 +55,25 @@ def fit(
     from rlwm.checks.curves import learning_curves
     from rlwm.checks.history import with_history
     from rlwm.checks.quality import quality
+    from rlwm.writing import earlier_tables
 
     history = with_history(trials)
     out.mkdir(parents=True, exist_ok=True)
-    _write(out, quality=quality(history), learning_curves=learning_curves(history))
+    tables: Tables = {"quality": quality(history), "learning_curves": learning_curves(history)}
+    left_out = exported.left_out()
     del history
     names, min_rt_ms = fit_settings.models, fit_settings.min_rt_ms
     parameters = models.fit(trials, names, min_rt_ms=min_rt_ms, seed=fit_settings.seed, jobs=jobs)
-    comparison = models.compare(parameters)
-    hierarchical = models.hierarchical(trials, parameters, min_rt_ms=min_rt_ms, jobs=jobs)
-    _write(out, parameters=parameters, comparison=comparison, hierarchical=hierarchical)
+    counted = parameters[~parameters["participant"].isin(left_out)]
+    comparison = models.compare(counted)
+    theirs = trials[~trials["participant"].isin(left_out)] if left_out else trials
+    hierarchical = models.hierarchical(theirs, counted, min_rt_ms=min_rt_ms, jobs=jobs)
+    tables |= {"parameters": parameters, "comparison": comparison, "hierarchical": hierarchical}
+    if latents and len(comparison):
+        tables["latents"] = (
+            models.latents(trials, one, parameters, min_rt_ms=min_rt_ms) for one in names
+        )
+    _write(out, tables, earlier=earlier_tables(out, {"latents.csv": ["participant", "phase"]}))
     everyone = trials["participant"].unique().tolist()
     notes = dict(zip(parameters["participant"], parameters["note"], strict=True))
     for participant in everyone:
@@ -68,11 +81,12 @@ def fit(
             click.echo(f"Participant {participant}: {note}", err=True)
     if comparison.empty:
         raise InputError("Nobody could be fitted.")
-    if latents:
-        by_model = (models.latents(trials, name, parameters, min_rt_ms=min_rt_ms) for name in names)
-        _write(out, latents=by_model)
     _show(comparison.drop(columns="n_participants"))
     n_fitted = comparison["n_participants"].iloc[0]
+    if left_out := left_out.intersection(everyone):
+        click.echo(
+            f"The settings keep {len(left_out)} out of the comparison and the group's estimates."
+        )
     if hierarchical.empty:
         click.echo(f"Hierarchical estimates need {models.MIN_PEOPLE} people, so there are none.")
     click.echo(f"Fitted {n_fitted} of {len(everyone)} participants. The tables are in {out}.")
@@ -125,7 +139,7 @@ def simulate(
         raise InputError(f"{out} holds a trials.csv that was not simulated. Choose another folder.")
     truth = models.draw_parameters(model, participants, design=design, given=given, seed=seed)
     trials = models.simulate(model, truth, design=design, seed=seed)
-    _write(out, trials=trials, true_parameters=truth)
+    _write(out, {"trials": trials, "true_parameters": truth})
     click.echo(f"Simulated {len(trials):,} trials of {model}. The tables are in {out}.")
 
 
@@ -138,8 +152,7 @@ def _write_interaction(out: Path, design: str, given: dict[str, float]) -> None:
         raise InputError("With --interaction, --set takes only learning_rate and eta.")
     chosen = load_design(design)
     curves = interaction_curves(chosen.presentations, chosen.n_actions, **given)
-    _write(out, interaction=curves)
-    (out / "interaction.svg").write_text(interaction_plot(curves), encoding="utf-8")
+    _write(out, {"interaction": curves}, {"interaction": interaction_plot(curves)})
     click.echo(f"The curves are in {out}.")
 
 
@@ -174,10 +187,14 @@ def recover(
         models or None, design=design, n_participants=participants, like=pilot, seed=seed, jobs=jobs
     )
     summary = found.summary
-    _write(out, recovery=summary, estimates=found.estimates, confusion=found.confusion)
+    tables: Tables = {
+        "recovery": summary,
+        "estimates": found.estimates,
+        "confusion": found.confusion,
+    }
     plots = {f"recovery_{m}": recovery_plot(rows) for m, rows in found.estimates.groupby("model")}
-    for name, svg in (plots | {"confusion": confusion_plot(found.confusion)}).items():
-        (out / f"{name}.svg").write_text(svg, encoding="utf-8")
+    earlier = [out / f"recovery_{name}.svg" for name in MODELS]
+    _write(out, tables, plots | {"confusion": confusion_plot(found.confusion)}, earlier)
     _show(summary.drop(columns=["rmse", "rmse_hierarchical"]))
     click.echo("Share of each true model's people that each model wins by AIC:")
     _show(found.confusion)
@@ -203,11 +220,13 @@ def _read_parameters(path: Path) -> "pd.DataFrame":
     return table
 
 
-def _write(out: Path, **tables: "pd.DataFrame | Iterator[pd.DataFrame]") -> None:
-    from rlwm.writing import write_csv
+def _write(
+    out: Path, tables: "Tables", plots: Mapping[str, str] = {}, earlier: Iterable[Path] = ()
+) -> None:
+    from rlwm.writing import csv_files, write_files
 
-    for name, table in tables.items():
-        write_csv(table, out / f"{name}.csv")
+    drawn = [(f"{name}.svg", [svg.encode()]) for name, svg in plots.items()]
+    write_files(out, [*csv_files(tables), *drawn], earlier)
 
 
 def _show(table: "pd.DataFrame") -> None:
