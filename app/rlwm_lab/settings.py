@@ -1,6 +1,7 @@
 """An installation's settings, each read from the environment as RLWM_<NAME>."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,6 +13,7 @@ from sqlalchemy.exc import ArgumentError
 from rlwm.errors import InputError
 from rlwm.parsing import reason
 
+LEDGER = "rlwm-ledger.jsonl"
 DEFAULT_ADDRESS = "http://127.0.0.1:8000"
 
 
@@ -68,6 +70,23 @@ class Settings(BaseSettings):
     @property
     def backups(self) -> Path:
         return self.backup_folder or self.data / "backups"
+
+    @property
+    def ledger(self) -> Path:
+        return self.backups / LEDGER
+
+    @property
+    def sqlite_file(self) -> Path:
+        return self.data / "rlwm.db"
+
+    def make_private(self) -> None:
+        """Make the data folder, and keep it and SQLite's files from the computer's other users."""
+        self.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if self.database_url is None and not self.sqlite_file.exists():
+            self.sqlite_file.touch(0o600)  # SQLite gives its other files the same mode
+        for path in (self.data, *self.data.glob("rlwm.db*")):
+            with suppress(OSError):  # not ours to change, or a log that has just gone
+                path.chmod(path.stat().st_mode & ~0o077)
 
     @property
     def base_path(self) -> str:

@@ -21,6 +21,7 @@ from rlwm_lab.labbook.tables import Entry
 from rlwm_lab.schedule.tables import Appointment
 from rlwm_lab.store.schema import Table, now
 from rlwm_lab.studies.tables import Identity, Study
+from rlwm_lab.uploads.tables import TrialUpload
 from rlwm_lab.web.app import create_app
 from tests.support.staff import new_staff, staff_client, stranger
 from tests.support.wire import Wire
@@ -56,6 +57,7 @@ class World:
         tomorrow = now() + timedelta(days=1)
         named = {
             "job_id": Job(kind="fit_session", study_id=self.study.id, state="failed"),
+            "upload_id": TrialUpload(study_id=self.study.id, author=""),
             "token_id": ApiToken(label="", **ours),
             "link_id": OneTimeLink(purpose="invitation", kind="pi", expires_at=tomorrow, **ours),
         }

@@ -111,7 +111,7 @@ def test_a_restore_asks_first_and_keeps_what_it_replaces(new_lab, file):
 
     rlwm(lab, "restore", file, input="y\n")
     assert not lab.rows(Study)
-    [kept] = lab.settings.backups.iterdir()
+    [kept] = lab.settings.backups.glob("*.zip")
     rlwm(lab, "restore", kept)
     assert [one.name for one in lab.rows(Study)] == [study.name]
 

@@ -31,7 +31,7 @@ def test_one_of_several_processes_backs_up_and_old_backups_expire(new_lab, datab
         list(threads.map(lambda _: schedule.keep(lab.database, lab.settings), range(4)))
     schedule.keep(lab.database, lab.settings)
 
-    [new] = set(lab.settings.backups.iterdir()) - {*kept, *expired}
+    [new] = set(lab.settings.backups.iterdir()) - {*kept, *expired, lab.settings.ledger}
     assert new.stat().st_size > 0
     assert not any(path.exists() for path in expired)
     assert all(path.exists() for path in kept)

@@ -1,31 +1,23 @@
 """Against stand-ins that do as Prolific and SONA document: fill in the link, take the return."""
 
-import html
-import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urldefrag
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 from sqlalchemy import update
 
-from rlwm_lab.sessions.tables import Session, Trial
+from rlwm_lab.sessions.tables import Session, SessionDetails, Trial
 from rlwm_lab.store.schema import now
 from rlwm_lab.studies.tables import Identity
-from tests.support.participant import TINY, Participant
-from tests.support.staff import staff_client, stranger
+from tests.support.participant import Participant
+from tests.support.recruiting import FILLED_IN, PID, Recruiting, task_page
+from tests.support.staff import stranger
 from tests.support.waiting import eventually
 from tests.support.wire import Wire
-
-PID = "5f3c2a1b9d8e7f6a5b4c3d2e"
-FILLED_IN = {
-    "{{%STUDY_ID%}}": "60d9aadeb86739de712faee0",
-    "{{%SESSION_ID%}}": "60f6acb180a7b59ac0621f9e",
-}
 
 
 @pytest.fixture
@@ -43,35 +35,6 @@ def stand_in():
         threading.Thread(target=server.serve_forever, args=(0.02,)).start()
         yield server
         server.shutdown()
-
-
-def task_page(answer):
-    return urldefrag(answer.json()["location"]).url
-
-
-class Recruiting:
-    def __init__(self, lab, **settings):
-        self.lab, self.study = lab, lab.new_study(TINY)
-        self.pi = staff_client(lab, "pi", self.study)
-        self.page = f"/studies/{self.study.id}/settings/recruitment"
-        self.settings = {"platform": "prolific", "places": 2, "is_open": "on"} | settings
-        self.pi.post(self.page, data=self.settings).raise_for_status()
-        self.link = html.unescape(re.search("<pre>(.*)</pre>", self.pi.get(self.page).text)[1])
-
-    def link_of(self, who):
-        link = self.link
-        for placeholder, value in (
-            FILLED_IN | {"{{%PROLIFIC_PID%}}": who, "%SURVEY_CODE%": who}
-        ).items():
-            link = link.replace(placeholder, value)
-        return link
-
-    def join(self, who):
-        return stranger(self.lab).post(self.link_of(who))
-
-    @property
-    def sessions(self):
-        return self.lab.rows(Session, study_id=self.study.id)
 
 
 @pytest.mark.parametrize(
@@ -124,14 +87,21 @@ def test_a_get_takes_no_place_and_a_returning_id_resumes_even_after_closing(lab)
     study = Recruiting(lab)
     assert "<button" in stranger(lab).get(study.link_of(PID)).text
     assert not study.sessions
-    first = task_page(study.join(PID))
+    browser = stranger(lab)
+    first = task_page(browser.post(study.link_of(PID)))
     [identity] = lab.rows(Identity, person_id=study.sessions[0].person_id)
-    ids = identity.recruitment_id, identity.recruitment_study_id, identity.recruitment_session_id
+    [details] = lab.rows(SessionDetails, session_id=study.sessions[0].id)
+    ids = identity.recruitment_id, details.recruitment_study_id, details.recruitment_session_id
     assert ids == (PID, *FILLED_IN.values())
 
     study.pi.post(study.page, data={"platform": "prolific", "places": 2}).raise_for_status()
     assert "not taking participants" in study.join("another").text
-    assert task_page(study.join(PID)) == task_page(stranger(lab).get(study.link_of(PID))) == first
+    assert (
+        task_page(browser.post(study.link_of(PID)))
+        == task_page(browser.get(study.link_of(PID)))
+        == first
+    )
+    assert Wire(lab.url + task_page(study.join(PID))).run == 1
     assert len(study.sessions) == 1
 
 

@@ -77,7 +77,7 @@ def test_an_ordinary_trial_costs_the_alerts_no_query(sqlite_lab):
     with sqlite_lab.database.read() as db:
         session = db.get_one(Session, person.id)
         event.listen(db, "do_orm_execute", queries.append)
-        after_trial(db, session)
+        after_trial(db, session, session.active_at)
     assert not queries
 
 

@@ -56,7 +56,7 @@ def test_a_board_never_reads_the_trials(sqlite_lab):
 
 
 def test_the_abandoned_leave_the_board_but_a_wish_for_erasure_stays(sqlite_lab):
-    lab, study = sqlite_lab, sqlite_lab.new_study()
+    lab, study = sqlite_lab, sqlite_lab.new_study(reviews_erasures=True)
     abandoned, withdrawn = at_work(lab, study), at_work(lab, study)
     withdrawn.send([withdrawn.record("withdrawal", erase=True)])
     staff_client(lab).post(f"{withdrawn.path}/acknowledge", data={"kind": "erasure_asked"})

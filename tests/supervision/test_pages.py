@@ -47,7 +47,7 @@ def test_one_experimenter_takes_three_participants_through_from_the_board(
     sqlite_lab, staff_page, new_page
 ):
     lab, page = sqlite_lab, staff_page
-    study = lab.new_study(QUICK, supervised=True)
+    study = lab.new_study(QUICK, supervised=True, reviews_erasures=True)
     open_board(page, lab, study)
     expect(page.get_by_text("Nobody is taking part right now")).to_be_visible()
     sessions = lab.invite(study, 3)
@@ -74,9 +74,10 @@ def test_one_experimenter_takes_three_participants_through_from_the_board(
     button(drawer, "Send").click()
     expect(drawer.locator(".chat p")).to_contain_text(MARKUP)
     button(drawer, "Pause").click()
-    expect(first).to_contain_text("Paused")
+    expect(first).to_contain_text("Pause delivered")
     steady.sees("stimulus")  # neither a message nor a pause cuts into a trial
     steady.play("paused")
+    expect(first).to_contain_text("Paused")
     expect(steady.page.locator(".chat p")).to_contain_text(MARKUP)
     steady.say("<b>Fine</b>")
     expect(first).to_contain_text("New message")

@@ -45,7 +45,7 @@ def test_a_rehearsal_has_bots_and_a_colleague_and_leaves_the_study_untouched(lab
 
 
 def test_the_cast_acts_out_its_incidents(sqlite_lab):
-    lab, study = sqlite_lab, sqlite_lab.new_study(DESIGN)
+    lab, study = sqlite_lab, sqlite_lab.new_study(DESIGN, reviews_erasures=True)
     sessions = lab.invite(study, len(CAST))
     with lab.database.write() as db:
         for session in sessions:  # a bot's choices are seeded by its token

@@ -87,13 +87,16 @@ class Lab:
         assert not check or done.returncode == 0, done.stderr
         return done
 
-    def new_study(self, design=PRESETS["short"], *, supervised=False, **procedure):
+    def new_study(
+        self, design=PRESETS["short"], *, supervised=False, reviews_erasures=False, **procedure
+    ):
         steps = procedure.pop("steps", Procedure().steps)
         if not supervised:
             steps = [step.model_copy(update={"needs_release": False}) for step in steps]
         study = Study(
             name=f"Study {secrets.token_hex(3)}",
             design=design,
+            reviews_erasures=reviews_erasures,
             procedure=Procedure(steps=steps, **procedure),
         )
         with self.database.write() as db:

@@ -1,6 +1,7 @@
 """A participant's browser reduced to its messages, for tests that send exactly what they choose."""
 
 import json
+import time
 from contextlib import contextmanager
 
 import httpx
@@ -20,7 +21,7 @@ class Wire:
 
     def record(self, kind, **fields):
         self.seq += 1
-        return {"kind": kind, "seq": self.seq, "client_time_ms": 0} | fields
+        return {"kind": kind, "seq": self.seq, "client_time_ms": time.time() * 1000} | fields
 
     def welcome(self):
         return [self.record("consent", version=1, agreed=True), self.record("step_done", step=0)]

@@ -91,13 +91,13 @@ def test_erasure_empties_the_browser_too(visit, wifi):
 
 
 def test_withdrawal_stops_the_task_at_once_even_offline_and_can_ask_for_erasure(visit, wifi):
-    one = visit()
+    one = visit(reviews_erasures=True)
     one.person.play(trials=1)
     wifi.drop()
     one.person.withdraw(erase=True)
     one.person.sees("wait_upload")
     wifi.is_down = False
-    one.person.sees("withdrawn")
+    one.person.sees("erasure")
     assert one.status == "withdrawn"
     assert one.entries("erasure_asked")
 

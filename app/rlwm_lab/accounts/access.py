@@ -1,7 +1,8 @@
 """What a staff route or socket asks for, so that only those who may come in do.
 
 `Supervised…` lets in a study's experimenters and PIs, `Owned…` its PIs only. They load the row in
-the request's transaction. `CurrentStaff` and the `Detached…` kinds leave no transaction open: they
+the request's transaction, locked unless the request only reads.
+`CurrentStaff` and the `Detached…` kinds leave no transaction open: they
 are for sockets, and for routes that do something slow.
 """
 
@@ -22,7 +23,7 @@ from rlwm_lab.accounts.tables import Role, Staff
 from rlwm_lab.sessions.tables import Session
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.signals import Topic
-from rlwm_lab.studies.tables import Study
+from rlwm_lab.studies.tables import Study, lock
 from rlwm_lab.web.dependencies import Lab, Transaction
 from rlwm_lab.web.errors import Forbidden, GoTo, NotFound
 from rlwm_lab.web.pages import wants_json
@@ -108,11 +109,14 @@ def _study(
     return study
 
 
+def _writes(connection: HTTPConnection) -> bool:
+    return connection.scope.get("method", "GET") not in ("GET", "HEAD")
+
+
 def _session(connection: HTTPConnection, staff: Staff, db: Db, id_: int, needed: Role) -> Session:
     study_id = db.scalar(select(Session.study_id).filter_by(id=id_))
     study = _study(connection, staff, db, study_id, needed)
-    locks = connection.scope.get("method", "GET") not in ("GET", "HEAD")
-    if session := db.get(Session, id_, with_for_update=locks or None):
+    if session := db.get(Session, id_, with_for_update=_writes(connection) or None):
         assert session.study is study  # and now it is loaded, also for a detached session
         return session
     raise NotFound("This participant has just been erased.")
@@ -122,7 +126,8 @@ def _study_for(needed: Role) -> Any:
     def load(
         study_id: int, connection: HTTPConnection, staff: CurrentStaff, db: Transaction
     ) -> Study:
-        return _study(connection, staff, db, study_id, needed)
+        study = _study(connection, staff, db, study_id, needed)
+        return lock(db, study) if _writes(connection) else study
 
     return Depends(load)
 

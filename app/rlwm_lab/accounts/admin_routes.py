@@ -10,9 +10,11 @@ from rlwm_lab.accounts import links
 from rlwm_lab.accounts import staff as accounts
 from rlwm_lab.accounts.access import Administrator
 from rlwm_lab.accounts.tables import AuditEntry, Kind, Purpose, Staff
+from rlwm_lab.schedule import appointments
 from rlwm_lab.store.database import Db
 from rlwm_lab.studies.tables import Study
-from rlwm_lab.web.dependencies import TheLab, Transaction
+from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.errors import NotFound
 from rlwm_lab.web.pages import page, redirect
 
@@ -58,11 +60,14 @@ def change_account(
     admin: Administrator,
     db: Transaction,
     staff_id: int,
+    form: PostedForm,
     kind: Annotated[Kind | None, Form()] = None,
     active: Annotated[bool | None, Form()] = None,
 ) -> Response:
     account = colleague(db, admin, staff_id)
+    require_unchanged(form, (account.kind, account.active))
     accounts.change(db, account, kind=kind, active=active, by=admin)
+    appointments.unassign_outsider(db, account, by=admin.name)
     return redirect(request, "/admin", f"The account of {account.name} is changed.")
 
 
@@ -109,6 +114,6 @@ def colleague(db: Db, staff: Staff, staff_id: int) -> Staff:
     """Someone else's account: nobody changes their own role, so someone always keeps it."""
     if staff_id == staff.id:
         raise InputError("Only someone else can change your role or close your account.")
-    if account := db.get(Staff, staff_id):
+    if account := db.get(Staff, staff_id, with_for_update={"key_share": True}):
         return account
     raise NotFound("There is no such account.")

@@ -1,6 +1,5 @@
 """One-time links. The product sends no mail: whoever makes a link passes it on."""
 
-import secrets
 from datetime import timedelta
 from urllib.parse import urlencode
 
@@ -9,12 +8,12 @@ from sqlalchemy import delete, select
 from rlwm.errors import InputError
 from rlwm_lab.accounts import audit, roles
 from rlwm_lab.accounts import staff as accounts
-from rlwm_lab.accounts.logins import digest
 from rlwm_lab.accounts.tables import Kind, OneTimeLink, Purpose, Role, Staff
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.studies.tables import Study
+from rlwm_lab.tokens import digest, new_token
 
 LIFETIMES: dict[Purpose, timedelta] = {
     "first": timedelta(days=1),
@@ -97,7 +96,7 @@ def _invite(db: Db, settings: Settings, name: str, by: Staff, offer: OneTimeLink
 
 
 def _issue(db: Db, settings: Settings, link: OneTimeLink) -> str:
-    token = secrets.token_urlsafe(24)
+    token = new_token(32)
     link.digest, link.expires_at = digest(token), now() + LIFETIMES[link.purpose]
     db.execute(delete(OneTimeLink).where(OneTimeLink.expires_at < now()))
     db.add(link)

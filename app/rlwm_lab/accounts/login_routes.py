@@ -19,7 +19,7 @@ from rlwm_lab.store.database import Db
 from rlwm_lab.studies.tables import Study
 from rlwm_lab.web.dependencies import Lab, TheLab, Transaction
 from rlwm_lab.web.errors import NotFound
-from rlwm_lab.web.pages import page, redirect
+from rlwm_lab.web.pages import page, redirect, set_cookie
 
 router = APIRouter()
 
@@ -177,21 +177,10 @@ def _use(db: Db, token: str) -> OneTimeLink:
 
 def _admit(request: Request, lab: Lab, db: Db, staff: Staff, response: Response) -> Response:
     lifetime = timedelta(hours=lab.settings.login_hours)
-    # Behind a proxy that does not say how it was reached, the browser's Origin still does.
-    is_https = request.url.scheme == "https" or request.headers.get("origin", "")[:6] == "https:"
-    for name, value, age in (
-        (logins.COOKIE, logins.begin(db, staff, lifetime), lifetime),
-        (BROWSER_COOKIE, passwords.browser_mark(staff), timedelta(days=365)),
-    ):
-        response.set_cookie(
-            name,
-            value,
-            max_age=int(age.total_seconds()),
-            path=request.scope["root_path"] or "/",
-            secure=is_https,
-            httponly=True,
-            samesite="lax",
-        )
+    set_cookie(request, response, logins.COOKIE, logins.begin(db, staff, lifetime), lifetime)
+    set_cookie(
+        request, response, BROWSER_COOKIE, passwords.browser_mark(staff), timedelta(days=365)
+    )
     return response
 
 

@@ -1,6 +1,5 @@
 """A login is a random cookie whose digest is in the database until it expires."""
 
-import hashlib
 import secrets
 from datetime import timedelta
 
@@ -11,13 +10,9 @@ from rlwm_lab.accounts.tables import Login, Staff
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
+from rlwm_lab.tokens import digest
 
 COOKIE = "rlwm_login"
-
-
-def digest(token: str) -> str:
-    """What is stored in place of a random token, so that a copy of the database opens nothing."""
-    return hashlib.sha256(token.encode()).hexdigest()
 
 
 def begin(db: Db, staff: Staff, lifetime: timedelta) -> str:

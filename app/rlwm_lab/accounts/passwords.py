@@ -10,8 +10,8 @@ from limits.strategies import FixedWindowRateLimiter
 from pwdlib import PasswordHash
 
 from rlwm.errors import InputError
-from rlwm_lab.accounts.logins import digest
 from rlwm_lab.accounts.tables import Staff
+from rlwm_lab.tokens import digest
 
 MIN_PASSWORD_LENGTH = 10
 MAX_PASSWORD_LENGTH = 200

@@ -27,10 +27,12 @@ def grant(db: Db, staff: Staff, study: Study, role: Role, *, by: Staff | None = 
     db.flush()
     db.merge(Membership(staff_id=staff.id, study_id=study.id, role=role))
     audit.record(db, by or staff, "role granted", f"{staff.username}: {role}", study=study)
+    audit.note_access(db, staff)
     signal(db, Topic.ACCESS, staff.id)
 
 
 def revoke(db: Db, staff: Staff, study: Study, *, by: Staff) -> None:
     db.execute(delete(Membership).filter_by(staff_id=staff.id, study_id=study.id))
     audit.record(db, by, "role ended", staff.username, study=study)
+    audit.note_access(db, staff)
     signal(db, Topic.ACCESS, staff.id)

@@ -55,6 +55,7 @@ def set_password(db: Db, staff: Staff, password_hash: str) -> None:
     staff.password_hash = password_hash
     _shut_out(db, staff)
     audit.record(db, staff, "password set")
+    audit.note_access(db, staff)
 
 
 def change(
@@ -69,6 +70,7 @@ def change(
         staff.active = active
         _shut_out(db, staff)
         audit.record(db, by, "account reopened" if active else "account closed", staff.username)
+    audit.note_access(db, staff)
 
 
 def _shut_out(db: Db, staff: Staff) -> None:

@@ -9,8 +9,10 @@ from rlwm_lab.accounts import links, roles
 from rlwm_lab.accounts.access import CurrentStaff, OwnedStudy
 from rlwm_lab.accounts.admin_routes import colleague, link_page
 from rlwm_lab.accounts.tables import Role, Staff
+from rlwm_lab.schedule import appointments
 from rlwm_lab.studies.tables import Study
-from rlwm_lab.web.dependencies import TheLab, Transaction
+from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.pages import page, redirect
 
 router = APIRouter(prefix="/studies/{study_id}/settings/team")
@@ -47,8 +49,10 @@ def set_role(
     db: Transaction,
     staff_id: Annotated[int, Form()],
     role: Annotated[Role, Form()],
+    form: PostedForm,
 ) -> Response:
     member = colleague(db, staff, staff_id)
+    require_unchanged(form, member.roles.get(study.id))
     roles.grant(db, member, study, role, by=staff)
     return redirect(request, _path(study), f"{member.name} has the role of {ROLES[role]}.")
 
@@ -59,6 +63,7 @@ def remove(
 ) -> Response:
     member = colleague(db, staff, staff_id)
     roles.revoke(db, member, study, by=staff)
+    appointments.unassign_outsider(db, member, by=staff.name)
     return redirect(request, _path(study), f"{member.name} is no longer on the team.")
 
 

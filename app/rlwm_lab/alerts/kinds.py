@@ -21,8 +21,24 @@ class Kind:
 KINDS = {
     "erasure_asked": Kind(
         "Asked for erasure",
-        "They withdrew and want their data erased. Erase it here, or tell the PI today.",
+        "They withdrew and want their data erased. It is in no result or download. Erase it here, "
+        "or tell the PI today.",
         "bad",
+        lasts=True,
+        is_event=True,
+    ),
+    "withdrawal_asked": Kind(
+        "Asked to withdraw",
+        "This came from a browser that showed only their recruitment ID. Ask them on the platform "
+        "whether it was them. If so, stop the session, or erase it if they asked for that.",
+        "bad",
+        lasts=True,
+        is_event=True,
+    ),
+    "played_on": Kind(
+        "Played on after the end",
+        "They were offline, and did not know that the session had ended. Those trials are set "
+        "aside. Think whether their payment should allow for the time.",
         lasts=True,
         is_event=True,
     ),
@@ -95,5 +111,5 @@ KINDS = {
     ),
 }
 
-# What the participant asks for. These cannot be switched off, and outlast the session.
-REQUESTS = ("erasure_asked", "help_asked", "chat")
+# The team owes the participant an answer. These cannot be switched off, and outlast the session.
+REQUESTS = ("erasure_asked", "withdrawal_asked", "played_on", "help_asked", "chat")

@@ -24,8 +24,8 @@ from rlwm_lab.alerts.sweep import Sweep
 from rlwm_lab.alerts.tables import StudyAlerts
 from rlwm_lab.labbook import book
 from rlwm_lab.results import updates
-from rlwm_lab.studies.tables import lock
 from rlwm_lab.web.dependencies import PostedForm, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.pages import page, redirect
 
 
@@ -57,8 +57,8 @@ def alert_settings(study: OwnedStudy, request: Request, db: Transaction) -> Resp
 def change_alert_settings(
     study: OwnedStudy, staff: CurrentStaff, request: Request, form: PostedForm, db: Transaction
 ) -> Response:
-    lock(db, study)
     before, after = rules.settings_of(db, study.id), _read_form(form)
+    require_unchanged(form, before)
     db.merge(StudyAlerts(study_id=study.id, settings=after))
     if after.thresholds.careless_evidence != before.thresholds.careless_evidence:
         # The final checks are stored with each session's fits.

@@ -1,8 +1,10 @@
 """Raising, clearing and acknowledging. The caller holds the lock on the session's row."""
 
+from datetime import datetime
+
 from sqlalchemy import select
 
-from rlwm_lab.alerts.kinds import KINDS
+from rlwm_lab.alerts.kinds import KINDS, REQUESTS
 from rlwm_lab.alerts.settings import AlertSettings
 from rlwm_lab.alerts.tables import Alert, StudyAlerts
 from rlwm_lab.labbook import book
@@ -23,17 +25,19 @@ def settings_of(db: Db, study_id: int) -> AlertSettings:
     return known[study_id]
 
 
-def raise_alert(db: Db, session: Session, kind: str, detail: str = "") -> None:
+def raise_alert(
+    db: Db, session: Session, kind: str, detail: str = "", at: datetime | None = None
+) -> None:
     if kind in settings_of(db, session.study_id).switched_off:
         return
     alert = db.get(Alert, (session.id, kind)) or Alert(session_id=session.id, kind=kind, times=0)
     alert.active, alert.acknowledged_by = True, None
     alert.times += 1
-    alert.raised_at, alert.detail = now(), detail
+    alert.raised_at, alert.detail = at or now(), detail
     db.add(alert)
     db.flush()  # the next record of the same batch may look for it
     if not KINDS[kind].is_event:
-        book.record(db, session, kind, detail)
+        book.record(db, session, kind, detail, at=at)
     signal(db, Topic.LAB_BOOK, session.id)
 
 
@@ -48,7 +52,7 @@ def acknowledge(db: Db, session: Session, kind: str, *, by: str, quietly: bool =
     alert = db.get(Alert, (session.id, kind))
     if alert and alert.acknowledged_by is None:
         alert.acknowledged_by = by
-        if kind in ("help_asked", "chat"):  # an erasure is owed until it is done
+        if kind in REQUESTS and kind != "erasure_asked":  # an erasure is owed until it is done
             alert.active = False
         if not quietly:
             book.record(db, session, "alert_acknowledged", KINDS[kind].title, by=by)

@@ -1,9 +1,12 @@
 """The alerts that a participant's own records raise, in the transaction that stores them."""
 
+from datetime import datetime
+
 from rlwm.checks.live import LiveChecks
 from rlwm_lab.alerts import rules
 from rlwm_lab.alerts.kinds import REQUESTS
 from rlwm_lab.alerts.settings import LEAST_EVIDENCE, SHORTEST_RUN, Thresholds
+from rlwm_lab.sessions.events import Event
 from rlwm_lab.sessions.lifecycle import present_step
 from rlwm_lab.sessions.script import Script
 from rlwm_lab.sessions.tables import Session
@@ -12,7 +15,7 @@ from rlwm_lab.store.database import Db
 _ENDED_BY = {"focus_returned": "focus_lost", "fullscreen_entered": "fullscreen_left"}
 
 
-def after_trial(db: Db, session: Session) -> None:
+def after_trial(db: Db, session: Session, at: datetime) -> None:
     """Follow the live checks. Unless one of them stirs, this costs no query."""
     progress, checks = session.progress, session.progress.checks
     longest_run = max(checks.miss_run, checks.rt_outlier_run, checks.same_key_run)
@@ -25,16 +28,16 @@ def after_trial(db: Db, session: Session) -> None:
             rules.clear(db, session, kind)
     for kind, detail in found.items():
         if kind not in progress.alerting:
-            rules.raise_alert(db, session, kind, detail)
+            rules.raise_alert(db, session, kind, detail, at)
     progress.alerting = list(found)
 
 
-def after_other_trial(db: Db, session: Session, *, missed: bool) -> None:
+def after_other_trial(db: Db, session: Session, at: datetime, *, missed: bool) -> None:
     """Outside the learning phase only misses count, as someone may walk away from any task."""
     checks = session.progress.checks
     checks.miss_run = checks.miss_run + 1 if missed else 0
     checks.rt_outlier_run = checks.same_key_run = 0
-    after_trial(db, session)
+    after_trial(db, session, at)
 
 
 def signs_in(checks: LiveChecks, thresholds: Thresholds, alerting: list[str]) -> dict[str, str]:
@@ -53,14 +56,12 @@ def signs_in(checks: LiveChecks, thresholds: Thresholds, alerting: list[str]) ->
     return found
 
 
-def after_event(db: Db, session: Session, script: Script, event: str) -> None:
-    """`event` is the kind of what has just been written in the lab book."""
-    if event in REQUESTS:
-        rules.raise_alert(db, session, event)
-    elif event in _ENDED_BY:
-        rules.clear(db, session, _ENDED_BY[event])
-    elif event in _ENDED_BY.values() and is_at_work(session, script):
-        rules.raise_alert(db, session, event)
+def after_event(db: Db, session: Session, script: Script, event: Event, at: datetime) -> None:
+    kind = event.kind
+    if kind in _ENDED_BY:
+        rules.clear(db, session, _ENDED_BY[kind])
+    elif kind in REQUESTS or (kind in _ENDED_BY.values() and is_at_work(session, script)):
+        rules.raise_alert(db, session, kind, event.detail, at)
 
 
 def is_at_work(session: Session, script: Script) -> bool:

@@ -4,25 +4,28 @@ Tables are read as the database describes them, not through our classes, so that
 can still load the rows into the schema that they came from.
 """
 
+import glob
+import json
 import os
 import tempfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import datetime
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Annotated, Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import sqlalchemy as sa
 from alembic.runtime.migration import MigrationContext
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter
 
 from rlwm.errors import InputError
 from rlwm_lab.backups import counters
 from rlwm_lab.jobs.tables import Worker
 from rlwm_lab.store.database import Database
+from rlwm_lab.store.ledger import mark_of
 from rlwm_lab.store.schema import Table, now
 from rlwm_lab.store.signals import WaitingSignal
 
@@ -41,16 +44,24 @@ class Contents(BaseModel):
     rows: int
 
 
+class _Study(BaseModel):
+    id: int
+    created_at: Annotated[datetime, AfterValidator(lambda at: at.replace(tzinfo=UTC))]
+
+
 class Manifest(BaseModel):
     release: str
     revision: str  # of the schema
     made_at: datetime
     tables: dict[str, Contents]
     last_ids: dict[str, int]
+    ledger: Path | None = None  # where the installation keeps it
 
 
 def write(database: Database, path: Path) -> None:
     """Back up one moment's state, without holding up anyone. The file appears whole or never."""
+    for left_by_a_crash in path.parent.glob(f"{glob.escape(path.name)}*.partial"):
+        left_by_a_crash.unlink(missing_ok=True)
     handle, partial = tempfile.mkstemp(".partial", path.name, path.parent)  # for its owner only
     try:
         with os.fdopen(handle, "wb") as file:
@@ -81,6 +92,7 @@ def _write_snapshot(database: Database, file: IO[bytes]) -> None:
                 one.name: _write_table(connection, one, zip_) for one in reflect(connection, names)
             },
             last_ids=counters.last_ids(connection),
+            ledger=database.ledger.resolve(),
         )
         zip_.writestr(MANIFEST, manifest.model_dump_json(indent=1))
 
@@ -123,6 +135,16 @@ class Backup:
         with _plain_errors(path):
             self.manifest = Manifest.model_validate_json(zip_.read(MANIFEST))
 
+    def study_marks(self) -> set[str]:
+        """Those of its studies, by which a ledger is known to be its installation's."""
+        with _plain_errors(self.path), self._zip.open("studies.jsonl") as member:
+            columns = self.manifest.tables["studies"].columns
+            rows = [
+                dict(zip(columns, row, strict=True)) for line in member for row in json.loads(line)
+            ]
+            studies = [_Study.model_validate(row) for row in rows if row["purpose"] == "research"]
+        return set(map(mark_of, studies))
+
     def batches(self, table: sa.Table) -> Iterator[Rows]:
         """The table's rows, with their cells in the order of the manifest's columns."""
         contents, count = self.manifest.tables[table.name], 0
@@ -134,6 +156,12 @@ class Backup:
                 yield rows
             if count != contents.rows:
                 raise EOFError
+
+
+def is_backup(path: Path) -> bool:
+    with suppress(InputError), opened(path):
+        return True
+    return False
 
 
 @contextmanager
@@ -148,7 +176,7 @@ def opened(path: Path) -> Iterator[Backup]:
 def _plain_errors(path: Path) -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, zlib.error, EOFError, KeyError, ValidationError):
+    except (BadZipFile, zlib.error, EOFError, KeyError, ValueError):
         raise InputError(
             f"{path.name} is damaged, or was not made by `rlwm backup`. Nothing has been changed."
         ) from None

@@ -1,7 +1,8 @@
 """Replaces a database's contents with a backup's, in one transaction."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any
 
 import filelock
@@ -13,17 +14,19 @@ from psycopg import sql
 
 from rlwm.errors import InputError
 from rlwm_lab.accounts import audit
-from rlwm_lab.backups import counters
-from rlwm_lab.backups.archive import Backup, Rows, reflect
-from rlwm_lab.backups.since import Since
+from rlwm_lab.accounts.tables import Staff
+from rlwm_lab.backups import counters, folder
+from rlwm_lab.backups.archive import Backup, Rows, reflect, write
+from rlwm_lab.backups.since import Since, catch_up
 from rlwm_lab.erasure import scrubbing
 from rlwm_lab.jobs import delivery, queue
 from rlwm_lab.jobs.tables import Job
-from rlwm_lab.settings import Settings
-from rlwm_lab.store import migrate
+from rlwm_lab.settings import LEDGER, Settings
+from rlwm_lab.store import ledger, migrate
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.schema import Table
 from rlwm_lab.store.signals import CHANNEL
+from rlwm_lab.studies.tables import Study
 
 STILL_RUNNING = "A server is running on this installation. Stop it, and then restore."
 
@@ -56,13 +59,49 @@ def check_release(database: Database, backup: Backup) -> None:
         )
 
 
-def restore(database: Database, backup: Backup) -> int:
+def ledger_lines(settings: Settings, backup: Backup, named: Path | None) -> list[ledger.Line]:
+    """From every ledger within reach: ours, that beside the backup, and that of its own lab."""
+    paths = {settings.ledger, backup.path.with_name(LEDGER), backup.manifest.ledger, named}
+    return [line for path in paths if path for line in ledger.read(path)]
+
+
+def knows_of(lines: list[ledger.Line], backup: Backup) -> bool:
+    """Whether these lines tell what has happened in each of the backup's studies."""
+    return backup.study_marks() <= {line.value.get("study_mark", line.mark) for line in lines}
+
+
+@contextmanager
+def retiring_sqlite(settings: Settings, backup: Backup) -> Iterator[Path | None]:
+    """After a move to PostgreSQL, no erasure would reach the file. Gives its last backup."""
+    if settings.database_url is None or not settings.sqlite_file.exists():
+        yield None
+        return
+    kept = None
+    with closing(migrate.open_database(settings.model_copy(update={"database_url": None}))) as old:
+        with old.read() as db:
+            is_the_same_lab = backup.study_marks() & set(
+                map(ledger.mark_of, db.scalars(sa.select(Study)))
+            )
+        if is_the_same_lab:
+            catch_up(old, settings.ledger)
+            write(old, kept := folder.new_path(settings))
+    yield kept
+    for path in settings.data.glob("rlwm.db*") if kept else ():
+        path.unlink()
+
+
+def is_in_use(database: Database) -> bool:
+    with database.read() as db:
+        return bool(db.scalar(sa.select(sa.exists(Study.id) | sa.exists(Staff.id))))
+
+
+def restore(database: Database, backup: Backup, lines: list[ledger.Line]) -> int:
     """Returns how many later erasures were applied again."""
     manifest = backup.manifest
     delivery.migrate(database)
     try:
         with database.write() as db:
-            since = Since.read(db, manifest)
+            since = Since.read(db, manifest, lines)
             _replace_tables(db.connection(), backup)
             counters.move_past(db.connection(), manifest.last_ids, since.last_ids)
             # The queue's own tables are in no backup.
@@ -73,8 +112,7 @@ def restore(database: Database, backup: Backup) -> int:
     except (sa.exc.DBAPIError, psycopg.Error) as error:
         reason = str(getattr(error, "orig", error)).splitlines()[0]
         raise InputError(f"The restore failed, and nothing has been changed: {reason}") from None
-    if database.is_sqlite:
-        scrubbing.scrub(database)
+    scrubbing.scrub(database)
     return erased
 
 

@@ -10,6 +10,7 @@ from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
 from rlwm_lab.backups import folder
+from rlwm_lab.backups.since import catch_up
 from rlwm_lab.backups.tables import Schedule
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.database import Database
@@ -28,7 +29,8 @@ def look_every_s(settings: Settings) -> float:
 
 
 def keep(database: Database, settings: Settings) -> None:
-    """Make a backup if one is due, and delete those that have expired."""
+    """Complete the ledger, make a backup if one is due, and delete those that have expired."""
+    catch_up(database, settings.ledger)
     if settings.backup_every_hours and _take_turn(database, settings):
         back_up(database, settings)
     with database.read() as db:

@@ -24,6 +24,7 @@ from rlwm_lab.sessions.tables import Session
 from rlwm_lab.store.database import Db
 from rlwm_lab.studies import invitations
 from rlwm_lab.studies.tables import Study
+from rlwm_lab.studies.wording import CONSENT, say
 from rlwm_lab.task.views import stage_setup
 from rlwm_lab.web.dependencies import TheLab, Transaction
 from rlwm_lab.web.pages import page
@@ -86,6 +87,8 @@ def session_stage(session: SupervisedSession, request: Request, db: Transaction)
     """What the task's view code needs to draw this session's screens."""
     script = script_of(db, session)
     setup = stage_setup(script, request.scope["root_path"])
+    if session.consent_version is None:
+        setup["texts"][CONSENT] = say(session.study.procedure, script.procedure.language, CONSENT)
     return {"setup": setup, "pictures": script.plan.pictures}
 
 

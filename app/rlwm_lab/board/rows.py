@@ -4,12 +4,12 @@ does. Neither reads the table of trials."""
 from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import Row, exists, select
+from sqlalchemy import Row, select
 
 from rlwm_lab.alerts import rules as alerts
 from rlwm_lab.alerts.kinds import KINDS, REQUESTS
 from rlwm_lab.alerts.tables import Alert
-from rlwm_lab.labbook.tables import Entry
+from rlwm_lab.labbook.book import IDENTITY_CHECK
 from rlwm_lab.participant.tables import Presence
 from rlwm_lab.sessions.progress import Progress
 from rlwm_lab.sessions.tables import Session
@@ -46,6 +46,10 @@ def course_fields(
         "status": status,
         "step": step,
         "paused": paused,
+        "is_holding": progress.is_holding,
+        "ordered": progress.ordered,
+        "delivered": progress.delivered,
+        "shown": progress.shown,
         "accuracy": checks.accuracy and round(checks.accuracy, 2),
         "rts_ms": checks.recent_rts_ms,
         "fastest_ms": fastest_ms,
@@ -76,7 +80,6 @@ def course_fields(
 
 def background_fields(db: Db, ids: Collection[int]) -> dict[int, Fields]:
     """Who each is, and their alerts."""
-    confirmed = exists().where(Entry.session_id == Session.id, Entry.kind == "identity_confirmed")
     people = (
         select(
             Session.id,
@@ -88,7 +91,8 @@ def background_fields(db: Db, ids: Collection[int]) -> dict[int, Fields]:
             Identity.name,
             Identity.stated_name,
             Identity.stated_contact,
-            confirmed.label("confirmed"),
+            (IDENTITY_CHECK.is_not(None)).label("stated"),
+            IDENTITY_CHECK.is_not_distinct_from("identity_confirmed").label("confirmed"),
         )
         .join(Study, Study.id == Session.study_id)
         .join(Identity, Identity.person_id == Session.person_id)

@@ -84,7 +84,8 @@ class Bot:
 
     def _introduce(self) -> None:
         procedure = self._begun.script.procedure
-        self._uplink.add("consent", version=procedure.consent_version, agreed=True)
+        if consent := self._uplink.state.consent:
+            self._uplink.add("consent", version=consent.version, agreed=True)
         if procedure.asks_identity:
             self._uplink.add("identity", name=self._behaviour.name)
         self._uplink.add("system", system={"browser": "bot", "screen_width": 0, "screen_height": 0})

@@ -139,9 +139,8 @@ class Uplink:
                 await self.until(lambda: self._outbox and not self._sent_through)
                 records = self._outbox[: p.MAX_RECORDS_PER_MESSAGE]
                 self._sent_through = records[-1]["seq"]
-                await socket.send(
-                    json.dumps({"type": "records", "run": self._run, "records": records})
-                )
+                batch = {"run": self._run, "records": records, "sent_ms": time.time() * 1000}
+                await socket.send(json.dumps({"type": "records"} | batch))
 
     async def _mirror(self, socket: ClientConnection) -> None:
         with suppress(WebSocketException):
@@ -159,6 +158,9 @@ class Uplink:
                 self._outbox = [one for one in self._outbox if one["seq"] > message.stored]
                 self._sent_through = 0
             case p.State():
+                if message.order > self.state.order:
+                    shown = max((line.id for line in message.chat if line.from_staff), default=0)
+                    self.add("receipt", delivered=message.order, shown=shown)
                 self.state = message
             case p.Ping():
                 self.round_trip_ms = message.round_trip_ms

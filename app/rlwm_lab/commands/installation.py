@@ -32,6 +32,7 @@ def existing_database(settings: "Settings") -> "closing[Database]":
     """As `open_database`, but a mistyped folder is an error and not a new, empty installation."""
     from rlwm_lab.store.migrate import open_database
 
-    if settings.database_url is None and not (settings.data / "rlwm.db").exists():
+    file = settings.sqlite_file
+    if settings.database_url is None and not (file.exists() and file.stat().st_size):
         raise InputError(f"There is no installation in {settings.data}. Name it with --data.")
     return closing(open_database(settings))

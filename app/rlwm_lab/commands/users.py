@@ -72,11 +72,13 @@ def reset(settings: "Settings", username: str) -> None:
 def change(settings: "Settings", username: str, kind: "Kind | None", active: bool | None) -> None:
     """Change an account's kind, or close or reopen it."""
     from rlwm_lab.accounts import staff
+    from rlwm_lab.schedule import appointments
 
     if kind is None and active is None:
         raise click.UsageError("Give --kind, --open or --close.")
     with existing_database(settings) as database, database.write() as db:
-        staff.change(db, _account(db, username), kind=kind, active=active, by=None)
+        staff.change(db, account := _account(db, username), kind=kind, active=active, by=None)
+        appointments.unassign_outsider(db, account, by=None)
 
 
 def _account(db: "Db", username: str) -> "Staff":

@@ -4,6 +4,8 @@ The caller holds the lock on the session's row. The participant is sent the resu
 or when they next connect.
 """
 
+from dataclasses import replace
+
 from sqlalchemy import select
 
 from rlwm.errors import InputError
@@ -12,8 +14,8 @@ from rlwm_lab.accounts.tables import Staff
 from rlwm_lab.alerts import rules as alerts
 from rlwm_lab.erasure.rules import erase_person
 from rlwm_lab.labbook import book
-from rlwm_lab.labbook.tables import Entry
-from rlwm_lab.sessions import lifecycle
+from rlwm_lab.sessions import events, lifecycle
+from rlwm_lab.sessions.events import Event
 from rlwm_lab.sessions.tables import Session
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
@@ -22,6 +24,8 @@ from rlwm_lab.store.signals import Topic, signal
 
 def confirm_identity(db: Db, session: Session, *, by: str) -> None:
     _require_begun(session)
+    if _identity_check(db, session) is None:
+        raise InputError(f"{session.participant} has not typed a name yet.")
     if not _is_confirmed(db, session):
         book.record(db, session, "identity_confirmed", by=by)
 
@@ -45,13 +49,10 @@ def release(db: Db, session: Session, step: int, *, by: str) -> bool:
 
 def set_paused(db: Db, session: Session, paused: bool, *, by: str) -> None:
     """The browser finishes the trial that it is in, and then says that it has paused."""
-    _require_begun(session)
-    if session.status != "running":
-        raise InputError(f"{session.participant}'s session has ended.")
+    _require_running(session)
     if session.paused != paused:
         session.paused, session.active_at = paused, now()
-        book.record(db, session, "pause_ordered" if paused else "resume_ordered", by=by)
-        signal(db, Topic.CONTROL, session.id)
+        _order(db, session, Event("pause_ordered" if paused else "resume_ordered"), by)
 
 
 def stop(db: Db, session: Session, reason: str, *, by: str) -> None:
@@ -60,7 +61,8 @@ def stop(db: Db, session: Session, reason: str, *, by: str) -> None:
     if session.status not in ("invited", "running"):
         # Whoever came second still had a reason, and it should not be lost.
         book.record(db, session, "note", "meant to stop the session", text=reason, by=by)
-    lifecycle.end(db, session, "stopped", reason=reason, by=by)
+    for event in lifecycle.end(session, "stopped", now(), reason):
+        _order(db, session, event, by)
 
 
 def stop_and_erase(db: Db, session: Session, typed_code: str, *, by: Staff) -> None:
@@ -75,11 +77,24 @@ def stop_and_erase(db: Db, session: Session, typed_code: str, *, by: Staff) -> N
 
 
 def send_message(db: Db, session: Session, text: str, *, by: str) -> None:
-    _require_begun(session)
-    book.record(db, session, "chat", text=book.words(text, "a message"), by=by)
+    _require_running(session)
+    _order(db, session, Event("chat", text=book.words(text, "a message")), by)
     for answered in ("help_asked", "chat"):
         alerts.acknowledge(db, session, answered, by=by, quietly=True)
+
+
+def _order(db: Db, session: Session, event: Event, by: str) -> None:
+    """It stays a request until the browser's receipt names its entry."""
+    entry = events.publish(db, session, event, now(), by)
+    db.flush()
+    session.progress = replace(session.progress, ordered=entry.id)
     signal(db, Topic.CONTROL, session.id)
+
+
+def _require_running(session: Session) -> None:
+    if session.status != "running":
+        _require_begun(session)
+        raise InputError(f"{session.participant}'s session has ended.")
 
 
 def _require_begun(session: Session) -> None:
@@ -88,5 +103,11 @@ def _require_begun(session: Session) -> None:
 
 
 def _is_confirmed(db: Db, session: Session) -> bool:
-    entry = select(Entry.id).filter_by(session_id=session.id, kind="identity_confirmed")
-    return db.scalar(entry.limit(1)) is not None
+    return _identity_check(db, session) == "identity_confirmed"
+
+
+def _identity_check(db: Db, session: Session) -> str | None:
+    latest: str | None = db.scalar(
+        select(book.IDENTITY_CHECK).select_from(Session).filter_by(id=session.id)
+    )
+    return latest

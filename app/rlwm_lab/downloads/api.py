@@ -8,7 +8,6 @@ from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import BaseModel
 from sqlalchemy import select, update
 
-from rlwm_lab.accounts.logins import digest
 from rlwm_lab.accounts.roles import role_in
 from rlwm_lab.accounts.tables import Staff
 from rlwm_lab.downloads.names import ExportFormat, table_names
@@ -16,6 +15,7 @@ from rlwm_lab.downloads.sending import Sender
 from rlwm_lab.downloads.tables import ApiToken
 from rlwm_lab.store.schema import now
 from rlwm_lab.studies.tables import Study
+from rlwm_lab.tokens import digest
 from rlwm_lab.web.dependencies import TheLab
 
 

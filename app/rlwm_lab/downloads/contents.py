@@ -29,7 +29,7 @@ def dataset(database: Database, study: Study) -> Dataset:
         data={name: getattr(data, name)() for name in RECORDED},
         results={table.name: unpack(table.packed) for table in tables},
         documents={name: text.encode() for name, text in documents.items() if text},
-        descriptions={name: text for one in data.members for name, text in one.questions.items()},
+        descriptions=data.descriptions(),
     )
 
 

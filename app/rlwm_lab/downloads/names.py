@@ -9,7 +9,7 @@ from rlwm_lab.store.database import Db
 from rlwm_lab.studies.tables import Study
 
 ExportFormat = Literal["csv", "xlsx", "psych-ds", "bids"]
-RECORDED = ("trials", "go_no_go", "sessions", "events", "late_records")
+RECORDED = ("trials", "go_no_go", "sessions", "designs", "questions", "events", "late_records")
 # Methods of `StudyData`, read as they are now. The other tables come from the last analysis.
 LIVE_TABLES = ("parameters", *RECORDED)
 

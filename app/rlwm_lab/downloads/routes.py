@@ -1,6 +1,5 @@
 """The downloads page, its files and its API tokens."""
 
-import secrets
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Request, Response
@@ -8,12 +7,12 @@ from sqlalchemy import delete, select
 
 from rlwm_lab.accounts import audit
 from rlwm_lab.accounts.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
-from rlwm_lab.accounts.logins import digest
 from rlwm_lab.accounts.tables import Staff
 from rlwm_lab.downloads import api
 from rlwm_lab.downloads.names import ExportFormat, table_names
 from rlwm_lab.downloads.sending import Sender
 from rlwm_lab.downloads.tables import ApiToken
+from rlwm_lab.tokens import digest, new_token
 from rlwm_lab.web.dependencies import TheLab, Transaction
 from rlwm_lab.web.pages import page, redirect
 
@@ -67,7 +66,7 @@ def make_token(
     label: Annotated[str, Form(max_length=100)],
 ) -> dict[str, str]:
     """Only the digest is kept, so this is the one time that the token is shown."""
-    token = f"rlwm_{secrets.token_urlsafe(24)}"
+    token = f"rlwm_{new_token(32)}"
     db.add(ApiToken(study_id=study.id, staff_id=staff.id, label=label, digest=digest(token)))
     audit.record(db, staff, "API token made", study=study)
     return {"token": token}

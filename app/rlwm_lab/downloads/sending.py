@@ -4,23 +4,23 @@ pandas is imported only here, on first use: a web process that exports nothing s
 """
 
 import re
+import time
 import unicodedata
 from collections.abc import Iterable
 
-from fastapi import HTTPException, Response
+from fastapi import Response
 from fastapi.responses import StreamingResponse
-from sqlalchemy import select
 
 from rlwm_lab.accounts import audit
 from rlwm_lab.accounts.tables import Staff
-from rlwm_lab.downloads.names import LIVE_TABLES, ExportFormat
-from rlwm_lab.jobs.tables import Job
+from rlwm_lab.downloads.names import LIVE_TABLES, RECORDED, ExportFormat
+from rlwm_lab.results import updates
 from rlwm_lab.results.report import stored_report
-from rlwm_lab.results.tables import GroupResult
-from rlwm_lab.results.updates import ANALYZE_STUDY
 from rlwm_lab.store.database import Database
 from rlwm_lab.studies.tables import Study
-from rlwm_lab.web.errors import NotFound
+from rlwm_lab.web.errors import NotFound, NotReady
+
+PATIENCE_S = 5
 
 
 class Sender:
@@ -34,23 +34,27 @@ class Sender:
         from rlwm.writing import csv_bytes
         from rlwm_lab.downloads import contents
 
-        if name not in LIVE_TABLES:
-            self._require_results()
+        if name not in RECORDED:
+            self._wait(for_results=name not in LIVE_TABLES)
         table = contents.table(self._database, self._study, name)
         if table is None:
             raise NotFound("This study has no such table.")
+        if name == "parameters":  # read by now, so that a refit since the wait would show
+            with self._database.read() as db:
+                if updates.is_refitting(db, self._study.id):
+                    raise NotReady
         return self._send(f"{name}.csv", "text/csv", csv_bytes(table))
 
     def everything(self, format: ExportFormat) -> Response:
         from rlwm.exports import FORMATS, download
         from rlwm_lab.downloads.contents import dataset
 
-        self._require_results()
+        self._wait()
         kind, content = FORMATS[format], download(dataset(self._database, self._study), format)
         return self._send(f"{format}{kind.suffix}", kind.media_type, content)
 
     def report(self) -> Response:
-        self._require_results()
+        self._wait()
         with self._database.read() as db:
             html = stored_report(db, self._study.id)
         return self._send("report.html", "text/html", [html.encode()])
@@ -61,14 +65,18 @@ class Sender:
         content = confidential_zip(self._database, self._study.id)
         return self._send("confidential.zip", "application/zip", content)
 
-    def _require_results(self) -> None:
-        """There are none between an exclusion or an erasure and the next analysis."""
-        with self._database.read() as db:
-            coming = select(Job.id).filter_by(study_id=self._study.id, kind=ANALYZE_STUDY)
-            is_coming = db.scalar(coming.where(Job.state != "failed").limit(1))
-            if is_coming and not db.get(GroupResult, self._study.id):
-                message = "The results are being computed. Try again in a moment."
-                raise HTTPException(409, message, {"Retry-After": "5"})
+    def _wait(self, *, for_results: bool = True) -> None:
+        """For the fits that are pending now, so that a busy study's downloads get their turn."""
+        give_up, awaited = time.monotonic() + PATIENCE_S, None
+        while True:
+            with self._database.read() as db:
+                pending = updates.pending_fits(db, self._study.id)
+                awaited = pending if awaited is None else awaited & pending
+                if not (awaited or (for_results and updates.awaits_results(db, self._study.id))):
+                    return
+            if time.monotonic() > give_up:
+                raise NotReady
+            time.sleep(0.2)
 
     def _send(self, name: str, media_type: str, content: Iterable[bytes]) -> Response:
         with self._database.write() as db:

@@ -8,8 +8,7 @@ from rlwm_lab.web.dependencies import Lab
 
 
 def scrub_erased_rows(lab: Lab) -> None:
-    if lab.database.is_sqlite:
-        scrubbing.scrub(lab.database)
+    scrubbing.scrub(lab.database)
 
 
 router = APIRouter(lifespan=repeating(scrub_erased_rows, every_s=lambda _lab: 1))

@@ -1,3 +1,6 @@
+from typing import Literal
+
+from sqlalchemy import Text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rlwm_lab.store.schema import CreatedAt, Table
@@ -15,5 +18,9 @@ class Erasure(Table):
     # No foreign keys: this row outlives what it points at, which a backup may bring back.
     study_id: Mapped[int]
     person_id: Mapped[int | None]  # empty for the whole study
+    # Of someone who declined, the session stays. Only people count in a study's flow.
+    what: Mapped[Literal["person", "study", "upload", "declined"]] = mapped_column(Text)
     erased_at: Mapped[CreatedAt]
-    scrubbed: Mapped[bool] = mapped_column(default=False, index=True)  # from SQLite's files too
+    scrubbed: Mapped[bool] = mapped_column(
+        default=False, index=True
+    )  # from the database's files too

@@ -34,6 +34,9 @@ def work(database: Database) -> None:
     worker_id = secrets.token_hex(8)
     _beat(database, worker_id)
     with delivery.receiving(database, worker_id, runner.run):
+        with database.write() as db:  # a migration can only add rows
+            for job in db.scalars(select(Job).filter_by(state="waiting")).all():
+                queue.dispatch(db, job)
         log.info("The worker is ready")
         while True:
             time.sleep(BEAT_S)

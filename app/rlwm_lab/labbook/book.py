@@ -1,22 +1,43 @@
 """Writing in the lab book."""
 
+from datetime import datetime
+
 from sqlalchemy import insert, select
 
 from rlwm.errors import InputError
 from rlwm_lab.labbook.tables import Entry
 from rlwm_lab.sessions.tables import Session
 from rlwm_lab.store.database import Db
+from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
 
 MAX_TEXT_CHARACTERS = 4000
+# The later of a session's name being typed and being confirmed: a new name needs a new look.
+IDENTITY_CHECK = (
+    select(Entry.kind)
+    .where(
+        Entry.session_id == Session.id, Entry.kind.in_(("identity_stated", "identity_confirmed"))
+    )
+    .order_by(Entry.id.desc())
+    .limit(1)
+    .scalar_subquery()
+)
 
 
 def record(
-    db: Db, session: Session, kind: str, detail: str = "", *, text: str = "", by: str | None = None
-) -> None:
+    db: Db,
+    session: Session,
+    kind: str,
+    detail: str = "",
+    *,
+    text: str = "",
+    by: str | None = None,
+    at: datetime | None = None,
+) -> Entry:
     """Add an entry about a session, and show it to whoever is watching."""
     db.add(
-        Entry(
+        entry := Entry(
+            time=at or now(),
             study_id=session.study_id,
             session_id=session.id,
             kind=kind,
@@ -27,6 +48,7 @@ def record(
     )
     signal(db, Topic.SESSION, session.id)
     signal(db, Topic.LAB_BOOK, session.id)
+    return entry
 
 
 def record_for_running(db: Db, kind: str, details: dict[int, str]) -> list[int]:
@@ -44,7 +66,7 @@ def record_for_running(db: Db, kind: str, details: dict[int, str]) -> list[int]:
 
 
 def record_for_study(
-    db: Db, study_id: int, kind: str, detail: str = "", *, text: str = "", by: str
+    db: Db, study_id: int, kind: str, detail: str = "", *, text: str = "", by: str | None
 ) -> None:
     """Add an entry about no one session. It outlives any erasure."""
     db.add(Entry(study_id=study_id, kind=kind, detail=detail, text=text, author=by))

@@ -19,6 +19,7 @@ _TITLES = {kind: alert.title for kind, alert in ALERTS.items()} | {
     "resumed_elsewhere": "Continued in another browser",
     "session_declined": "Consent declined",
     "session_withdrawn": "Withdrew",
+    "participant_declined": "A participant declined consent",
     "participant_erased": "A participant was erased",
 }
 WORDS: dict[str, Group] = {"chat": "chat", "comment": "chat", "note": "note"}

@@ -5,10 +5,12 @@ import json
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import NamedTuple
 
 from pydantic import ValidationError
 from sqlalchemy.exc import OperationalError
 
+from rlwm_lab.participant import links
 from rlwm_lab.participant import protocol as p
 from rlwm_lab.participant.presence import PresenceKeeper
 from rlwm_lab.participant.state import state_of
@@ -16,7 +18,7 @@ from rlwm_lab.participant.tables import Transport
 from rlwm_lab.sessions.group_commit import GroupCommit, NotStored
 from rlwm_lab.sessions.intake import Batch, Receipt, SessionGone
 from rlwm_lab.sessions.records import first_problem
-from rlwm_lab.sessions.tables import Session
+from rlwm_lab.sessions.tables import GuestLink, Session
 from rlwm_lab.store.bus import Bus
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.signals import Topic
@@ -24,6 +26,16 @@ from rlwm_lab.store.signals import Topic
 GONE = p.Problem(code="gone", message="This link is not valid, or its session has been erased.")
 RETRY = p.Problem(code="retry", message="The server cannot store anything just now.")
 MAX_ROUND_TRIP_MS = 60_000
+
+
+class Holder(NamedTuple):
+    """Whom a token stands for."""
+
+    session_id: int
+    guest: GuestLink | None
+
+    def owns(self, run: int) -> bool:
+        return self.guest is None or run in self.guest.runs
 
 
 class Switchboard:
@@ -44,9 +56,17 @@ class Switchboard:
         ):
             await asyncio.gather(self.commits.run(), self.presence.run())
 
+    def holder_of(self, token: str) -> Holder | p.Problem:
+        try:
+            with self.database.read() as db:
+                session, guest = links.find(db, token)
+        except OperationalError:
+            return RETRY
+        return Holder(session.id, guest) if session else GONE
+
     @contextmanager
-    def open(self, session_id: int, transport: Transport) -> Iterator["Line"]:
-        line = Line(self, session_id, transport)
+    def open(self, holder: Holder, transport: Transport) -> Iterator["Line"]:
+        line, session_id = Line(self, holder, transport), holder.session_id
         lines = self._lines.setdefault(session_id, set())
         lines.add(line)
         try:
@@ -73,9 +93,10 @@ class Switchboard:
 
 
 class Line:
-    def __init__(self, board: Switchboard, session_id: int, transport: Transport) -> None:
+    def __init__(self, board: Switchboard, holder: Holder, transport: Transport) -> None:
         self._board = board
-        self._session_id = session_id
+        self._holder = holder
+        self._session_id = holder.session_id
         self._transport = transport
         self._run = 0  # the browser's, as it has told us
         self._session_run = 0
@@ -91,7 +112,7 @@ class Line:
     @property
     def is_current(self) -> bool:
         """A browser that has been replaced may still upload, but it is not the participant."""
-        return self._run > 0 and self._run == self._session_run
+        return self._run > 0 and self._run == self._session_run and self._holder.owns(self._run)
 
     async def answer(self, text: str | bytes) -> list[p.ToBrowser]:
         """Act on one message from the browser, and give the replies."""
@@ -129,7 +150,11 @@ class Line:
         return news
 
     async def _store(self, message: p.Records) -> p.ToBrowser:
-        batch = Batch(self._session_id, message.run, message.records)
+        if not self._holder.owns(message.run):
+            return p.Problem(code="malformed", message=f"run {message.run} is another link's")
+        offset_ms = 0 if message.sent_ms is None else time.time() * 1000 - message.sent_ms
+        by_guest = self._holder.guest is not None
+        batch = Batch(self._session_id, message.run, message.records, offset_ms, by_guest)
         self._is_storing = True
         outcome = await self._board.commits.store(batch)
         self._is_storing = False
@@ -166,7 +191,8 @@ class Line:
         if len(json.dumps(screen.view, ensure_ascii=False).encode()) > p.MAX_SCREEN_BYTES:
             message = f"a screen may have at most {p.MAX_SCREEN_BYTES:,} bytes"
             return [p.Problem(code="malformed", message=message)]
-        await self._board.bus.relay(Topic.SCREEN, [self._session_id, screen.view])
+        if self._holder.guest is None or self._holder.guest.runs:
+            await self._board.bus.relay(Topic.SCREEN, [self._session_id, screen.view])
         return []
 
     def _note_alive(self) -> None:
@@ -195,4 +221,7 @@ class Line:
     def _read_state(self) -> p.State | None:
         with self._board.database.read() as db:
             session = db.get(Session, self._session_id)
-            return state_of(db, session) if session else None
+            if session is None:
+                return None
+            guest = self._holder.guest
+            return state_of(db, session, guest and (db.get(GuestLink, guest.token) or guest))

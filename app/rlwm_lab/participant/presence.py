@@ -82,7 +82,7 @@ class PresenceKeeper:
         known = db.execute(
             select(Session.id, Presence.online, Presence.heard_at)
             .outerjoin(Presence)
-            .where(Session.id.in_(heard))
+            .where(Session.id.in_(heard), Session.status != "declined")
             .order_by(Session.id)
         ).all()
         new: list[dict[str, object]] = []

@@ -29,6 +29,7 @@ class Records(Strict):
     type: Literal["records"]
     run: Seq
     records: list[Incoming] = Field(min_length=1, max_length=MAX_RECORDS_PER_MESSAGE)
+    sent_ms: float | None = None  # by the records' clock, which without it is taken to be right
 
 
 class Pong(Strict):
@@ -73,6 +74,11 @@ class ChatLine(BaseModel):
     text: str
 
 
+class Consent(BaseModel):
+    version: int
+    text: str
+
+
 class State(BaseModel):
     """All that the server has to tell. It is sent whole on every change, so none is ever missed."""
 
@@ -84,6 +90,9 @@ class State(BaseModel):
     released: bool  # whether that step may begin
     paused: bool
     chat: list[ChatLine]
+    order: int = 0  # rises with each order or message from staff, and is answered by a receipt
+    consent: Consent | None = None  # the text now in force, until it has been agreed to
+    is_guest: bool = False
     completion_code: str | None = None
     redirect_url: str | None = None
 

@@ -6,18 +6,16 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request, WebSocket, WebSocketDisconnect
-from sqlalchemy import select
-from sqlalchemy.exc import OperationalError
+from fastapi import APIRouter, HTTPException, Query, Request, WebSocket, WebSocketDisconnect
 
 from rlwm_lab.concurrency import until_one_ends
+from rlwm_lab.participant import links
 from rlwm_lab.participant import protocol as p
-from rlwm_lab.participant.lines import GONE, RETRY, Line
+from rlwm_lab.participant.lines import GONE, Line
 from rlwm_lab.participant.rate import TOO_FAST, MessageRate
 from rlwm_lab.participant.state import state_of
 from rlwm_lab.sessions import lifecycle
-from rlwm_lab.sessions.tables import Session
-from rlwm_lab.web.dependencies import Lab, TheLab, Transaction
+from rlwm_lab.web.dependencies import TheLab, Transaction
 from rlwm_lab.web.errors import NotFound
 
 router = APIRouter(prefix="/p/{token}")
@@ -29,23 +27,26 @@ ABANDONED_S = 20
 def begin(
     token: str, db: Transaction, after: Annotated[int, Query(ge=0, le=lifecycle.MAX_RUNS)] = 0
 ) -> p.Begun:
-    session = db.scalar(select(Session).filter_by(token=token).with_for_update())
+    session, guest = links.find(db, token, lock=True)
     if session is None:
         raise NotFound(GONE.message)
-    script = lifecycle.begin_run(db, session, after)
+    try:
+        script, guest = links.begin(db, session, guest, after)
+    except links.InUse as refusal:
+        raise HTTPException(409, str(refusal)) from None
     return p.Begun(
         run=session.run,
         script=script,
         position=session.progress.position,
         consented=session.consent_version is not None,
-        state=state_of(db, session, script),
+        state=state_of(db, session, guest, script),
     )
 
 
 @router.post("/messages")
 async def exchange(token: str, request: Request, lab: TheLab) -> list[p.ToBrowser]:
     """One message and its replies, for networks that block sockets."""
-    found = await asyncio.to_thread(_session_id, lab, token)
+    found = await asyncio.to_thread(lab.switchboard.holder_of, token)
     if isinstance(found, p.Problem):
         return [found]
     with lab.switchboard.open(found, "http") as line:
@@ -54,7 +55,7 @@ async def exchange(token: str, request: Request, lab: TheLab) -> list[p.ToBrowse
 
 @router.websocket("/socket")
 async def connect(token: str, socket: WebSocket, lab: TheLab) -> None:
-    found = await asyncio.to_thread(_session_id, lab, token)
+    found = await asyncio.to_thread(lab.switchboard.holder_of, token)
     with suppress(WebSocketDisconnect):
         await socket.accept()
         if isinstance(found, p.Problem):
@@ -63,14 +64,6 @@ async def connect(token: str, socket: WebSocket, lab: TheLab) -> None:
             return
         with lab.switchboard.open(found, "socket") as line:
             await _Conversation(socket, line).run()
-
-
-def _session_id(lab: Lab, token: str) -> int | p.Problem:
-    try:
-        with lab.database.read() as db:
-            return db.scalar(select(Session.id).filter_by(token=token)) or GONE
-    except OperationalError:
-        return RETRY
 
 
 async def _send(socket: WebSocket, messages: Iterable[p.ToBrowser]) -> None:

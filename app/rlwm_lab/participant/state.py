@@ -2,22 +2,30 @@
 
 import hashlib
 
-from sqlalchemy import select
+from sqlalchemy import literal, select, true
 
 from rlwm_lab.labbook.tables import Entry
-from rlwm_lab.participant.protocol import ChatLine, State
+from rlwm_lab.participant.protocol import ChatLine, Consent, State
 from rlwm_lab.sessions.lifecycle import is_released, script_of
 from rlwm_lab.sessions.script import Script
-from rlwm_lab.sessions.tables import Session
+from rlwm_lab.sessions.tables import GuestLink, Session
 from rlwm_lab.store.database import Db
+from rlwm_lab.studies.wording import CONSENT, say
 
 CHAT_LINES = 100
 
 
-def state_of(db: Db, session: Session, script: Script | None = None) -> State:
+def state_of(
+    db: Db, session: Session, guest: GuestLink | None, script: Script | None = None
+) -> State:
+    # A guest reads only what is said while the session is theirs.
+    may_read = (
+        (Entry.id > guest.after_entry) & literal(session.run in guest.runs) if guest else true()
+    )
     chat = db.scalars(
         select(Entry)
         .filter_by(session_id=session.id, kind="chat")
+        .where(may_read)
         .order_by(Entry.id.desc())
         .limit(CHAT_LINES)
     ).all()
@@ -28,11 +36,17 @@ def state_of(db: Db, session: Session, script: Script | None = None) -> State:
         step=session.step,
         released=running and is_released(session, script or script_of(db, session)),
         paused=session.paused,
+        order=session.progress.ordered,
+        is_guest=guest is not None,
         chat=[
             ChatLine(id=line.id, from_staff=line.author is not None, text=line.text)
             for line in reversed(chat)
         ],
     )
+    if running and session.consent_version is None:
+        procedure = session.study.procedure
+        text = say(procedure, session.language or procedure.language, CONSENT)
+        state.consent = Consent(version=procedure.consent_version, text=text)
     if session.status == "complete":
         state.completion_code = session.details.completion_code
         state.redirect_url = session.details.redirect_url

@@ -14,6 +14,7 @@ from rlwm_lab.pictures import library, uploads
 from rlwm_lab.studies import forms, rules
 from rlwm_lab.studies.tables import PictureSource, Study, lock
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.pages import page, redirect
 
 router = APIRouter(prefix="/studies/{study_id}/settings/pictures")
@@ -59,12 +60,14 @@ def choose_source(
     study: OwnedStudy,
     staff: CurrentStaff,
     source: Annotated[PictureSource, Form()],
+    form: PostedForm,
     request: Request,
     db: Transaction,
 ) -> Response:
-    lock(db, study).picture_source = source
+    require_unchanged(form, before := study.picture_source)
+    study.picture_source = source
     library.require_playable(db, study)
-    rules.note_change(db, study, "pictures", by=staff.name)
+    rules.note_change(db, study, f"pictures from {before} to {source}", by=staff.name)
     return redirect(request, f"/studies/{study.id}/settings/pictures", "Saved.")
 
 

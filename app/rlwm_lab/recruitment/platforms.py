@@ -10,6 +10,7 @@ from rlwm_lab.recruitment.tables import PlatformName
 
 # This also turns away a placeholder that the platform did not fill in.
 _ID = re.compile(r"[A-Za-z0-9_-]{1,100}")
+_PUNCTUATION = " .,;:!?/)]>"  # that a link picks up from the sentence around it
 
 
 @dataclass(frozen=True)
@@ -25,11 +26,16 @@ class Platform:
 
     def read_ids(self, query: Mapping[str, str]) -> list[str]:
         """The value of each parameter, or "" where it is missing or is no ID."""
-        given = {name.lower(): value.strip() for name, value in query.items()}
+        given = {name.lower(): value.strip(_PUNCTUATION) for name, value in query.items()}
         values = [given.get(name.lower(), "") for name in self.parameters]
         return [value if _ID.fullmatch(value) else "" for value in values]
 
     def check_completion_url(self, url: str) -> None:
+        if "sonaapi.svc" in url.lower():
+            raise InputError(
+                "That is SONA's server-side URL, which is not for a participant's browser. Paste "
+                "the client-side one, with webstudy_credit.aspx in it."
+            )
         if not all(map(_parameters(url).get, self.completion_parameters)):
             raise InputError(
                 f"That is not a completion URL of {self.title}, which looks like "

@@ -1,22 +1,32 @@
 """The open link, and the page on which a PI sets it up."""
 
+from datetime import timedelta
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
-from sqlalchemy import select
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
 
 from rlwm_lab.accounts.access import CurrentStaff, OwnedStudy
-from rlwm_lab.recruitment import joining
+from rlwm_lab.recruitment import completion, joining
 from rlwm_lab.recruitment.platforms import PLATFORMS
 from rlwm_lab.recruitment.tables import OpenLink, PlatformName
-from rlwm_lab.studies import forms, rules, summary, wording
+from rlwm_lab.studies import forms, summary, wording
 from rlwm_lab.web.dependencies import PostedForm, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.errors import NotFound
-from rlwm_lab.web.pages import page, redirect
+from rlwm_lab.web.pages import page, redirect, set_cookie
 
 router = APIRouter()
 
+COOKIE = "rlwm_recruit"
+COOKIE_LIFE = timedelta(days=365)
+# From one address, which a whole classroom may share. A guess is a try at someone's ID.
+MAX_REQUESTS = RateLimitItemPerMinute(300)
+MAX_GUESSES = RateLimitItemPerMinute(30, 5)
+_limiter = FixedWindowRateLimiter(MemoryStorage())
 SETTINGS = "/studies/{study_id}/settings/recruitment"
 
 
@@ -25,23 +35,28 @@ SETTINGS = "/studies/{study_id}/settings/recruitment"
 def join(token: str, request: Request, db: Transaction) -> Response:
     """A GET only shows a button, so that a link preview takes no place."""
     pressed = request.method == "POST"
-    found = select(OpenLink).filter_by(token=token)
-    link = db.scalar(found.with_for_update() if pressed else found)
+    link = joining.find_link(db, token, lock=pressed)
     if link is None:
         raise NotFound("This link leads to no study. Check that it was copied whole.")
     ids = PLATFORMS[link.platform].read_ids(request.query_params)
     if not ids[0]:
         return _door(request, link, "join_no_id", 400)
-    session = joining.session_of(db, link, ids[0])
-    if session is None:
-        if refusal := joining.refusal(db, link):
-            return _door(request, link, refusal, 403)
-        if not pressed:
-            return _door(request, link, "join_intro", 200)
-        session = joining.admit(db, link, *ids)
-        # They have read the welcome and pressed Start, so the task's page goes straight on.
-        return redirect(request, f"/p/{session.token}#welcomed")
-    return redirect(request, f"/p/{session.token}")
+    arrival, held = joining.Arrival(db, link, *ids), request.cookies.get(COOKIE, "")
+    if known := arrival.known_token(held):
+        return redirect(request, f"/p/{known}")
+    refusal, who = arrival.refusal(), (token, request.client.host if request.client else "")
+    is_guess = refusal or (pressed and arrival.visits and not arrival.is_proven_by(held))
+    if not _limiter.hit(MAX_REQUESTS, *who) or not (_limiter.hit if is_guess else _limiter.test)(
+        MAX_GUESSES, *who
+    ):
+        return _door(request, link, "join_busy", 429)
+    if refusal or not pressed:
+        return _door(request, link, refusal or "join_intro", 403 if refusal else 200)
+    theirs = arrival.admit(held)
+    # They have read the welcome and pressed Start, so the task's page goes straight on.
+    response = redirect(request, f"/p/{theirs}#welcomed")
+    set_cookie(request, response, COOKIE, theirs, COOKIE_LIFE, f"/join/{token}")
+    return response
 
 
 def _door(request: Request, link: OpenLink, key: str, status_code: int) -> Response:
@@ -67,7 +82,8 @@ def recruitment_page(study: OwnedStudy, request: Request, db: Transaction) -> Re
         request,
         "recruitment/recruitment.html",
         study=study,
-        link=db.get(OpenLink, study.id),
+        link=(link := completion.link_of(db, study)),
+        shown=_shown(link),
         platforms=PLATFORMS,
         sample_consent_in=wording.languages_with_sample_consent(db, study),
         taken=joining.places_taken(db, study.id),
@@ -86,9 +102,13 @@ def save_recruitment(
 ) -> Response:
     if url := forms.text(form, "completion_url"):
         PLATFORMS[platform].check_completion_url(forms.web_address(url, "The completion URL"))
-    link = db.get(OpenLink, study.id) or OpenLink(study_id=study.id)
-    link.platform, link.places, link.completion_url = platform, places, url
-    link.is_open = "is_open" in form
-    db.add(link)
-    rules.note_change(db, study, "recruitment", by=staff.name)
+    require_unchanged(form, _shown(completion.link_of(db, study)))
+    is_open = "is_open" in form
+    completion.save_link(
+        db, study, platform=platform, places=places, url=url, is_open=is_open, by=staff.name
+    )
     return redirect(request, SETTINGS.format(study_id=study.id), "Saved.")
+
+
+def _shown(link: OpenLink | None) -> object:
+    return link and (link.platform, link.places, link.completion_url, link.is_open)

@@ -1,4 +1,3 @@
-import secrets
 from typing import Literal
 
 from sqlalchemy import Text
@@ -6,6 +5,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rlwm_lab.store.schema import Table, belongs_to
 from rlwm_lab.studies.tables import Study
+from rlwm_lab.tokens import new_token
 
 PlatformName = Literal["prolific", "sona"]
 
@@ -16,7 +16,7 @@ class OpenLink(Table):
     __tablename__ = "open_links"
 
     study_id: Mapped[int] = belongs_to("studies", primary_key=True)
-    token: Mapped[str] = mapped_column(unique=True, default=lambda: secrets.token_urlsafe(12))
+    token: Mapped[str] = mapped_column(unique=True, default=lambda: new_token(16))
     platform: Mapped[PlatformName] = mapped_column(Text)
     is_open: Mapped[bool]
     places: Mapped[int]

@@ -1,4 +1,4 @@
-"""The bots of a rehearsal. Between them they raise every kind of alert."""
+"""The bots of a rehearsal. Between them they raise every common kind of alert."""
 
 from rlwm_lab.bots.behaviours import Behaviour
 from rlwm_lab.bots.incidents import Incident

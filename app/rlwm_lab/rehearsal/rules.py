@@ -2,7 +2,7 @@
 
 import secrets
 
-from sqlalchemy import delete, select
+from sqlalchemy import select
 
 from rlwm.design import PRESETS
 from rlwm.errors import InputError
@@ -10,11 +10,11 @@ from rlwm_lab.accounts.tables import Staff
 from rlwm_lab.alerts import rules as alerts
 from rlwm_lab.alerts.settings import Thresholds
 from rlwm_lab.alerts.tables import StudyAlerts
+from rlwm_lab.erasure.rules import remove_study
 from rlwm_lab.rehearsal.cast import CAST
 from rlwm_lab.rehearsal.tables import Rehearsal
 from rlwm_lab.sessions.tables import Session
 from rlwm_lab.store.database import Db
-from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.studies.invitations import Invitee, invite_people
 from rlwm_lab.studies.procedure import Procedure
 from rlwm_lab.studies.tables import Identity, Study, lock
@@ -39,6 +39,7 @@ def begin(db: Db, parent: Study, staff: Staff) -> tuple[Study, list[Session]]:
         purpose="rehearsal",
         parent_id=parent.id,
         design=DESIGN,
+        reviews_erasures=True,  # so that there is an erasure to practise
         # Not the study's own steps: an outside task would mix a colleague's data with its own.
         procedure=parent.procedure.model_copy(update={"steps": Procedure().steps}),
     )
@@ -55,11 +56,7 @@ def end(db: Db, study: Study) -> None:
     """Delete a rehearsal with all its data. Its bots are told that they are gone, and leave."""
     if study.purpose != "rehearsal":
         raise InputError("This study is not a rehearsal.")
-    sessions = select(Session.id).filter_by(study_id=study.id).order_by(Session.id)
-    ids = db.scalars(sessions.with_for_update()).all()
-    signal(db, Topic.CONTROL, *ids)
-    signal(db, Topic.SESSION, *ids)
-    db.execute(delete(Study).filter_by(id=study.id))
+    remove_study(db, study.id)
 
 
 def colleague_of(db: Db, study: Study) -> Session | None:

@@ -1,10 +1,11 @@
 """Exclusions and groups. Every group result follows them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from sqlalchemy import select
 
 from rlwm.errors import InputError
+from rlwm.words import one_spelling
 from rlwm_lab.labbook import book
 from rlwm_lab.results.tables import Decision
 from rlwm_lab.results.updates import drop_group_results
@@ -34,9 +35,35 @@ def include(db: Db, study_id: int, session_ids: list[int], *, by: str) -> None:
 def set_group(db: Db, study_id: int, session_ids: list[int], label: str, *, by: str) -> None:
     """An empty label takes them out of their group."""
     label = group_label(label)
+    label = spellings(db, study_id, [label], apart_from=session_ids)[label]
     for session, decision in _deciding(db, study_id, session_ids):
         decision.group = label
         book.record(db, session, "group_set", text=label, by=by)
+
+
+def spellings(
+    db: Db, study_id: int, labels: list[str], apart_from: Collection[int] = ()
+) -> dict[str, str]:
+    """Labels that differ only in letter case are one group, spelled as the study spells it."""
+    used = (
+        select(Decision.group)
+        .join(Session)
+        .where(Session.study_id == study_id, Session.id.not_in(apart_from))
+    )
+    known = {label.casefold(): label for label in db.scalars(used.distinct())}
+    return {
+        typed: known.get(label.casefold(), label) for typed, label in one_spelling(labels).items()
+    }
+
+
+def standing(db: Db, study_id: int, session_ids: list[int]) -> list[object]:
+    """What the page showed of each of these sessions, if nobody has decided since."""
+    rows = (
+        select(Session.id, Decision)
+        .outerjoin(Decision)
+        .where(Session.study_id == study_id, Session.id.in_(session_ids))
+    )
+    return [(id_, decision and decision.made) for id_, decision in db.execute(rows)]
 
 
 def group_label(typed: str) -> str:

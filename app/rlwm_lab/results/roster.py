@@ -1,6 +1,6 @@
 """Who is in a study's data, with what the tables say of each session as a whole."""
 
-import math
+import json
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -11,10 +11,11 @@ from rlwm_lab.participant.tables import Presence
 from rlwm_lab.results.tables import Decision, Row, SessionFit
 from rlwm_lab.schedule.tables import Appointment
 from rlwm_lab.sessions.records import System
-from rlwm_lab.sessions.tables import Session, SessionDetails, Trial
+from rlwm_lab.sessions.tables import IN_DATA, Session, SessionDetails, Trial
 from rlwm_lab.store.database import Db
-from rlwm_lab.studies.procedure import Question
+from rlwm_lab.studies.procedure import Procedure, Question
 from rlwm_lab.studies.tables import Person
+from rlwm_lab.task.texts import texts_of
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Member:
     has_learning_trials: bool
     learned_at: datetime | None
     questions: dict[str, str]  # the wording of those answered in `row`
+    procedure: Procedure | None
 
     @property
     def participant(self) -> str:
@@ -52,7 +54,7 @@ def members(db: Db, which: ColumnElement[bool]) -> list[Member]:
         .outerjoin(Presence, Presence.session_id == Session.id)
         .outerjoin(Appointment, Appointment.session_id == Session.id)
         .outerjoin(SessionFit, SessionFit.session_id == Session.id)
-        .where(which)
+        .where(which, IN_DATA)
         .order_by(Session.id)
         .execution_options(yield_per=200)
     )
@@ -72,6 +74,8 @@ def members(db: Db, which: ColumnElement[bool]) -> list[Member]:
             "ended_at": iso(ended),
             "duration_min": began and ended and round((ended - began).total_seconds() / 60, 2),
             "consent_version": session.consent_version,
+            "design_version": session.design_version,
+            "questions_version": session.questions_version,
             "language": script and script.procedure.language,
             "plan_seed": script and script.plan.seed,
             "n_connections_lost": drops,
@@ -81,10 +85,10 @@ def members(db: Db, which: ColumnElement[bool]) -> list[Member]:
         }
         questions = {}
         for question in script.procedure.questions if script else ():
-            if question.kind != "text":
+            if script and question.kind != "text":
                 column = f"answer_{question.name}" if question.name in row else question.name
                 row[column] = _coded(question, details.answers.get(question.name, ""))
-                questions[column] = f"The answer to: {question.label or question.name}"
+                questions[column] = _wording(question, script.procedure)
         listed.append(
             Member(
                 session_id=session.id,
@@ -94,9 +98,32 @@ def members(db: Db, which: ColumnElement[bool]) -> list[Member]:
                 has_learning_trials=has_trials or uploaded,
                 learned_at=session.learned_at,
                 questions=questions,
+                procedure=script.procedure if script else None,
             )
         )
     return listed
+
+
+def _wording(question: Question, procedure: Procedure) -> str:
+    return question.label or texts_of(procedure).get(question.text_key, question.name)
+
+
+def asked(procedure: Procedure) -> list[Row]:
+    """A session's questions, as it showed them."""
+    texts = texts_of(procedure)
+    return [
+        {
+            "question": one.name,
+            "kind": one.kind,
+            "wording": _wording(one, procedure),
+            "choices": json.dumps(
+                {c: texts.get(f"choice_{c}", c) for c in one.choices}, ensure_ascii=False
+            )
+            if one.choices
+            else None,
+        }
+        for one in procedure.questions
+    ]
 
 
 def iso(moment: datetime | None) -> str | None:
@@ -104,11 +131,7 @@ def iso(moment: datetime | None) -> str | None:
 
 
 def _coded(question: Question, answer: str) -> float | str | None:
-    """Anything but a number or one of the choices is free text, and stays out."""
-    if question.kind == "choice":
-        return answer if answer in question.choices else None
-    try:
-        number = float(answer)
-    except ValueError:
+    """What the question does not allow may be free text, or an age of -250, and stays out."""
+    if not question.accepts(answer):
         return None
-    return number if math.isfinite(number) else None
+    return answer if question.kind == "choice" else float(answer)

@@ -13,10 +13,12 @@ from rlwm_lab.jobs.tables import Job
 from rlwm_lab.results import decisions, updates
 from rlwm_lab.results.report import stored_report
 from rlwm_lab.results.tables import Decision, GroupResult, SessionFit
-from rlwm_lab.sessions.tables import Session
+from rlwm_lab.sessions.tables import IN_DATA, Session
 from rlwm_lab.store.database import Db
 from rlwm_lab.studies.rules import note_change
-from rlwm_lab.web.dependencies import Transaction
+from rlwm_lab.studies.versions import differences
+from rlwm_lab.web.dependencies import PostedForm, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.guards import policy
 from rlwm_lab.web.pages import page, redirect
 
@@ -87,7 +89,7 @@ def people(
         select(Session.id, Session.participant, Session.status, SessionFit.quality, Decision)
         .outerjoin(SessionFit, SessionFit.session_id == Session.id)
         .outerjoin(Decision, Decision.session_id == Session.id)
-        .where(Session.study_id == study.id)
+        .where(Session.study_id == study.id, IN_DATA)
         .order_by(Session.learned_at.is_(None), Session.id)
         .offset(start)
         .limit(PEOPLE_A_PAGE + 1)
@@ -103,12 +105,14 @@ def decide(
     study: OwnedStudy,
     staff: CurrentStaff,
     db: Transaction,
+    form: PostedForm,
     decision: Annotated[Literal["exclude", "include", "group"], Form()],
     session: Annotated[list[int], Form(default_factory=list)],
     reason: Annotated[str, Form()] = "",
     group: Annotated[str, Form()] = "",
     start: Annotated[int, Form(ge=0)] = 0,
 ) -> Response:
+    require_unchanged(form, *decisions.standing(db, study.id, session))
     if decision == "exclude":
         decisions.exclude(db, study.id, session, reason, by=staff.name)
     elif decision == "include":
@@ -131,13 +135,16 @@ def refit(
     study: OwnedStudy,
     staff: CurrentStaff,
     db: Transaction,
+    form: PostedForm,
     model: Annotated[list[str], Form(default_factory=list)],
     min_rt_ms: Annotated[float | None, Form(ge=0, le=60_000)] = None,
     seed: Annotated[int, Form(ge=0, lt=2**32)] = 0,
 ) -> Response:
     models = tuple(one.name for one in find_models(model))
-    count = updates.refit(db, study.id, FitSettings(models=models, min_rt_ms=min_rt_ms, seed=seed))
-    note_change(db, study, "fitting", by=staff.name)
+    require_unchanged(form, before := updates.fit_settings(db, study.id))
+    after = FitSettings(models=models, min_rt_ms=min_rt_ms, seed=seed)
+    count = updates.refit(db, study.id, after)
+    note_change(db, study, f"fitting: {differences(before, after) or 'as before'}", by=staff.name)
     notice = f"Saved. Sessions being fitted again: {count:,}." if count else "Saved."
     return redirect(
         request, f"/studies/{study.id}/{'results' if count else 'settings/fitting'}", notice

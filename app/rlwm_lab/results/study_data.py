@@ -3,25 +3,29 @@
 Nothing here may hold a name, a contact, a recruitment ID, a token or free text.
 """
 
+import json
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
 import pandas as pd
 from pydantic import ValidationError
-from sqlalchemy import Select, select
+from sqlalchemy import Select, func, select
 
 from rlwm.settings import AnalysisSettings
 from rlwm.trials import COLUMNS
+from rlwm.words import listing
 from rlwm_lab.alerts.rules import settings_of as alert_settings
 from rlwm_lab.erasure.rules import erased_count
+from rlwm_lab.jobs.tables import Job
 from rlwm_lab.labbook.tables import Entry
 from rlwm_lab.results.frames import unpack
-from rlwm_lab.results.roster import Member, iso, members
+from rlwm_lab.results.roster import Member, asked, iso, members
 from rlwm_lab.results.tables import Row, SessionFit
 from rlwm_lab.results.updates import fit_settings
 from rlwm_lab.sessions.records import RECORD, Measured
-from rlwm_lab.sessions.tables import GoNoGoTrial, Session, SetAside, Trial
+from rlwm_lab.sessions.tables import ASKED_ERASURE, GoNoGoTrial, Session, SetAside, Trial
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.schema import now
 from rlwm_lab.uploads.tables import UploadedTrials
@@ -54,6 +58,10 @@ class StudyData:
         with database.read() as db:
             self.members = members(db, which)
             self._n_erased = erased_count(db, study_id)
+            declined = select(func.count(Session.id)).filter_by(
+                study_id=study_id, status="declined"
+            )
+            self._n_declined = db.scalar(declined.where(~ASKED_ERASURE)) or 0
             self.fit_settings = fit_settings(db, study_id)
             self.careless_threshold = alert_settings(db, study_id).thresholds.careless_evidence
 
@@ -61,8 +69,11 @@ class StudyData:
         """What repeats an analysis made at that time: who was still learning does not count."""
         in_data = [one for one in self.members if one.has_learning_trials]
         incomplete = [one for one in in_data if not one.learned_at or one.learned_at > as_of]
-        # The methods paragraph names a design only if all who count really had it.
-        designs = {one.design for one in in_data if not one.row["excluded"] and one.learned_at}
+        versions = {
+            one.participant: str(one.row["design_version"]) for one in in_data if one.design
+        }
+        designs = {versions[one.participant]: one.design for one in in_data if one.design}
+        is_shared = len(designs) == 1 and len(versions) == len(in_data)
         return AnalysisSettings(
             excluded=tuple(one.participant for one in in_data if one.row["excluded"]),
             incomplete=tuple(one.participant for one in incomplete),
@@ -70,12 +81,53 @@ class StudyData:
             careless_threshold=self.careless_threshold,
             n_erased=self._n_erased,
             fit=self.fit_settings,
-            design=designs.pop() if len(designs) == 1 else None,
+            n_declined=self._n_declined,
+            design=designs.popitem()[1] if is_shared else None,
+            designs=designs,
+            design_versions=versions if designs else {},
         )
 
     def sessions(self) -> Iterator[pd.DataFrame]:
         if self.members:
             yield pd.DataFrame([member.row for member in self.members]).convert_dtypes()
+
+    def designs(self) -> Iterator[pd.DataFrame]:
+        had = {one.row["design_version"]: one.design for one in self.members if one.design}
+        rows = [
+            (version, name, json.dumps(value))
+            for version in sorted(had)
+            for name, value in had[version].model_dump(mode="json").items()
+        ]
+        yield pd.DataFrame(rows, columns=["design_version", "setting", "value"])
+
+    def questions(self) -> Iterator[pd.DataFrame]:
+        had = {
+            (one.row["questions_version"], one.row["language"]): one.procedure
+            for one in self.members
+            if one.procedure
+        }
+        rows = [
+            {"questions_version": key[0], "language": key[1]} | one
+            for key in sorted(had)
+            for one in asked(had[key])
+        ]
+        if rows:
+            yield pd.DataFrame(rows)
+
+    def descriptions(self) -> dict[str, str]:
+        """What each question's column holds, with every wording that anyone answered."""
+        versions: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+        for one in self.members:
+            for column, wording in one.questions.items():
+                versions[column][wording].add(one.row["questions_version"])
+        return {
+            column: "The answer to: "
+            + "; ".join(
+                wording + f" (questions_version {listing(sorted(numbers))})" * (len(wordings) > 1)
+                for wording, numbers in wordings.items()
+            )
+            for column, wordings in versions.items()
+        }
 
     def trials(self) -> Iterator[pd.DataFrame]:
         for batch in self._batches():
@@ -102,7 +154,9 @@ class StudyData:
     def events(self) -> Iterator[pd.DataFrame]:
         entries = select(Entry.session_id, Entry.time, Entry.kind, Entry.detail)
         for batch in self._batches(with_invited=True):
-            chosen = entries.where(Entry.session_id.in_(batch)).order_by(Entry.session_id, Entry.id)
+            chosen = entries.where(Entry.session_id.in_(batch)).order_by(
+                Entry.session_id, Entry.time, Entry.id
+            )
             rows = [
                 (batch[key].participant, iso(at), *rest) for key, at, *rest in self._read(chosen)
             ]
@@ -135,7 +189,27 @@ class StudyData:
     def parameters(self) -> Iterator[pd.DataFrame]:
         """As in an analysis, but with each fit from the moment that it is stored."""
         excluded = {one.participant for one in self.members if one.row["excluded"]}
-        if len(fits := self.fits()):
+        fits = self.fits()
+        fitted = set(fits.get("participant", ()))
+        lacking = [
+            one.participant
+            for one in self.members
+            if one.learned_at and one.participant not in fitted
+        ]
+        jobs = (
+            select(Session.participant, Job.state)
+            .join(Job)
+            .where(Job.session_id.in_(one.session_id for one in self.members))
+        )
+        failed = {participant for participant, state in self._read(jobs) if state == "failed"}
+        if rows := [
+            {"participant": one, "model": model}
+            for one in lacking
+            if one in failed
+            for model in self.fit_settings.models
+        ]:
+            fits = pd.concat([fits, pd.DataFrame(rows).assign(note="Not fitted: its job failed.")])
+        if len(fits):
             yield fits.assign(included=~fits["participant"].isin(excluded))
 
     def _batches(self, *, with_invited: bool = False) -> Iterator[dict[int, Member]]:

@@ -44,6 +44,10 @@ class Decision(Table):
     reason: Mapped[str] = mapped_column(default="")
     group: Mapped[str] = mapped_column(default="")
 
+    @property
+    def made(self) -> tuple[bool, str, str]:
+        return self.excluded, self.reason, self.group
+
 
 class GroupResult(Table):
     """The latest analysis of a whole study."""

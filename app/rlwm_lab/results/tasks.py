@@ -38,6 +38,8 @@ def warm_up() -> None:
 
 def fit_session(database: Database, job: Job) -> Callable[[Db], None]:
     data = StudyData(database, job.study_id, job.session_id)
+    if not data.members:  # they have asked for erasure
+        return lambda _db: None
     trials, settings = pd.concat(data.trials()), data.fit_settings
     fits = models.fit(
         trials,
@@ -76,6 +78,9 @@ def analyze_study(database: Database, job: Job) -> Callable[[Db], None]:
     data = StudyData(database, job.study_id)
     with database.read() as db:
         study = db.get_one(Study, job.study_id)
+        is_refitting = updates.is_refitting(db, study.id)
+    if is_refitting:  # on another worker: the results would lack those sessions
+        return lambda db: updates.update_soon(db, study.id)
     if study.purpose == "preview" or not any(one.has_learning_trials for one in data.members):
         return lambda _db: None
 

@@ -5,14 +5,17 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from rlwm.errors import InputError
+from rlwm_lab.accounts.roles import role_in
 from rlwm_lab.accounts.tables import Membership, Staff
 from rlwm_lab.labbook import book
 from rlwm_lab.schedule.entries import Booking, Entry
+from rlwm_lab.schedule.matching import newcomers
 from rlwm_lab.schedule.tables import Appointment
 from rlwm_lab.sessions.tables import Session
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.studies import invitations
+from rlwm_lab.studies.invitations import require_not_begun
 from rlwm_lab.studies.tables import Identity, Person, Study, lock
 
 
@@ -24,12 +27,31 @@ def team_of(db: Db, study: Study) -> Sequence[Staff]:
 
 def add_new(db: Db, study: Study, entries: Sequence[Entry], *, by: str) -> list[Session]:
     """Add those who are not in the study yet, so that a list can be imported again as it grows."""
-    entries = _unknown(db, lock(db, study), entries)
+    people = (
+        select(Person.code, Identity).join(Identity).where(Person.study_id == lock(db, study).id)
+    )
+    entries = newcomers(entries, db.execute(people.order_by(Person.id)).all())
     sessions = invitations.invite_people(db, study, [entry.invitee for entry in entries])
     for session, entry in zip(sessions, entries, strict=True):
         if entry.booking:
             _book(db, session, Appointment(session_id=session.id), entry.booking, by)
     return sessions
+
+
+def of_session(db: Db, session: Session) -> Appointment | None:
+    return db.get(Appointment, session.id)
+
+
+def unassign_outsider(db: Db, staff: Staff, *, by: str | None) -> None:
+    """Free their coming appointments in the studies whose team they are no longer on."""
+    db.flush()
+    db.refresh(staff)
+    theirs = (
+        select(Appointment, Session).join(Session).where(Appointment.experimenter_id == staff.id)
+    )
+    for appointment, session in db.execute(theirs.where(Session.status == "invited")).all():
+        if not (staff.active and role_in(staff, session.study)):
+            _assign(db, session, appointment, None, by)
 
 
 def schedule(db: Db, session: Session, booking: Booking, *, by: str) -> None:
@@ -54,11 +76,6 @@ def mark_no_show(db: Db, session: Session, *, by: str) -> None:
         book.record(db, session, "no_show", by=by)
 
 
-def require_not_begun(session: Session) -> None:
-    if session.status != "invited":
-        raise InputError(f"{session.participant} has begun this visit. Add another visit instead.")
-
-
 def _appointment(db: Db, session: Session) -> Appointment:
     require_not_begun(session)
     if appointment := db.get(Appointment, session.id):
@@ -70,27 +87,17 @@ def _book(db: Db, session: Session, appointment: Appointment, booking: Booking, 
     if appointment.starts_at != booking.starts_at:
         kind = "appointment_moved" if appointment in db else "appointment_set"
         book.record(db, session, kind, f"{booking.starts_at:%Y-%m-%d %H:%M} UTC", by=by)
-    appointment.starts_at, appointment.no_show = booking.starts_at, False
-    appointment.experimenter_id = booking.experimenter.id if booking.experimenter else None
+        appointment.starts_at, appointment.no_show = booking.starts_at, False
+    _assign(db, session, appointment, booking.experimenter, by)
     db.add(appointment)
 
 
-def _unknown(db: Db, study: Study, entries: Sequence[Entry]) -> list[Entry]:
-    """Relatives share addresses and strangers share names, so it takes both to be the same."""
-    held = select(Person.code, Identity.name, Identity.email, Identity.phone).join(Identity)
-    known: set[tuple[str, ...]] = set()
-    for code, name, email, phone in db.execute(held.where(Person.study_id == study.id)):
-        known |= _marks("", name, email, phone) | _marks(code, name, email, phone)
-    unknown = []
-    for entry in entries:
-        who = entry.invitee.identity
-        marks = _marks(entry.invitee.code, who.name, who.email, who.phone)
-        if not marks & known:
-            unknown.append(entry)
-            known |= marks
-    return unknown
-
-
-def _marks(code: str, name: str, email: str, phone: str) -> set[tuple[str, ...]]:
-    contacts = {email.lower(), "".join(filter(str.isdigit, phone))} - {""}
-    return {(code, name.casefold(), contact) for contact in contacts or {""}}
+def _assign(
+    db: Db, session: Session, appointment: Appointment, staff: Staff | None, by: str | None
+) -> None:
+    staff_id = staff.id if staff else None
+    if appointment in db and appointment.experimenter_id != staff_id:
+        book.record(
+            db, session, "experimenter_changed", text=staff.name if staff else "Not decided", by=by
+        )
+    appointment.experimenter_id = staff_id

@@ -9,7 +9,7 @@ from rlwm_lab.erasure.rules import erased_count
 from rlwm_lab.results.tables import Decision
 from rlwm_lab.schedule.listing import IS_UPLOADED
 from rlwm_lab.schedule.tables import Appointment
-from rlwm_lab.sessions.tables import Session
+from rlwm_lab.sessions.tables import ASKED_ERASURE, Session
 from rlwm_lab.store.database import Db
 from rlwm_lab.studies.tables import Study
 
@@ -29,20 +29,28 @@ def stages(db: Db, study: Study) -> list[Stage]:
     """Each visit counts once. Someone erased counts once, as invited, since no more is known."""
     facts = (
         Session.status,
+        Session.started_at.is_not(None),
         Session.consent_version.is_not(None),
         Session.learned_at.is_not(None),
         IS_UPLOADED,
         Appointment.no_show,
         Decision.excluded,
     )
-    rows = select(func.count(), *facts).select_from(Session).filter_by(study_id=study.id)
+    rows = (
+        select(func.count(), *facts)
+        .select_from(Session)
+        .filter_by(study_id=study.id)
+        .where(~ASKED_ERASURE)
+    )
     rows = rows.outerjoin(Appointment).outerjoin(Decision, Decision.session_id == Session.id)
     left: list[Counter[str]] = [Counter() for _ in STAGES]
-    for n, status, consented, learned, uploaded, no_show, excluded in db.execute(
+    for n, status, began, consented, learned, uploaded, no_show, excluded in db.execute(
         rows.group_by(*facts)
     ):
         if status == "invited":
             left[0][_why_not_begun(no_show)] += n
+        elif not (began or uploaded or status == "declined"):
+            left[0][_ENDINGS[status]] += n
         elif not learned:
             left[2 if consented else 1][_ENDINGS[status]] += n
         elif excluded:

@@ -10,12 +10,12 @@ from babel.dates import format_date, format_time, get_timezone_location
 from fastapi import Response
 from icalendar import Calendar, Event
 
-from rlwm_lab.accounts.logins import digest
 from rlwm_lab.schedule.listing import Visit
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.schema import now
 from rlwm_lab.studies import invitations, summary
 from rlwm_lab.studies.wording import say
+from rlwm_lab.tokens import digest
 
 
 @dataclass(frozen=True)

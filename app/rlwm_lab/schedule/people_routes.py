@@ -59,7 +59,10 @@ def add_person(
     entry = entries.read_entry(forms.cells(form, entries.FIELDS), appointments.team_of(db, study))
     added = appointments.add_new(db, study, [entry], by=staff.name)
     if not added:
-        raise InputError("They are in this study already. Open their page to add another visit.")
+        raise InputError(
+            "They are in this study already. Open their page to add another visit, "
+            "or give a namesake a code."
+        )
     return redirect(request, f"/studies/{study.id}/people/{added[0].person_id}", "Added.")
 
 
@@ -82,7 +85,7 @@ def import_people(
         added = appointments.add_new(db, db.get_one(Study, study.id), read.entries, by=staff.name)
     notice = f"Added {len(added)} of {len(read.entries)}."
     if len(added) < len(read.entries):
-        notice += " The others were there already, and are left as they were."
+        notice += " The others were there already, and only missing contacts were filled in."
     if read.unused_columns:
         notice += f" Columns not used: {', '.join(read.unused_columns)}."
     return redirect(request, f"/studies/{study.id}/people", notice)

@@ -2,17 +2,19 @@
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import select
+from starlette.datastructures import FormData
 
 from rlwm_lab.accounts.access import CurrentStaff, OwnedStudy, SupervisedSession, SupervisedStudy
 from rlwm_lab.erasure.rules import erase_person
-from rlwm_lab.labbook import book
 from rlwm_lab.schedule import appointments, entries, listing, messages, times
-from rlwm_lab.sessions.tables import Session, new_token
+from rlwm_lab.sessions.tables import Session
 from rlwm_lab.store.database import Db
 from rlwm_lab.studies import forms, invitations, wording
 from rlwm_lab.studies.procedure import LANGUAGES
 from rlwm_lab.studies.tables import Person, Study
+from rlwm_lab.tokens import new_token
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.errors import NotFound
 from rlwm_lab.web.pages import page, redirect
 
@@ -25,6 +27,15 @@ def _person(db: Db, study: Study, person_id: int) -> Person:
     if person := db.scalar(select(Person).filter_by(id=person_id, study_id=study.id)):
         return person
     raise NotFound("This study has no such participant. They may have been erased.")
+
+
+def _contact(person: Person) -> object:
+    return person.identity.name, person.identity.email, person.identity.phone
+
+
+def _require_booking_unchanged(db: Db, form: FormData, session: Session) -> None:
+    appointment = appointments.of_session(db, session)
+    require_unchanged(form, appointment and appointment.booking)
 
 
 def _back(request: Request, person: Person, notice: str) -> Response:
@@ -42,6 +53,7 @@ def person_page(
         "schedule/person.html",
         study=study,
         person=person,
+        contact=_contact(person),
         visits=[(visit, messages.invitation(lab.settings, visit)) for visit in reversed(visits)],
         sample_consent_in=wording.languages_with_sample_consent(db, study),
         states=listing.STATES,
@@ -56,6 +68,7 @@ def save_person(
     study: SupervisedStudy, person_id: int, form: PostedForm, request: Request, db: Transaction
 ) -> Response:
     person = _person(db, study, person_id)
+    require_unchanged(form, _contact(person))
     for field, value in entries.read_contact(forms.cells(form, entries.FIELDS)).items():
         setattr(person.identity, field, value)
     to_come = select(Session).filter_by(person_id=person.id, status="invited").with_for_update()
@@ -66,9 +79,11 @@ def save_person(
 
 @router.post(f"{PERSON}/visits")
 def add_visit(
-    study: SupervisedStudy, person_id: int, request: Request, db: Transaction
+    study: SupervisedStudy, person_id: int, form: PostedForm, request: Request, db: Transaction
 ) -> Response:
-    session = invitations.add_visit(db, study, _person(db, study, person_id))
+    person = _person(db, study, person_id)
+    require_unchanged(form, len(listing.visits(db, Session.person_id == person.id)))
+    session = invitations.add_visit(db, study, person)
     return _back(request, session.person, f"Visit {session.visit} has a link of its own.")
 
 
@@ -88,6 +103,7 @@ def set_appointment(
     request: Request,
     db: Transaction,
 ) -> Response:
+    _require_booking_unchanged(db, form, session)
     team = appointments.team_of(db, session.study)
     booking = entries.read_booking(forms.cells(form, entries.FIELDS), team)
     appointments.schedule(db, session, booking, by=staff.name)
@@ -96,16 +112,26 @@ def set_appointment(
 
 @router.post("/sessions/{session_id}/appointment/cancel")
 def cancel_appointment(
-    session: SupervisedSession, staff: CurrentStaff, request: Request, db: Transaction
+    session: SupervisedSession,
+    staff: CurrentStaff,
+    form: PostedForm,
+    request: Request,
+    db: Transaction,
 ) -> Response:
+    _require_booking_unchanged(db, form, session)
     appointments.cancel(db, session, by=staff.name)
     return _back(request, session.person, "The appointment is cancelled. The link still works.")
 
 
 @router.post("/sessions/{session_id}/no-show")
 def no_show(
-    session: SupervisedSession, staff: CurrentStaff, request: Request, db: Transaction
+    session: SupervisedSession,
+    staff: CurrentStaff,
+    form: PostedForm,
+    request: Request,
+    db: Transaction,
 ) -> Response:
+    _require_booking_unchanged(db, form, session)
     appointments.mark_no_show(db, session, by=staff.name)
     return _back(request, session.person, "Noted as a no-show. You can offer them another time.")
 
@@ -119,10 +145,14 @@ def appointment_file(session: SupervisedSession, lab: TheLab, db: Transaction) -
 
 @router.post("/sessions/{session_id}/new-link")
 def replace_link(
-    session: SupervisedSession, staff: CurrentStaff, request: Request, db: Transaction
+    session: SupervisedSession,
+    staff: CurrentStaff,
+    form: PostedForm,
+    request: Request,
+    db: Transaction,
 ) -> Response:
     """For a link that went to the wrong person."""
-    appointments.require_not_begun(session)
-    session.token = new_token()
-    book.record(db, session, "link_replaced", by=staff.name)
+    invitations.require_not_begun(session)
+    require_unchanged(form, session.token)
+    invitations.replace_link(db, session, new_token(), by=staff.name)
     return _back(request, session.person, "The old link no longer works. Send the new one.")

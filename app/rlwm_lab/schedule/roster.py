@@ -1,5 +1,6 @@
 """A spreadsheet of participants."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -29,6 +30,9 @@ HEADINGS = {
     "experimenter": "experimenter, researcher, experimentador, pesquisador, investigador",
 }
 _FIELD_OF = {fold(word): field for field, words in HEADINGS.items() for word in words.split(", ")}
+
+
+_FILLERS = ("participant", "participants", "participante", "s", "of", "the", "do", "da", "del")
 
 
 @dataclass(frozen=True)
@@ -69,6 +73,14 @@ def _read_rows(name: str, content: bytes) -> tuple[dict[int, Cells], list[str]]:
             f"{name} must have 1 to {MAX_INVITATIONS_AT_ONCE:,} rows below its header."
         )
     fields = _fields(name, list(table.columns))
+    for index, (_, column) in enumerate(table.items()):
+        # Under any heading, America/Sao_Paulo is a time zone, and skipping it books a wrong hour.
+        if (
+            not fields[index]
+            and "time_zone" not in fields
+            and column.isin(times.zone_names()).any()
+        ):
+            fields[index] = "time_zone"
     rows = {}
     for number, *values in table.itertuples(name=None):
         cells = dict.fromkeys(HEADINGS, "") | {
@@ -81,8 +93,17 @@ def _read_rows(name: str, content: bytes) -> tuple[dict[int, Cells], list[str]]:
     return dict(rows), unused
 
 
+def _field(heading: str) -> str | None:
+    """Words such as "of the participant" change nothing, and any heading about a zone is one."""
+    words = [word for word in map(fold, re.split(r"[\W_]+", heading)) if word not in _FILLERS]
+    is_zone = re.search("timezone|fuso|zonahorari|husohorari", "".join(words))
+    is_theirs = not any(_FIELD_OF.get(word) == "experimenter" for word in words)
+    found = _FIELD_OF.get(fold(heading)) or _FIELD_OF.get("".join(words))
+    return found or ("time_zone" if is_zone and is_theirs else None)
+
+
 def _fields(name: str, headings: list[str]) -> list[str | None]:
-    fields = [_FIELD_OF.get(fold(heading)) for heading in headings]
+    fields = list(map(_field, headings))
     if not {"name", "email", "phone", "code"} & set(fields):
         raise InputError(
             f"{name} needs a column headed name, email, phone or code. "

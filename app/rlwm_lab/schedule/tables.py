@@ -18,3 +18,7 @@ class Appointment(Table):
     no_show: Mapped[bool] = mapped_column(default=False)
 
     experimenter: Mapped[Staff | None] = relationship()
+
+    @property
+    def booking(self) -> tuple[datetime, int | None, bool]:
+        return self.starts_at, self.experimenter_id, self.no_show

@@ -3,15 +3,19 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy import insert, select, update
 from sqlalchemy.orm.attributes import flag_modified
 
+from rlwm.words import counted
+from rlwm_lab.alerts import watch
 from rlwm_lab.labbook import book
+from rlwm_lab.sessions import decisions, events, replies, trials
 from rlwm_lab.sessions import records as r
-from rlwm_lab.sessions import replies, trials
+from rlwm_lab.sessions.events import Event
 from rlwm_lab.sessions.lifecycle import script_of
 from rlwm_lab.sessions.tables import GoNoGoTrial, Session, SetAside, Trial
 from rlwm_lab.store.database import Db
@@ -19,7 +23,7 @@ from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
 
 # What a person says holds whichever browser it comes from; the rest belongs to one run.
-FROM_ANY_RUN = (r.TextRecord, r.WithdrawalRecord, r.FeedbackRecord)
+FROM_ANY_RUN = (r.TextRecord, r.WithdrawalRecord, r.FeedbackRecord, r.ReceiptRecord)
 
 
 @dataclass
@@ -27,6 +31,8 @@ class Batch:
     session_id: int
     run: int
     records: Sequence[r.Incoming]
+    clock_offset_ms: float = 0  # from the browser's clock to ours
+    by_guest: bool = False
 
 
 @dataclass
@@ -52,8 +58,12 @@ def take_in(db: Db, batches: Sequence[Batch]) -> list[Outcome]:
     with db.no_autoflush:
         outcomes = [intake.take(sessions.get(batch.session_id), batch) for batch in batches]
     intake.write_rows()
+    gone = intake.carry_out_decisions()
     signal(db, Topic.SESSION, *sessions)
-    return outcomes
+    return [
+        SessionGone() if batch.session_id in gone else one
+        for batch, one in zip(batches, outcomes, strict=True)
+    ]
 
 
 class _Intake:
@@ -62,6 +72,7 @@ class _Intake:
         self.time = now()
         self.rows: dict[type[Trial | GoNoGoTrial], list[dict[str, Any]]] = defaultdict(list)
         self.feedback: list[dict[str, Any]] = []
+        self.decisions: list[tuple[Session, str, datetime]] = []
 
     def take(self, session: Session | None, batch: Batch) -> Outcome:
         if session is None:
@@ -71,7 +82,7 @@ class _Intake:
         stored = session.progress.stored
         if sum(stored) >= r.MAX_RECORDS_PER_SESSION:
             return r.Refused(f"a session may have at most {r.MAX_RECORDS_PER_SESSION:,} records")
-        refused = {}
+        refused, n_after_end = {}, 0
         for record in batch.records:
             # A repeat is already here, and what follows a gap will be sent again. But after a
             # restore nobody can fill the gap: the browser begins a new run, and the rest is kept.
@@ -79,41 +90,92 @@ class _Intake:
             if record.seq < due or (record.seq > due and batch.run == session.run):
                 continue
             stored[batch.run - 1] = record.seq
-            if batch.run < session.run and not isinstance(record, FROM_ANY_RUN):
-                self._set_aside(session, batch.run, record, "sent after a takeover", late=True)
+            if session.status == "declined":
                 continue
+            at = self._time_of(session, batch, record)
+            if not isinstance(record, FROM_ANY_RUN):
+                if batch.run < session.run:
+                    self._set_aside(session, batch.run, record, "sent after a takeover", late=True)
+                    continue
+                if _is_after_end(session, at):
+                    self._set_aside(session, batch.run, record, "done after the end", late=True)
+                    n_after_end += isinstance(record, r.Measured)
+                    continue
             try:
-                self._apply(session, batch.run, record)
+                self._apply(session, batch, record, at)
             except r.Refused as refusal:
                 refused[record.seq] = str(refusal)
                 self._set_aside(session, batch.run, record, str(refusal), late=False)
         if refused:
             first = next(iter(refused.values()))
             book.record(self.db, session, "records_refused", str(len(refused)), text=first)
-        session.active_at = self.time
+        if n_after_end:
+            self._publish(session, [Event("played_on", counted(n_after_end, "trial"))], self.time)
+        # A receipt is the browser's doing, and no sign that anybody is there.
+        if session.started_at and not all(
+            isinstance(one, r.ReceiptRecord) for one in batch.records
+        ):
+            session.active_at = self.time
         flag_modified(session, "progress")
         return Receipt(stored[batch.run - 1], refused)
 
-    def _apply(self, session: Session, run: int, record: r.Incoming) -> None:
+    def _time_of(self, session: Session, batch: Batch, record: r.Incoming) -> datetime:
+        """When it happened by our clock, however long it waited and however wrong theirs is."""
+        if isinstance(record, r.Unreadable):
+            return self.time
+        seconds = (record.client_time_ms + batch.clock_offset_ms) / 1000
+        earliest = (session.started_at or self.time).timestamp()
+        return datetime.fromtimestamp(max(earliest, min(seconds, self.time.timestamp())), UTC)
+
+    def _apply(self, session: Session, batch: Batch, record: r.Incoming, at: datetime) -> None:
         script = script_of(self.db, session)
         match record:
             case r.TrialRecord():
-                self._add(Trial, session, trials.accept_trial(self.db, session, script, record))
+                self._add(session, trials.accept_trial(session, script, record), at)
             case r.GoNoGoRecord():
-                row = trials.accept_go_no_go(self.db, session, script, record)
-                self._add(GoNoGoTrial, session, row)
+                self._add(session, trials.accept_go_no_go(session, script, record), at)
             case r.FeedbackRecord():
-                self.feedback += trials.feedback_rows(session, run, record)
+                self.feedback += trials.feedback_rows(session, batch.run, record)
             case r.Unreadable():
                 raise r.Refused(_what_is_wrong(record))
+            case _ if batch.by_guest and (request := replies.as_request(record)):
+                self._publish(session, [request], at)
             case _:
-                replies.accept(self.db, session, script, record)
+                self._publish(session, replies.accept(self.db, session, script, record, at), at)
 
-    def _add(self, table: type[Trial | GoNoGoTrial], session: Session, row: dict[str, Any]) -> None:
-        row.update(
+    def _add(self, session: Session, taken: trials.Taken, at: datetime) -> None:
+        taken.row.update(
             session_id=session.id, run=session.run, received_time_ms=self.time.timestamp() * 1000
         )
-        self.rows[table].append(row)
+        self.rows[taken.table].append(taken.row)
+        if taken.is_learning:
+            watch.after_trial(self.db, session, at)
+        elif taken.missed is not None:
+            watch.after_other_trial(self.db, session, at, missed=taken.missed)
+        self._publish(session, taken.events, at)
+
+    def _publish(self, session: Session, happened: Sequence[Event], at: datetime) -> None:
+        for event in happened:
+            events.publish(self.db, session, event, at)
+            watch.after_event(self.db, session, script_of(self.db, session), event, at)
+            if event.kind in ("session_declined", "session_withdrawn", "erasure_asked"):
+                self.decisions.append((session, event.kind, at))
+
+    def carry_out_decisions(self) -> set[int]:
+        """Last of all, as they remove rows. Returns the sessions that are no more."""
+        erased: set[int] = set()
+        for session, kind, at in self.decisions:
+            if session.id in erased:
+                continue
+            if kind == "session_declined":
+                decisions.after_declining(self.db, session)
+            elif kind == "session_withdrawn":
+                decisions.after_withdrawing(self.db, session, at)
+            elif decisions.after_asking_erasure(self.db, session):
+                erased |= {
+                    one.id for one, *_ in self.decisions if one.person_id == session.person_id
+                }
+        return erased
 
     def _set_aside(
         self, session: Session, run: int, record: r.Incoming, reason: str, *, late: bool
@@ -138,6 +200,13 @@ class _Intake:
             connection.execute(insert(table), rows)
         if self.feedback:
             connection.execute(update(Trial).where(trials.SHOWN_TRIAL), self.feedback)
+
+
+def _is_after_end(session: Session, at: datetime) -> bool:
+    """What someone did offline before they were stopped still counts."""
+    if session.status == "stopped" and session.ended_at:
+        return at > session.ended_at
+    return session.status == "withdrawn"
 
 
 def _what_is_wrong(record: r.Unreadable) -> str:

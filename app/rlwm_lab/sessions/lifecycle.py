@@ -1,6 +1,7 @@
 """A session's course: it begins, goes through its steps, and ends."""
 
 import threading
+from datetime import datetime
 
 from cachetools import LRUCache, cached
 from sqlalchemy import select
@@ -8,7 +9,7 @@ from sqlalchemy.orm.attributes import flag_modified
 
 from rlwm.errors import InputError
 from rlwm_lab.labbook import book
-from rlwm_lab.results.updates import update_soon
+from rlwm_lab.sessions.events import Event
 from rlwm_lab.sessions.script import Script
 from rlwm_lab.sessions.tables import Session, SessionDetails, Status
 from rlwm_lab.store.database import Db
@@ -75,32 +76,17 @@ def _mark_takeover(db: Db, session: Session, script: Script) -> None:
     book.record(db, session, "resumed_elsewhere", detail)
 
 
-def finish_step(db: Db, session: Session, script: Script) -> None:
-    book.record(db, session, "step_finished", script.procedure.steps[session.step].kind)
+def finish_step(session: Session, script: Script, at: datetime) -> list[Event]:
+    finished = Event("step_finished", script.procedure.steps[session.step].kind)
     session.step += 1
-    session.step_since = now()
+    session.step_since = at
     session.progress.step_started = session.progress.on_break = False
-    flag_modified(session, "progress")
-    signal(db, Topic.CONTROL, session.id)
-    if present_step(session, script) is None:
-        end(db, session, "complete")
+    return [finished, *([] if present_step(session, script) else end(session, "complete", at))]
 
 
-def end(
-    db: Db,
-    session: Session,
-    status: Status,
-    detail: str = "",
-    *,
-    reason: str = "",
-    by: str | None = None,
-) -> None:
+def end(session: Session, status: Status, at: datetime, reason: str = "") -> list[Event]:
     """Close a session for good. One that has already ended stays as it ended."""
     if session.status not in ("invited", "running"):
-        return
-    session.status = status
-    session.ended_at = now()
-    session.paused = False
-    book.record(db, session, f"session_{status}", detail, text=reason, by=by)
-    update_soon(db, session.study_id)
-    signal(db, Topic.CONTROL, session.id)
+        return []
+    session.status, session.ended_at, session.paused = status, at, False
+    return [Event(f"session_{status}", text=reason)]

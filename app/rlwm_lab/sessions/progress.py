@@ -84,6 +84,14 @@ class Progress:
     fullscreen: bool = False
     alerting: list[str] = field(default_factory=list)  # the alerts that its trials are raising now
 
+    is_holding: bool = False  # the browser has really paused
+    # Ids in the lab book: staff's last order or message, the last to reach the browser, and the
+    # last message that it has shown.
+    ordered: int = 0
+    delivered: int = 0
+    shown: int = 0
+
     def start_afresh(self) -> None:
         """A page that has just loaded has the focus, and is neither in fullscreen nor a break."""
         self.focused, self.fullscreen, self.on_break = True, False, False
+        self.is_holding = False

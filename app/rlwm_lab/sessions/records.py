@@ -38,6 +38,7 @@ Word = Annotated[str, Field(max_length=300), AfterValidator(_without_nul)]
 Prose = Annotated[str, Field(max_length=4000), AfterValidator(_without_nul)]
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 Seq = Annotated[int, Field(ge=1, le=1_000_000)]
+EntryId = Annotated[int, Field(ge=0, lt=2**31)]
 Ms = Annotated[float, Field(ge=0, le=1e10)]
 Phase = Literal["practice", "learning", "test"]
 EventName = Literal[
@@ -63,7 +64,7 @@ class Strict(BaseModel):
 class Numbered(Strict):
     seq: Seq
     # The participant's clock, in ms since 1970; for a trial, at its stimulus onset. It may be
-    # wrong, so nothing is decided by it.
+    # wrong, so it counts only against the same clock's time of sending.
     client_time_ms: float
 
 
@@ -165,6 +166,14 @@ class TextRecord(Numbered):
     text: Prose
 
 
+class ReceiptRecord(Numbered):
+    """The last of staff's orders and messages that has arrived, and the last message shown."""
+
+    kind: Literal["receipt"]
+    delivered: EntryId = 0
+    shown: EntryId = 0
+
+
 class StepDoneRecord(Numbered):
     kind: Literal["step_done"]
     step: Count
@@ -185,6 +194,7 @@ Record = Annotated[
     | SystemRecord
     | EventRecord
     | TextRecord
+    | ReceiptRecord
     | StepDoneRecord
     | WithdrawalRecord,
     Field(discriminator="kind"),

@@ -1,90 +1,107 @@
 """The records that are not trials: what a participant says, and what happens on their side."""
 
-from rlwm_lab.alerts import watch
-from rlwm_lab.labbook import book
+from datetime import datetime
+
 from rlwm_lab.sessions import lifecycle
 from rlwm_lab.sessions import records as r
+from rlwm_lab.sessions.events import Event
 from rlwm_lab.sessions.script import Script
 from rlwm_lab.sessions.tables import Session
 from rlwm_lab.sessions.trials import open_step
 from rlwm_lab.store.database import Db
-from rlwm_lab.store.signals import Topic, signal
+from rlwm_lab.studies.wording import is_current_consent
 
 
-def accept(db: Db, session: Session, script: Script, record: r.Record) -> None:
+def accept(db: Db, session: Session, script: Script, record: r.Record, at: datetime) -> list[Event]:
+    """Change the session as the record says, and tell what has happened."""
+    progress = session.progress
     match record:
         case r.ConsentRecord():
-            _consent(db, session, script, record)
+            return _consent(db, session, record, at)
         case r.IdentityRecord():
             open_step(session, script)
+            if not record.name.strip():
+                raise r.Refused("the name is empty")
             identity = session.person.identity
             identity.stated_name, identity.stated_contact = record.name, record.contact
-            book.record(db, session, "identity_stated")
+            return [Event("identity_stated")]
         case r.AnswersRecord():
             open_step(session, script)
             _answers(session, script, record)
         case r.SystemRecord():
             session.details.system = record.system
         case r.EventRecord():
-            _event(db, session, script, record.event)
+            return [_event(session, script, record.event)]
         case r.TextRecord():
-            book.record(db, session, record.kind, text=record.text)
-            watch.after_event(db, session, script, record.kind)
-            signal(db, Topic.CONTROL, session.id)
+            return [Event(record.kind, text=record.text)]
+        case r.ReceiptRecord():
+            progress.delivered = max(progress.delivered, record.delivered, record.shown)
+            progress.shown = max(progress.shown, record.shown)
         case r.StepDoneRecord():
-            _step_done(db, session, script, record.step)
+            return _step_done(session, script, record.step, at)
         case r.WithdrawalRecord():
-            lifecycle.end(db, session, "withdrawn")
-            if record.erase:
-                book.record(db, session, "erasure_asked")
-                watch.after_event(db, session, script, "erasure_asked")
+            asked = [Event("erasure_asked")] if record.erase else []
+            return [*lifecycle.end(session, "withdrawn", at), *asked]
+    return []
 
 
-def _consent(db: Db, session: Session, script: Script, record: r.ConsentRecord) -> None:
-    version = script.procedure.consent_version
-    if record.version != version:
-        raise r.Refused(f"this session's consent text is version {version}, not {record.version}")
+def as_request(record: r.Record) -> Event | None:
+    """What becomes of a decision that comes by a guest link: staff must first know whose it is."""
+    match record:
+        case r.WithdrawalRecord():
+            return Event("withdrawal_asked", "with erasure" * record.erase)
+        case r.ConsentRecord(agreed=False):
+            return Event("withdrawal_asked", "before consent")
+    return None
+
+
+def _consent(db: Db, session: Session, record: r.ConsentRecord, at: datetime) -> list[Event]:
     if session.consent_version is not None:
-        return
-    if record.agreed:
-        session.consent_version = version
-        book.record(db, session, "consent_given", f"version {version}")
-    else:
-        lifecycle.end(db, session, "declined")
+        return []
+    if not record.agreed:
+        return lifecycle.end(session, "declined", at)
+    if not is_current_consent(db, session, record.version):
+        version = session.study.procedure.consent_version
+        raise r.Refused(f"the consent text is version {version}, not {record.version}")
+    session.consent_version = record.version
+    return [Event("consent_given", f"version {record.version}")]
 
 
 def _answers(session: Session, script: Script, record: r.AnswersRecord) -> None:
-    if not record.answers.keys() <= {question.name for question in script.procedure.questions}:
+    questions = {question.name: question for question in script.procedure.questions}
+    if not record.answers.keys() <= questions.keys():
         raise r.Refused("an answer belongs to no question of this study")
-    session.details.answers = session.details.answers | record.answers
+    allowed = {name: one for name, one in record.answers.items() if questions[name].accepts(one)}
+    session.details.answers = session.details.answers | allowed
+    if others := record.answers.keys() - allowed.keys():
+        raise r.Refused(f"the question {min(others)} does not allow that answer")
 
 
-def _event(db: Db, session: Session, script: Script, event: r.EventName) -> None:
+def _event(session: Session, script: Script, event: r.EventName) -> Event:
     progress = session.progress
-    detail = ""
     match event:
         case "step_started":
             if not lifecycle.is_released(session, script):
                 raise r.Refused("this step has not been released")
             progress.step_started = True
-            detail = script.procedure.steps[session.step].kind
+            return Event(event, script.procedure.steps[session.step].kind)
         case "focus_lost" | "focus_returned":
             progress.focused = event == "focus_returned"
         case "fullscreen_left" | "fullscreen_entered":
             progress.fullscreen = event == "fullscreen_entered"
         case "break_started" | "break_ended":
             progress.on_break = event == "break_started"
+        case "paused" | "resumed":
+            progress.is_holding = event == "paused"
         case "page_reloaded":
             progress.start_afresh()
-    book.record(db, session, event, detail)
-    watch.after_event(db, session, script, event)
+    return Event(event)
 
 
-def _step_done(db: Db, session: Session, script: Script, step: int) -> None:
+def _step_done(session: Session, script: Script, step: int, at: datetime) -> list[Event]:
     if step != session.step:
         raise r.Refused(f"the session is at step {session.step}, not {step}")
     done, total = session.progress.position.trials_in(script.plan, open_step(session, script))
     if done < total:
         raise r.Refused(f"the server holds only {done} of this step's {total} trials")
-    if session.status == "running":
-        lifecycle.finish_step(db, session, script)
+    return lifecycle.finish_step(session, script, at) if session.status == "running" else []

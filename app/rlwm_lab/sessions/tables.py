@@ -2,7 +2,7 @@ import secrets
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import Index, Text, UniqueConstraint
+from sqlalchemy import Index, Text, UniqueConstraint, select
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rlwm_lab.sessions.progress import Progress
@@ -11,12 +11,9 @@ from rlwm_lab.sessions.script import Script
 from rlwm_lab.store.schema import NEVER_REUSE_IDS, CreatedAt, Document, Id, Table, belongs_to
 from rlwm_lab.studies.procedure import Language
 from rlwm_lab.studies.tables import Person, Study
+from rlwm_lab.tokens import new_token
 
 Status = Literal["invited", "running", "complete", "stopped", "withdrawn", "declined"]
-
-
-def new_token() -> str:
-    return secrets.token_urlsafe(18)
 
 
 class Session(Table):
@@ -35,7 +32,9 @@ class Session(Table):
     visit: Mapped[int] = mapped_column(default=1)
     participant: Mapped[str]  # the label of this session's data
     token: Mapped[str] = mapped_column(unique=True, default=new_token)
-    language: Mapped[Language | None] = mapped_column(Text)  # if not the study's
+    language: Mapped[Language | None] = mapped_column(
+        Text
+    )  # until it begins, empty for the study's
     status: Mapped[Status] = mapped_column(Text, default="invited")
     step: Mapped[int] = mapped_column(default=0)  # steps finished, so the index of the present one
     released_step: Mapped[int] = mapped_column(default=0)
@@ -48,7 +47,8 @@ class Session(Table):
     learned_at: Mapped[datetime | None]  # when the last learning trial arrived
     ended_at: Mapped[datetime | None]
     consent_version: Mapped[int | None]  # empty until the participant agrees
-
+    design_version: Mapped[int | None]
+    questions_version: Mapped[int | None]
     study: Mapped[Study] = relationship()
     person: Mapped[Person] = relationship()
     details: Mapped["SessionDetails"] = relationship(
@@ -59,6 +59,11 @@ class Session(Table):
     def run(self) -> int:
         """The number of the one run whose trials count."""
         return len(self.progress.stored)
+
+
+ASKED_ERASURE = Session.person_id.in_(select(Person.id).where(Person.asked_erasure))
+IN_DATA = (Session.status != "declined") & ~ASKED_ERASURE
+"""Who may be fitted, analysed or downloaded. Every such query starts from this."""
 
 
 class SessionDetails(Table):
@@ -74,6 +79,20 @@ class SessionDetails(Table):
     resumed_blocks: Mapped[list[int]] = mapped_column(Document(list[int]), default=list)
     completion_code: Mapped[str] = mapped_column(default=lambda: secrets.token_hex(4).upper())
     redirect_url: Mapped[str | None]
+    # Prolific's STUDY_ID and SESSION_ID: a wave of the study, and this submission to it.
+    recruitment_study_id: Mapped[str] = mapped_column(default="")
+    recruitment_session_id: Mapped[str] = mapped_column(default="")
+
+
+class GuestLink(Table):
+    """A link for a recruit who has shown nothing but their ID, which anyone might know or guess."""
+
+    __tablename__ = "guest_links"
+
+    token: Mapped[str] = mapped_column(primary_key=True, default=new_token)
+    session_id: Mapped[int] = belongs_to("sessions")
+    runs: Mapped[list[int]] = mapped_column(Document(list[int]), default=list)  # those it began
+    after_entry: Mapped[int] = mapped_column(default=0)  # the chat up to here is not its to read
 
 
 class Measurements:
@@ -125,7 +144,7 @@ class GoNoGoTrial(Measurements, Table):
 
 
 class SetAside(Table):
-    """A record kept but never analysed: it came late from an earlier run, or was refused."""
+    """A record kept but never analysed: from an earlier run, after a stop, or refused."""
 
     __tablename__ = "set_aside"
 

@@ -1,23 +1,30 @@
 """A trial is accepted only if it is the next one of the plan, which also says what is right."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 from sqlalchemy import and_, bindparam
 
-from rlwm_lab.alerts import watch
-from rlwm_lab.jobs import queue
-from rlwm_lab.labbook import book
-from rlwm_lab.results.updates import FIT_SESSION
+from rlwm_lab.sessions.events import Event
 from rlwm_lab.sessions.lifecycle import is_released
 from rlwm_lab.sessions.records import FeedbackRecord, GoNoGoRecord, Refused, TrialRecord
 from rlwm_lab.sessions.script import Script
-from rlwm_lab.sessions.tables import Session, Trial
-from rlwm_lab.store.database import Db
+from rlwm_lab.sessions.tables import GoNoGoTrial, Session, Trial
 from rlwm_lab.store.schema import now
 from rlwm_lab.studies.procedure import StepKind
 
 _TRIAL_KEY = ("session_id", "run", "phase", "block", "trial")
 SHOWN_TRIAL = and_(*(getattr(Trial, name) == bindparam(f"of_{name}") for name in _TRIAL_KEY))
+
+
+class Taken(NamedTuple):
+    """A trial that has been accepted. `missed` is None where no key was wanted."""
+
+    table: type[Trial | GoNoGoTrial]
+    row: dict[str, Any]
+    missed: bool | None
+    is_learning: bool = False
+    events: Sequence[Event] = ()
 
 
 def open_step(session: Session, script: Script) -> StepKind:
@@ -32,8 +39,8 @@ def open_step(session: Session, script: Script) -> StepKind:
     return script.procedure.steps[session.step].kind
 
 
-def accept_trial(db: Db, session: Session, script: Script, record: TrialRecord) -> dict[str, Any]:
-    """Move the session past this trial, and give its row."""
+def accept_trial(session: Session, script: Script, record: TrialRecord) -> Taken:
+    """Score the trial, and move the session past it."""
     plan, progress = script.plan, session.progress
     planned = progress.position.next_trial(plan, open_step(session, script))
     sent = (record.phase, record.block, record.trial, record.stimulus)
@@ -49,7 +56,8 @@ def accept_trial(db: Db, session: Session, script: Script, record: TrialRecord) 
     set_size = planned.block.set_size
     correct = None if record.action is None else record.action == planned.correct_action
     progress.position.pass_trial(planned, bool(correct))
-    if planned.phase == "learning":
+    events = []
+    if is_learning := planned.phase == "learning":
         progress.checks.observe(
             block=record.block,
             set_size=set_size,
@@ -59,35 +67,23 @@ def accept_trial(db: Db, session: Session, script: Script, record: TrialRecord) 
             rt_ms=record.rt_ms,
             n_actions=n_actions,
         )
-        watch.after_trial(db, session)
         if progress.position.block == len(plan.blocks):
-            _finish_learning(db, session)
-    else:
-        watch.after_other_trial(db, session, missed=correct is None)
+            session.learned_at = now()
+            events.append(Event("learning_finished"))
     row = record.model_dump(exclude={"kind"})
     row.update(set_size=set_size, correct_action=planned.correct_action, correct=correct)
-    return row
+    return Taken(Trial, row, correct is None, is_learning, events)
 
 
-def _finish_learning(db: Db, session: Session) -> None:
-    session.learned_at = now()
-    book.record(db, session, "learning_finished")
-    queue.enqueue(db, FIT_SESSION, session.study_id, session.id)
-
-
-def accept_go_no_go(
-    db: Db, session: Session, script: Script, record: GoNoGoRecord
-) -> dict[str, Any]:
+def accept_go_no_go(session: Session, script: Script, record: GoNoGoRecord) -> Taken:
     position = session.progress.position
     planned = position.next_go_no_go(script.plan, open_step(session, script))
     if planned is None or (record.phase, record.trial) != (planned.phase, planned.trial):
         raise Refused(f"go/no-go {record.phase} trial {record.trial} is not the next of the plan")
     position.go_no_go += 1
-    if planned.go:
-        watch.after_other_trial(db, session, missed=record.rt_ms is None)
     row = record.model_dump(exclude={"kind"})
     row.update(go=planned.go, pressed=record.rt_ms is not None)
-    return row
+    return Taken(GoNoGoTrial, row, record.rt_ms is None if planned.go else None)
 
 
 def feedback_rows(session: Session, run: int, record: FeedbackRecord) -> list[dict[str, Any]]:

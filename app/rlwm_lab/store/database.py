@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session as Db
 
 from rlwm_lab import features
 from rlwm_lab.settings import Settings
-from rlwm_lab.store import signals
+from rlwm_lab.store import ledger, signals
 
 __all__ = ["Database", "Db"]
 
@@ -28,6 +28,7 @@ SQLITE_PRAGMAS = (
     f"busy_timeout = {1000 * LOCK_WAIT_S}",
     "journal_mode = WAL",
     "synchronous = FULL",
+    "fullfsync = ON",  # on macOS, a plain fsync leaves the data in the drive's cache
     "foreign_keys = ON",
     "secure_delete = ON",
 )
@@ -38,7 +39,8 @@ class Database:
 
     def __init__(self, settings: Settings) -> None:
         features.load("tables")
-        settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+        settings.make_private()
+        self.ledger = settings.ledger
         self.is_sqlite = settings.database_url is None
         self.engine = _sqlite(settings) if self.is_sqlite else _postgres(settings)
         self._writer = self.engine.execution_options(writes=True)
@@ -61,6 +63,7 @@ class Database:
             if not self.deliver_here:
                 signals.send_with_commit(db, raised)
             db.commit()
+        ledger.append(self.ledger, db.info.get("ledger", []))
         if self.deliver_here and raised:
             self.deliver_here(raised)
 
@@ -88,7 +91,7 @@ def _postgres(settings: Settings) -> sa.Engine:
 
 
 def _sqlite(settings: Settings) -> sa.Engine:
-    engine = _engine(sa.URL.create("sqlite", database=str(settings.data.resolve() / "rlwm.db")))
+    engine = _engine(sa.URL.create("sqlite", database=str(settings.sqlite_file.resolve())))
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:

@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 
 from rlwm.errors import InputError
-from rlwm_lab.sessions.tables import Session, SessionDetails
+from rlwm_lab.labbook import book
+from rlwm_lab.sessions.tables import GuestLink, Session, SessionDetails
 from rlwm_lab.settings import Settings
+from rlwm_lab.store import ledger
 from rlwm_lab.store.database import Db
 from rlwm_lab.studies.procedure import Language
 from rlwm_lab.studies.tables import Identity, Person, Study, lock
@@ -54,6 +56,8 @@ def add_visit(db: Db, study: Study, person: Person) -> Session:
     lock(db, study)
     visits = select(Session).filter_by(person_id=person.id).order_by(Session.visit.desc())
     last = db.scalars(visits.limit(1)).one()
+    if person.asked_erasure:
+        raise InputError(f"{person.code} has asked for erasure.")
     if last.visit >= MAX_VISITS:
         raise InputError(f"A participant can have at most {MAX_VISITS} visits.")
     session = _session(study, person, last.visit + 1, last.language)
@@ -64,6 +68,22 @@ def add_visit(db: Db, study: Study, person: Person) -> Session:
 
 def link(settings: Settings, session: Session) -> str:
     return f"{settings.address}/p/{session.token}"
+
+
+def require_not_begun(session: Session) -> None:
+    if session.status != "invited":
+        raise InputError(f"{session.participant} has begun this visit. Add another visit instead.")
+
+
+def replace_link(db: Db, session: Session, token: str, *, by: str | None) -> None:
+    session.token = token
+    db.execute(delete(GuestLink).filter_by(session_id=session.id))
+    book.record(db, session, "link_replaced", by=by)
+    ledger.note(db, link_line(session))
+
+
+def link_line(session: Session) -> ledger.Line:
+    return ledger.line("link", session, token=session.token)
 
 
 def check_code(code: str) -> str:

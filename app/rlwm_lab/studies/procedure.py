@@ -1,5 +1,6 @@
 """What a study takes its participants through, apart from the task's design."""
 
+import math
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -12,8 +13,11 @@ StepKind = Literal["welcome", "learning", "go_no_go", "outside", "test", "debrie
 LANGUAGES: dict[Language, str] = {"en": "English", "pt_BR": "Brazilian Portuguese", "es": "Spanish"}
 
 
+OLDEST = 120
+
+
 class Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
 class Step(Part):
@@ -28,6 +32,27 @@ class Question(Part):
     label: str = ""  # if empty, the participant text `question_<name>`
     choices: tuple[str, ...] = ()
     required: bool = True
+    minimum: float | None = None  # of a number
+    maximum: float | None = None
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """An age that has none of its own is at least 0, and in our wording at most 120."""
+        is_age = self.name == "age"
+        low, high = 0 if is_age else -math.inf, OLDEST if is_age and not self.label else math.inf
+        return (
+            low if self.minimum is None else self.minimum,
+            high if self.maximum is None else self.maximum,
+        )
+
+    def accepts(self, answer: str) -> bool:
+        if self.kind == "number":
+            try:
+                number = float(answer)
+            except ValueError:
+                return False
+            return math.isfinite(number) and self.bounds[0] <= number <= self.bounds[1]
+        return answer in self.choices if self.kind == "choice" else bool(answer.strip())
 
     @property
     def text_key(self) -> str:

@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 
+from pydantic import ValidationError
 from starlette.datastructures import FormData
 
 from rlwm.errors import InputError
@@ -41,6 +43,10 @@ def read_steps(form: FormData) -> tuple[Step, ...]:
 def read_questions(form: FormData) -> tuple[Question, ...]:
     fields = ("name", "label", "kind", "choices", "required")
     questions = [_question(*row) for row in forms.rows(form, *(f"question_{f}" for f in fields))]
+    for index, bounds in enumerate(
+        forms.rows(form, "question_minimum", "question_maximum")[: len(questions)]
+    ):
+        questions[index] = _bounded(questions[index], *bounds)
     if len(questions) > MAX_QUESTIONS:
         raise InputError(f"A study can ask at most {MAX_QUESTIONS} questions.")
     for name, count in Counter(question.name for question in questions).items():
@@ -75,6 +81,18 @@ def _question(name: str, label: str, kind: str, choices: str, required: str) -> 
             "required": required == "yes",
         }
     )
+
+
+def _bounded(question: Question, minimum: str, maximum: str) -> Question:
+    if question.kind != "number":
+        return question
+    with suppress(ValidationError):
+        bounded = Question.model_validate(
+            dict(question) | {"minimum": minimum or None, "maximum": maximum or None}
+        )
+        if bounded.bounds[0] < bounded.bounds[1]:
+            return bounded
+    raise InputError(f"The least answer to {question.name} must be a number below the greatest.")
 
 
 def _choices(name: str, lines: str) -> list[str]:

@@ -25,6 +25,7 @@ from rlwm_lab.studies.procedure import LANGUAGES, Procedure
 from rlwm_lab.studies.tables import Study
 from rlwm_lab.web.chores import repeating
 from rlwm_lab.web.dependencies import Lab, PostedForm, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.pages import page, redirect
 
 
@@ -104,6 +105,7 @@ def try_it(study: SupervisedStudy, form: PostedForm, request: Request, db: Trans
 
 @router.post("/studies/{study_id}/rename")
 def rename(study: OwnedStudy, form: PostedForm, request: Request, db: Transaction) -> Response:
+    require_unchanged(form, study.name)
     rules.rename(db, study, forms.text(form, "name"))
     return redirect(request, f"/studies/{study.id}", "Renamed.")
 

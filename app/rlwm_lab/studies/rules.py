@@ -4,7 +4,6 @@ import secrets
 from collections.abc import Mapping
 from datetime import timedelta
 
-from pydantic import BaseModel
 from sqlalchemy import delete, select
 
 from rlwm.design import Design
@@ -14,7 +13,8 @@ from rlwm_lab.pictures.library import require_playable
 from rlwm_lab.sessions.tables import Session
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
-from rlwm_lab.studies import invitations, wording
+from rlwm_lab.store.signals import Topic, signal
+from rlwm_lab.studies import invitations, versions, wording
 from rlwm_lab.studies.procedure import Language, Procedure
 from rlwm_lab.studies.tables import Study, lock
 
@@ -34,6 +34,8 @@ def create_study(
     db.flush()
     require_playable(db, study)
     wording.keep_consent(db, study)
+    versions.of_design(db, study)
+    versions.of_questions(db, study)
     return study
 
 
@@ -51,31 +53,47 @@ def rename(db: Db, study: Study, name: str) -> None:
 
 
 def set_design(db: Db, study: Study, design: Design, *, by: str) -> None:
-    note_change(db, study, _differences(lock(db, study).design, design), by=by)
+    changes = versions.differences(lock(db, study).design, design)
+    versions.of_design(db, study)
     study.design = design
     require_playable(db, study)
+    note_change(
+        db, study, changes and f"design version {versions.of_design(db, study)}: {changes}", by=by
+    )
 
 
 def change_procedure(db: Db, study: Study, *, by: str, **changes: object) -> None:
     procedure = lock(db, study).procedure.model_copy(update=changes)
-    note_change(db, study, _differences(study.procedure, procedure), by=by)
+    what, before = (
+        versions.differences(study.procedure, procedure),
+        versions.of_questions(db, study),
+    )
     study.procedure = procedure
+    if (after := versions.of_questions(db, study)) != before:
+        what += f"; questions version from {before} to {after}"
+    note_change(db, study, what, by=by)
+
+
+def set_review_of_erasures(db: Db, study: Study, reviews: bool, *, by: str) -> None:
+    if reviews != study.reviews_erasures:
+        study.reviews_erasures = reviews
+        note_change(db, study, f"review of erasure requests {'on' if reviews else 'off'}", by=by)
 
 
 def reword(db: Db, study: Study, language: Language, typed: Mapping[str, str], *, by: str) -> None:
     new = wording.reworded(lock(db, study).procedure, language, typed)
     change_procedure(db, study, by=by, texts=new.texts, consent_version=new.consent_version)
     wording.keep_consent(db, study)
+    still_to_agree = select(Session.id).filter_by(
+        study_id=study.id, status="running", consent_version=None
+    )
+    signal(db, Topic.CONTROL, *db.scalars(still_to_agree))
 
 
 def note_change(db: Db, study: Study, what: str, *, by: str) -> None:
     """The lab book shows from when on sessions had other settings."""
     if what:
         book.record_for_study(db, study.id, "settings_changed", what, by=by)
-
-
-def _differences(old: BaseModel, new: BaseModel) -> str:
-    return ", ".join(name for name, value in new if value != getattr(old, name))
 
 
 def start_preview(db: Db, study: Study, design: Design, language: Language | None) -> Session:

@@ -6,9 +6,11 @@ from rlwm.design import PRESETS, Design
 from rlwm.errors import InputError
 from rlwm_lab.accounts.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
 from rlwm_lab.pictures.library import require_playable
-from rlwm_lab.studies import design_form, forms, procedure_form, rules, summary
+from rlwm_lab.studies import design_form, forms, procedure_form, rules, summary, versions
 from rlwm_lab.studies.procedure import LANGUAGES
+from rlwm_lab.studies.tables import Study
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.pages import page, redirect
 
 router = APIRouter(prefix="/studies/{study_id}/settings")
@@ -22,7 +24,7 @@ def settings_start(study: OwnedStudy, request: Request) -> Response:
 
 
 @router.get("/design")
-def design_page(study: OwnedStudy, request: Request, preset: str = "") -> Response:
+def design_page(study: OwnedStudy, request: Request, db: Transaction, preset: str = "") -> Response:
     design = Design.from_mapping({"preset": preset}) if preset else study.design
     return page(
         request,
@@ -34,6 +36,7 @@ def design_page(study: OwnedStudy, request: Request, preset: str = "") -> Respon
         presets={name: summary.PRESET_NAMES[name] for name in PRESETS},
         sections=design_form.sections(design),
         choices=design_form.CHOICES,
+        versions=versions.designs(db, study.id),
     )
 
 
@@ -59,17 +62,24 @@ def check_design(study: DetachedOwnedStudy, form: PostedForm, lab: TheLab) -> di
 def save_design(
     study: OwnedStudy, staff: CurrentStaff, form: PostedForm, request: Request, db: Transaction
 ) -> Response:
+    require_unchanged(form, study.design)
     rules.set_design(db, study, design_form.read(form), by=staff.name)
     return redirect(request, f"/studies/{study.id}/settings/design", SAVED)
 
 
+def _shown(study: Study) -> object:
+    return study.procedure.model_dump(exclude={"texts", "consent_version"})
+
+
 @router.get("/steps")
-def steps_page(study: OwnedStudy, request: Request) -> Response:
+def steps_page(study: OwnedStudy, request: Request, db: Transaction) -> Response:
     return page(
         request,
         "studies/steps.html",
         study=study,
         languages=LANGUAGES,
+        shown=_shown(study),
+        versions=versions.questions(db, study.id),
         step_names=summary.STEP_DESCRIPTIONS,
         middle_steps=procedure_form.MIDDLE_STEPS,
         played_steps=study.procedure.steps_for(study.design),
@@ -82,6 +92,7 @@ def steps_page(study: OwnedStudy, request: Request) -> Response:
 def save_steps(
     study: OwnedStudy, staff: CurrentStaff, form: PostedForm, request: Request, db: Transaction
 ) -> Response:
+    require_unchanged(form, _shown(study))
     rules.change_procedure(
         db,
         study,

@@ -26,6 +26,7 @@ class Study(Table):
     design: Mapped[Design] = mapped_column(Document(Design))
     procedure: Mapped[Procedure] = mapped_column(Document(Procedure))
     picture_source: Mapped[PictureSource] = mapped_column(Text, default="builtin")
+    reviews_erasures: Mapped[bool] = mapped_column(default=False)  # else they happen at once
     people_numbered: Mapped[int] = mapped_column(default=0)  # codes are never given twice
     created_at: Mapped[CreatedAt]
 
@@ -50,6 +51,18 @@ class ConsentText(Table):
     created_at: Mapped[CreatedAt]
 
 
+class SettingsVersion(Table):
+    """What a study's design or its questions were, as JSON. Rows are only ever added."""
+
+    __tablename__ = "settings_versions"
+
+    study_id: Mapped[int] = belongs_to("studies", primary_key=True)
+    part: Mapped[Literal["design", "questions"]] = mapped_column(Text, primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    content: Mapped[str]
+    created_at: Mapped[CreatedAt]
+
+
 class Person(Table):
     """Someone in a study, known by a code. Deleting the row deletes all that is theirs."""
 
@@ -59,6 +72,7 @@ class Person(Table):
     id: Mapped[Id]
     study_id: Mapped[int] = belongs_to("studies", index=False)
     code: Mapped[str]
+    asked_erasure: Mapped[bool] = mapped_column(default=False)  # and waits for the PI's review
     identity: Mapped["Identity"] = relationship(cascade="all, delete-orphan", passive_deletes=True)
 
 
@@ -72,10 +86,9 @@ class Identity(Table):
     email: Mapped[str] = mapped_column(default="")
     phone: Mapped[str] = mapped_column(default="")
     time_zone: Mapped[str] = mapped_column(default="")  # its IANA name
-    # A Prolific ID or a SONA survey code, then Prolific's STUDY_ID and SESSION_ID.
+    # A Prolific ID or a SONA survey code. Of someone who declined, only a digest of it is kept.
     recruitment_id: Mapped[str] = mapped_column(default="", index=True)
-    recruitment_study_id: Mapped[str] = mapped_column(default="")
-    recruitment_session_id: Mapped[str] = mapped_column(default="")
+    recruitment_mark: Mapped[str] = mapped_column(default="", index=True)
     # What the participant typed, for the experimenter to compare with the above.
     stated_name: Mapped[str] = mapped_column(default="")
     stated_contact: Mapped[str] = mapped_column(default="")

@@ -3,14 +3,12 @@
 from collections import defaultdict
 
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import func, select
 
 from rlwm_lab.accounts.access import CurrentStaff, OwnedStudy
-from rlwm_lab.sessions.tables import Session
 from rlwm_lab.studies import forms, rules, wording
 from rlwm_lab.studies.procedure import LANGUAGES, Language
-from rlwm_lab.studies.tables import ConsentText
 from rlwm_lab.web.dependencies import PostedForm, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.pages import page, redirect
 
 router = APIRouter(prefix="/studies/{study_id}/settings/texts")
@@ -26,8 +24,6 @@ def texts_page(
     groups = defaultdict(list)
     for text in texts.values():
         groups[text.group].append(text)
-    versions = select(ConsentText).filter_by(study_id=study.id, language=language)
-    agreed = select(Session.consent_version, func.count()).where(Session.study_id == study.id)
     return page(
         request,
         "studies/texts.html",
@@ -38,8 +34,7 @@ def texts_page(
         groups=groups,
         own=study.procedure.texts.get(language, {}),
         is_sample=wording.has_sample_consent(study.procedure, language),
-        versions=db.scalars(versions.order_by(ConsentText.version.desc())).all(),
-        agreed=dict(db.execute(agreed.group_by(Session.consent_version)).all()),
+        versions=wording.consent_history(db, study, language),
     )
 
 
@@ -53,8 +48,18 @@ def save_texts(
         for name in form
         if name.startswith("text:")
     }
+    require_unchanged(form, study.procedure.texts.get(language, {}))
     before = study.procedure.consent_version
     rules.reword(db, study, language, typed, by=staff.name)
     version = study.procedure.consent_version
     notice = "Saved." if version == before else f"Saved. The consent text is now version {version}."
     return redirect(request, f"/studies/{study.id}/settings/texts?language={language}", notice)
+
+
+@router.post("/erasure")
+def save_review(
+    study: OwnedStudy, staff: CurrentStaff, form: PostedForm, request: Request, db: Transaction
+) -> Response:
+    require_unchanged(form, study.reviews_erasures)
+    rules.set_review_of_erasures(db, study, "reviews_erasures" in form, by=staff.name)
+    return redirect(request, f"/studies/{study.id}/settings/texts", "Saved.")

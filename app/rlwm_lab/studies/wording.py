@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from rlwm.errors import InputError
 from rlwm_lab.sessions.tables import Session
@@ -66,6 +66,28 @@ def reworded(procedure: Procedure, language: Language, typed: Mapping[str, str])
     if say(changed, language, CONSENT) == say(procedure, language, CONSENT):
         return changed
     return changed.model_copy(update={"consent_version": procedure.consent_version + 1})
+
+
+def is_current_consent(db: Db, session: Session, version: int) -> bool:
+    """Whether that version says what the present one does, in the session's language."""
+    procedure = session.study.procedure
+    language = session.language or procedure.language
+    filed = db.get(ConsentText, (session.study_id, version, language))
+    same_words = filed is not None and filed.text == say(procedure, language, CONSENT)
+    return version == procedure.consent_version or same_words
+
+
+def consent_history(db: Db, study: Study, language: Language) -> list[tuple[ConsentText, int]]:
+    """Each version in that language, newest first, with how many agreed to those very words."""
+    texts = select(ConsentText).filter_by(study_id=study.id, language=language)
+    agreed = select(Session.consent_version, func.count()).filter_by(
+        study_id=study.id, language=language
+    )
+    counts = dict(db.execute(agreed.group_by(Session.consent_version)).all())
+    return [
+        (one, counts.get(one.version, 0))
+        for one in db.scalars(texts.order_by(ConsentText.version.desc()))
+    ]
 
 
 def keep_consent(db: Db, study: Study) -> None:

@@ -6,14 +6,13 @@ from typing import Any
 
 from babel import negotiate_locale
 from fastapi import APIRouter, Request, Response
-from sqlalchemy import select
 
+from rlwm_lab.participant import links
 from rlwm_lab.sessions.lifecycle import script_of
-from rlwm_lab.sessions.tables import Session
 from rlwm_lab.studies.procedure import LANGUAGES, Language
 from rlwm_lab.task.texts import default_texts
 from rlwm_lab.web.dependencies import Transaction
-from rlwm_lab.web.pages import page
+from rlwm_lab.web.pages import page, redirect
 
 router = APIRouter()
 
@@ -36,11 +35,15 @@ def offline_worker() -> Response:
 @router.api_route("/p/{token}", methods=["GET", "HEAD"], include_in_schema=False)
 def participant_page(token: str, request: Request, db: Transaction) -> Response:
     """A wrong or used link gets the scripts too: the browser may have data to send or to erase."""
-    session = db.scalar(select(Session).filter_by(token=token))
+    session, _ = links.find(db, token)
+    if session is None and (whole := links.completed(db, token)):
+        return redirect(request, f"/p/{whole}")
     language, wording = _browser_language(request), {}
     if session:
-        procedure = script_of(db, session).procedure if session.run else session.study.procedure
-        language = (None if session.run else session.language) or procedure.language
+        procedure = (
+            script_of(db, session).procedure if session.started_at else session.study.procedure
+        )
+        language = session.language or procedure.language
         wording = procedure.texts.get(language, {})
     details = session.details if session and session.status == "complete" else None
     boot: dict[str, Any] = {

@@ -8,9 +8,10 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from rlwm.errors import InputError
-from rlwm_lab.accounts.access import CurrentStaff, DetachedOwnedStudy
+from rlwm_lab.accounts.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
 from rlwm_lab.studies.tables import Study
-from rlwm_lab.web.dependencies import TheLab
+from rlwm_lab.uploads import history
+from rlwm_lab.web.dependencies import TheLab, Transaction
 from rlwm_lab.web.pages import page, redirect
 
 router = APIRouter(prefix="/studies/{study_id}/results/upload")
@@ -36,8 +37,16 @@ def _listed(text: str) -> list[str]:
 
 
 @router.get("")
-def upload_page(request: Request, study: DetachedOwnedStudy) -> Response:
-    return page(request, "results/upload.html", study=study)
+def upload_page(request: Request, study: OwnedStudy, db: Transaction) -> Response:
+    return page(request, "results/upload.html", study=study, uploads=history.listed(db, study))
+
+
+@router.post("/{upload_id}/remove")
+def remove(
+    request: Request, study: OwnedStudy, staff: CurrentStaff, upload_id: int, db: Transaction
+) -> Response:
+    history.remove(db, study, upload_id, by=staff)
+    return redirect(request, f"/studies/{study.id}/results/upload", "The upload is removed.")
 
 
 @router.post("")

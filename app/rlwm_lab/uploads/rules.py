@@ -10,17 +10,16 @@ from sqlalchemy import select
 
 from rlwm.errors import InputError
 from rlwm.trials import COLUMNS
-from rlwm_lab.jobs import queue
 from rlwm_lab.labbook import book
-from rlwm_lab.results.decisions import group_label
+from rlwm_lab.results.decisions import group_label, spellings
 from rlwm_lab.results.frames import pack
 from rlwm_lab.results.tables import Decision
-from rlwm_lab.results.updates import FIT_SESSION
+from rlwm_lab.results.updates import fit_now
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.studies.invitations import Invitee, invite_people
 from rlwm_lab.studies.tables import Identity, Person, Study
-from rlwm_lab.uploads.tables import UploadedTrials
+from rlwm_lab.uploads.tables import TrialUpload, UploadedTrials
 
 MAX_PEOPLE_IN_AN_UPLOAD = 5000
 MAX_LABEL_CHARACTERS = 100
@@ -80,11 +79,13 @@ def store(
         )
         for label, visits in people.items()
     ]
+    db.add(upload := TrialUpload(study_id=study.id, author=by))
     sessions = invite_people(db, study, invitees)
+    groups = spellings(db, study.id, [visit.group for visit in chain(*people.values())])
     for session, visit in zip(sessions, chain(*people.values()), strict=True):
         session.status, session.learned_at = "complete", now()
-        db.add(UploadedTrials(session_id=session.id, packed=visit.packed))
-        db.add(Decision(session_id=session.id, group=visit.group))
+        db.add(UploadedTrials(session_id=session.id, upload_id=upload.id, packed=visit.packed))
+        db.add(Decision(session_id=session.id, group=groups[visit.group]))
         book.record(db, session, "uploaded", by=by)
     for session in sessions:
-        queue.enqueue(db, FIT_SESSION, study.id, session.id)
+        fit_now(db, session)

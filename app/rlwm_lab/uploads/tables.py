@@ -1,6 +1,18 @@
 from sqlalchemy.orm import Mapped
 
-from rlwm_lab.store.schema import Table, belongs_to
+from rlwm_lab.store.schema import NEVER_REUSE_IDS, CreatedAt, Id, Table, belongs_to
+
+
+class TrialUpload(Table):
+    """One use of the upload page. The files' names are not kept, as they may name people."""
+
+    __tablename__ = "uploads"
+    __table_args__ = NEVER_REUSE_IDS
+
+    id: Mapped[Id]
+    study_id: Mapped[int] = belongs_to("studies")
+    author: Mapped[str]
+    created_at: Mapped[CreatedAt]
 
 
 class UploadedTrials(Table):
@@ -12,4 +24,5 @@ class UploadedTrials(Table):
     __tablename__ = "uploaded_trials"
 
     session_id: Mapped[int] = belongs_to("sessions", primary_key=True)
+    upload_id: Mapped[int] = belongs_to("uploads")
     packed: Mapped[str]

@@ -27,6 +27,14 @@ class Forbidden(HTTPException):
         super().__init__(403, message)
 
 
+class NotReady(HTTPException):
+    """A browser asks again by itself, until the download is whole."""
+
+    def __init__(self) -> None:
+        message = "The results are being computed. Try again in a moment."
+        super().__init__(409, message, {"Retry-After": "5", "Refresh": "5"})
+
+
 class GoTo(Exception):
     """Leave the route for another of our paths, such as the login page."""
 
@@ -41,7 +49,9 @@ def explain(
     if request.scope["type"] == "websocket" or wants_json(request):
         response = JSONResponse({"message": message}, status_code)
     else:
-        response = page(request, "error.html", status_code, message=message)
+        response = page(
+            request, "error.html", status_code, message=message, waits="Refresh" in (headers or {})
+        )
     response.headers.update(headers or {})
     return response
 

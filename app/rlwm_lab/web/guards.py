@@ -1,12 +1,14 @@
 """What every request must pass before a route sees it, and the headers of every response."""
 
 import asyncio
+import re
 from urllib.parse import urlsplit
 
 from fastapi import FastAPI, Request
 from sqlalchemy.exc import OperationalError
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
+from starlette.responses import RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
 
@@ -72,6 +74,8 @@ class Guards:
                 raise NotFound
             if request.method not in ("GET", "HEAD") and self._is_foreign(scope):
                 raise Forbidden("This request came from another website, so it was refused.")
+            if request.method == "GET" and (link := _without_punctuation(scope)):
+                return await RedirectResponse(link)(scope, receive, send)
             if token and not self._rate.allows(token):
                 raise HTTPException(429, TOO_FAST, {"Retry-After": "1"})
             await body.allow(int(request.headers.get("content-length", 0)))
@@ -143,6 +147,14 @@ def _has_nul(scope: Scope) -> bool:
 def _participant_token(scope: Scope) -> str:
     path: str = scope["path"].removeprefix(scope["root_path"])
     return path.split("/")[2] if path.startswith("/p/") else ""
+
+
+def _without_punctuation(scope: Scope) -> str | None:
+    """A link that has picked up the end of the sentence or the bracket that it stood in."""
+    path: str = scope["path"].removeprefix(scope["root_path"])
+    found = re.fullmatch(r"(/(?:p|join|welcome)/[A-Za-z0-9_-]+)[^\w-]+", path)
+    query = scope["query_string"].decode("latin-1")
+    return found and f"{scope['root_path']}{found[1]}{query and '?'}{query}"
 
 
 def _host(url: str) -> tuple[str, int | None] | None:

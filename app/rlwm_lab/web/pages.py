@@ -1,5 +1,6 @@
 """Answers to a browser: pages and redirects."""
 
+from datetime import timedelta
 from functools import cache
 from typing import Any
 from urllib.parse import quote, unquote
@@ -8,18 +9,22 @@ import jinja2
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 
+from rlwm_lab.web import edits
+
 NOTICE_COOKIE = "rlwm_notice"
 
 
 @cache
 def templates() -> jinja2.Environment:
-    return jinja2.Environment(
+    environment = jinja2.Environment(
         loader=jinja2.PackageLoader("rlwm_frontend"),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["seen"] = edits.seen
+    return environment
 
 
 def page(request: Request, template: str, /, status_code: int = 200, **context: Any) -> Response:
@@ -56,3 +61,19 @@ def redirect(request: Request, path: str, notice: str = "") -> Response:
     if notice:
         response.set_cookie(NOTICE_COOKIE, quote(notice[:400]), max_age=30, httponly=True)
     return response
+
+
+def set_cookie(
+    request: Request, response: Response, name: str, value: str, life: timedelta, path: str = ""
+) -> None:
+    # Behind a proxy that does not say how it was reached, the browser's Origin still does.
+    is_https = request.url.scheme == "https" or request.headers.get("origin", "")[:6] == "https:"
+    response.set_cookie(
+        name,
+        value,
+        max_age=int(life.total_seconds()),
+        path=request.scope["root_path"] + path or "/",
+        secure=is_https,
+        httponly=True,
+        samesite="lax",
+    )

@@ -98,7 +98,7 @@ def _address(listener: socket.socket) -> str:
 
 @contextmanager
 def _only_web_process(settings: Settings) -> Iterator[None]:
-    settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    settings.make_private()
     lock = filelock.FileLock(settings.data / "web.lock")
     try:
         lock.acquire(blocking=False)

@@ -3,8 +3,6 @@
 import { post } from "../staff/forms.js";
 import { BASE, byId, show } from "./dom.js";
 import { openDrawer } from "./drawer.js";
-import { nextAction } from "./rows.js";
-
 /** @import { Row } from "./types.js" */
 /** @import { List } from "./list.js" */
 
@@ -75,9 +73,10 @@ export class Actions {
       return this.#showPicked();
     }
     event.preventDefault();
-    // By the second click of a double click the button may stand for something else.
+    // A double click's second half must not open the drawer where its button was.
     if (event.detail > 1) return;
-    const action = target.closest("button") ? nextAction(row) : null;
+    /** @type {import("./types.js").Action | null} */
+    const action = JSON.parse(target.closest("button")?.value ?? "null");
     if (!action?.path) return attempt(openDrawer(row.id, action?.label === "Reply"));
     target.closest("tr")?.querySelector("a")?.focus({ preventScroll: true }); // the button will go
     attempt(post(`${BASE}/sessions/${row.id}/${action.path}`, new URLSearchParams(action.fields)));

@@ -2,15 +2,17 @@
 
 import { el } from "../task/dom.js";
 import { show } from "./dom.js";
+import { delivery } from "./words.js";
 
-/** @import { Entry } from "./types.js" */
+/** @import { Entry, Row } from "./types.js" */
 
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 
 export class Chat {
   #log;
   #lastNote;
-
+  /** What is said under each of our messages, by its id. @type {Map<number, HTMLElement>} */
+  #deliveries = new Map();
   /** @param {Record<string, any>} parts */
   constructor({ chat, say, stock, "last-note": lastNote }) {
     this.#log = chat;
@@ -24,16 +26,21 @@ export class Chat {
   }
 
   /**
+   * @param {Row} row
    * @param {Entry[]} entries
    * @param {boolean} afresh
    */
-  add(entries, afresh) {
+  add(row, entries, afresh) {
     if (afresh) this.#log.replaceChildren();
     const lines = entries.filter((entry) => entry.group === "chat");
-    for (const { author, time, text } of lines) {
+    for (const { id, author, time, text } of lines) {
       const who = el("small", {}, `${author ?? "Participant"}, ${CLOCK.format(new Date(time))}`);
-      this.#log.append(el("p", { className: author ? "ours" : "" }, who, text));
+      if (author) this.#deliveries.set(id, el("small", { className: "delivery" }));
+      this.#log.append(
+        el("p", { className: author ? "ours" : "" }, who, text, this.#deliveries.get(id)),
+      );
     }
+    for (const [id, element] of this.#deliveries) show(element, delivery(row, id));
     if (lines.length) this.#log.scrollTop = this.#log.scrollHeight;
     const note = entries.findLast((entry) => entry.group === "note");
     if (note && this.#lastNote) show(this.#lastNote, `Last note, by ${note.author}: ${note.text}`);

@@ -4,6 +4,7 @@ import { Chat } from "./chat.js";
 import { fromTemplate, partsOf, show } from "./dom.js";
 import { Feed } from "./feed.js";
 import { Mirror } from "./mirror.js";
+import { offer } from "./steady.js";
 import * as words from "./words.js";
 
 /** @import { Message, Row } from "./types.js" */
@@ -22,6 +23,7 @@ export class Panel {
   /** @type {Map<string, {element: HTMLElement, parts: Record<string, any>}>} */
   #alerts = new Map();
   #askedAt = -Infinity;
+  #root;
   #parts;
   #listeners;
   #chat;
@@ -33,14 +35,13 @@ export class Panel {
    */
   constructor(root, listeners) {
     const session = Number(root.dataset.session);
+    this.#root = root;
     this.#parts = partsOf(root);
     this.#listeners = listeners;
     this.#chat = new Chat(this.#parts);
     this.messageField = this.#chat.field;
     this.mirror = new Mirror(this.#parts.mirror, session);
     wireDialogs(root);
-    // By the second click of a double click, Pause has become Resume.
-    root.addEventListener("click", (event) => event.detail > 1 && event.preventDefault());
     const onDown = listeners.onDown ?? (() => {});
     this.#feed = new Feed(`/sessions/${session}/socket`, this.#receive.bind(this), onDown);
   }
@@ -65,7 +66,7 @@ export class Panel {
     this.#watch(row);
     this.#drawControls(row);
     this.#drawAlerts(row);
-    this.#chat.add(message.entries ?? [], isFirst);
+    this.#chat.add(row, message.entries ?? [], isFirst);
     this.#listeners.onNews?.(row, message, isFirst);
   }
 
@@ -87,14 +88,18 @@ export class Panel {
     const isRunning = row.state !== "ended";
     const course = [row.steps[row.step], words.place(row), row.online === false && "Offline"];
     show(summary, isRunning ? words.joined(...course) : words.ending(row).label);
-    release.hidden = row.state !== "waiting";
     release.elements.step.value = row.step;
-    pause.hidden = !isRunning || row.paused;
-    resume.hidden = !row.paused;
-    for (const part of [stop, this.#parts.say, this.#parts["say-hint"]]) part.hidden = !isRunning;
+    // Each keeps its own place, so that a click meant for one never lands on another.
+    release.querySelector("button").disabled = row.state !== "waiting";
+    pause.querySelector("button").disabled = !isRunning || row.paused;
+    resume.querySelector("button").disabled = !row.paused;
+    for (const part of [release, pause, resume, stop, this.#parts.say, this.#parts["say-hint"]]) {
+      offer(part, isRunning, this.#root);
+    }
     show(erase, isRunning ? "Stop and erase…" : "Erase…");
-    identity.hidden = !isRunning || !row.asks_identity || row.confirmed;
-    show(stated, words.joined(row.stated_name, row.stated_contact) || "Nothing yet");
+    offer(identity, isRunning && row.asks_identity && !row.confirmed, this.#root);
+    identity.querySelector("button").disabled = !row.stated;
+    show(stated, row.stated ? words.joined(row.stated_name, row.stated_contact) : "Nothing yet");
   }
 
   /**
@@ -105,17 +110,23 @@ export class Panel {
     const open = words.openAlerts(row).filter(({ kind }) => kind !== "waiting_for_release");
     for (const [kind, { element }] of this.#alerts) {
       if (open.some((alert) => alert.kind === kind)) continue;
-      element.remove();
-      this.#alerts.delete(kind);
+      offer(element, false, this.#root);
     }
     for (const alert of open) {
+      if (this.#alerts.get(alert.kind)?.element.hidden) this.#forgetAlert(alert.kind);
       const { element, parts } = this.#alerts.get(alert.kind) ?? this.#addAlert(alert.kind);
       element.className = alert.needs_person ? alert.tone : "seen";
       show(parts.title, words.alertTitle(alert), `mark ${element.className}`);
       show(parts.about, words.aboutAlert(alert));
       show(parts.advice, alert.advice ?? "");
-      parts.acknowledge.hidden = !alert.needs_person;
+      offer(parts.acknowledge, alert.needs_person, this.#root);
     }
+  }
+
+  /** @param {string} kind */
+  #forgetAlert(kind) {
+    this.#alerts.get(kind)?.element.remove();
+    this.#alerts.delete(kind);
   }
 
   /** @param {string} kind */

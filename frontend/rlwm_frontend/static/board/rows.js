@@ -1,10 +1,12 @@
 // One row of the board's two tables.
 
+import { el } from "../task/dom.js";
 import { BASE, byId, fromTemplate, partsOf, show } from "./dom.js";
 import { drawSparkline } from "./sparkline.js";
+import { freePlace } from "./steady.js";
 import * as words from "./words.js";
 
-/** @import { Row } from "./types.js" */
+/** @import { Action, Row } from "./types.js" */
 
 const NAMES_STUDIES = "namesStudies" in byId("board").dataset;
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
@@ -12,13 +14,13 @@ const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
 /**
  * The one thing that a row's button does.
  * @param {Row} row
- * @returns {{label: string, path?: string, fields?: Record<string, string>} | null} Without a
- *   path, it opens the drawer.
+ * @returns {Action | null}
  */
-export function nextAction(row) {
+function nextAction(row) {
   const kind = row.alerts.find((alert) => alert.needs_person)?.kind;
   if (kind === "help_asked" || kind === "chat") return { label: "Reply" };
-  if (row.alerts.some((alert) => alert.kind === "erasure_asked")) return { label: "Open" };
+  if (kind === "withdrawal_asked" || row.alerts.some((alert) => alert.kind === "erasure_asked"))
+    return { label: "Open" };
   if (kind && kind !== "waiting_for_release") {
     return { label: "Acknowledge", path: "acknowledge", fields: { kind } };
   }
@@ -49,6 +51,10 @@ class RowView {
 }
 
 export class LiveRow extends RowView {
+  #meaning = "";
+  /** @type {HTMLElement | undefined} */
+  #place;
+
   /** @param {Row} row */
   constructor(row) {
     super("live-row", row);
@@ -66,7 +72,7 @@ export class LiveRow extends RowView {
 
   /** @param {Row} row */
   #drawAttention(row) {
-    const { alert, others, about, act, pick } = this.parts;
+    const { alert, others, about, pick } = this.parts;
     const [first, ...rest] = words.openAlerts(row);
     const tone = first?.needs_person ? first.tone : "seen";
     const past = words.pastAlerts(row).map(words.alertTitle).join(", ");
@@ -77,12 +83,21 @@ export class LiveRow extends RowView {
     alert.parentElement.title = hint.join("\n\n");
     if (this.element.className !== tone) this.element.className = tone;
 
-    const action = nextAction(row);
-    show(act, action?.label ?? "", action?.path === "release" ? "small primary" : "small");
-    act.hidden = !action;
+    this.#offer(nextAction(row));
     pick.hidden = row.state !== "waiting";
   }
 
+  /** @param {Action | null} action */
+  #offer(action) {
+    const meaning = JSON.stringify(action);
+    if (meaning === this.#meaning) return;
+    this.#meaning = meaning;
+    this.#place?.replaceChildren();
+    if (!action) return;
+    const className = action.path === "release" ? "small primary" : "small";
+    this.#place = freePlace([...this.parts.act.children], this.#place, this.element);
+    this.#place.append(el("button", { className, value: meaning }, action.label));
+  }
   /** @param {Row} row */
   #drawCourse(row) {
     const { step, place, bar, done, left } = this.parts;
@@ -90,6 +105,7 @@ export class LiveRow extends RowView {
     const total = hasEnded ? 0 : row.total;
     show(step, hasEnded ? words.ending(row).label : row.steps[row.step]);
     show(place, words.place(row));
+    place.title = place.textContent;
     bar.hidden = hasEnded;
     bar.value = total ? row.done / total : 0;
     show(done, total ? `${row.done}/${total}` : "");

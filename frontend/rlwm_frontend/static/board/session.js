@@ -39,7 +39,7 @@ function onNews(row, message, isFirst) {
   }
   trials = trials.concat(message.trials ?? []);
   drawFigures(row);
-  for (const entry of message.entries ?? []) byId("timeline").prepend(timelineItem(entry));
+  for (const entry of message.entries ?? []) addToTimeline(entry);
   if (message.trials || "slowest_ms" in changed) {
     drawCurves(trials, chosenModel());
     drawRts(trials, row);
@@ -65,6 +65,13 @@ function drawFigures(row) {
     show(byId(`stat-${name}`), String(value));
     byId(`stat-${name}`).parentElement.hidden = value === false;
   }
+}
+
+/** What was done offline arrives late, and goes where it belongs. @param {Entry} entry */
+function addToTimeline(entry) {
+  const item = Object.assign(timelineItem(entry), { at: Date.parse(entry.time) });
+  const earlier = [...byId("timeline").children].find((other) => other.at <= item.at);
+  byId("timeline").insertBefore(item, earlier ?? null);
 }
 
 /** @param {Entry} entry */

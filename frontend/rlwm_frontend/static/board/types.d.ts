@@ -14,6 +14,13 @@ export interface Alert {
   advice?: string;
 }
 
+/** What a row's button does. Without a path, it opens the drawer. */
+export interface Action {
+  label: string;
+  path?: string;
+  fields?: Record<string, string>;
+}
+
 export interface Outcome {
   final_accuracy: number | null;
   meets_criterion: boolean | null;
@@ -31,11 +38,18 @@ export interface Row {
   study: string;
   study_id: number;
   asks_identity: boolean;
+  stated: boolean;
   confirmed: boolean;
   status: "running" | "complete" | "stopped" | "withdrawn" | "declined";
   state: "waiting" | "ready" | "working" | "break" | "ended";
   ended_at: string | null;
+  /** What staff have asked for, and whether the browser is really holding. */
   paused: boolean;
+  is_holding: boolean;
+  /** Ids of entries: the last order or message, the last delivered, and the last shown. */
+  ordered: number;
+  delivered: number;
+  shown: number;
   steps: string[];
   step: number;
   place: string;

@@ -38,14 +38,34 @@ export function ago(time) {
 
 /** @param {Row} row */
 export function ending(row) {
+  if (row.status === "stopped" && row.delivered < row.ordered)
+    return { label: "Stop requested", tone: "warn" };
   const [label, tone] = ENDINGS[row.status];
   return { label, tone };
 }
 
 /** @param {Row} row */
+function pause({ paused, is_holding, ordered, delivered }) {
+  if (paused && is_holding) return "Paused";
+  return `${paused ? "Pause" : "Resume"} ${delivered < ordered ? "requested" : "delivered"}`;
+}
+
+/**
+ * How far one of staff's messages has come.
+ * @param {Row} row
+ * @param {number} id
+ */
+export function delivery({ ordered, delivered, shown, state }, id) {
+  if (id > ordered) return "";
+  if (id <= shown) return "Shown";
+  if (id > delivered) return "Not delivered yet";
+  return state === "ended" ? "Not shown" : "Delivered, not shown yet";
+}
+
+/** @param {Row} row */
 export function place(row) {
   if (row.state === "ended") return "";
-  if (row.paused) return joined("Paused", row.state === "working" && row.place);
+  if (row.paused || row.is_holding) return joined(pause(row), row.state === "working" && row.place);
   const states = { waiting: "Not released", ready: "Not started", break: "On a break" };
   return row.state === "working" ? row.place : states[row.state];
 }

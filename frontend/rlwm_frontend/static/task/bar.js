@@ -5,7 +5,8 @@
 
 import { el, prose } from "./dom.js";
 import { MAX_MESSAGE_CHARACTERS } from "./pages.js";
-import { reportEvent } from "./store.js";
+import { settle } from "./settle.js";
+import { markRead, reportEvent } from "./store.js";
 
 // An upload that is over sooner is not worth a flicker.
 const SLOW_UPLOAD_MS = 500;
@@ -41,6 +42,7 @@ export class Bar {
     const withdraw = () => {
       this.#app.attention.lapse();
       dialog.showModal();
+      settle(dialog);
       dialog.querySelector("button")?.focus();
     };
     const buttons = el(
@@ -89,7 +91,7 @@ export class Bar {
     this.#refreshChat();
     if (newest <= this.#lastChatRead) return;
     this.#lastChatRead = newest;
-    this.#app.store.note((next) => Object.assign(next, { lastChatRead: newest }), "relaxed");
+    this.#app.store.note(markRead, "relaxed");
   }
 
   #refreshStatus() {
@@ -181,16 +183,19 @@ export class Bar {
   #withdrawal() {
     const texts = this.#texts;
     const erase = el("input", { type: "checkbox", name: "erase" });
+    // Enter here would press the form's first button, which stays.
+    erase.onkeydown = (event) => void (event.key === "Enter" && event.preventDefault());
+    const isGuest = this.#app.store.place?.state.is_guest;
     const withdraw = () =>
       this.#app.store.note((place, add) => {
         add({ kind: "withdrawal", erase: erase.checked });
-        place.left = "withdrawn";
+        place.left = place.state.is_guest ? "requested" : erase.checked ? "erasure" : "withdrawn";
       });
     const form = el(
       "form",
       { method: "dialog" },
       el("h2", {}, texts.withdraw_title),
-      ...prose(texts.withdraw, this.#app.stage.setup),
+      ...prose(isGuest ? texts.withdraw_guest : texts.withdraw, this.#app.stage.setup),
       el("label", { className: "option" }, erase, texts.withdraw_erase),
       el(
         "div",

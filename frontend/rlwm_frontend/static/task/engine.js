@@ -78,12 +78,13 @@ export class Engine {
   async #present(trial, leadStart) {
     const { frames } = this;
     const onset = frames.now;
+    const client_time_ms = sinceEpoch(onset);
     const { press, offset, pressed } = await this.#collect(trial, onset);
     const respondedAt = press?.time ?? frames.now;
     const action = press?.action ?? null;
     await this.#inFrames(
       trial.save(action, {
-        client_time_ms: sinceEpoch(onset),
+        client_time_ms,
         rt_ms: press && rounded(press.time - onset),
         fixation_planned_ms: trial.leadMs,
         fixation_ms: rounded(onset - leadStart),

@@ -1,6 +1,7 @@
 /** The browser's side of the protocol: it empties the outbox, and keeps the server's state. */
 
 import { Connection } from "./connection.js";
+import { receiveState, sinceEpoch } from "./store.js";
 
 /** @import { Ack, FromServer, Outgoing } from "./types.js" */
 
@@ -88,7 +89,8 @@ export class Link {
     }
     this.connect();
     if (hasBegun) return "begun";
-    return answer && [404, 422].includes(response?.status ?? 0) ? "refused" : "unanswered";
+    if (answer && response?.status === 409) return "in_use";
+    return answer && [404, 422].includes(response?.status ?? 0) ? "refused" : "unreachable";
   }
 
   /** Passes a view on to the mirror, if anyone has it open. */
@@ -96,7 +98,8 @@ export class Link {
     this.#view = view;
     if (!view || performance.now() > this.#watchedUntil) return;
     // An address can be long, and can hold a platform's secret.
-    const shown = view.kind === "page" && view.link ? { ...view, link: "https://" } : view;
+    const shown =
+      view.kind === "page" ? { ...view, link: view.link && "https://", said: undefined } : view;
     this.#connection?.channel?.send({ type: "screen", view: shown });
   }
 
@@ -106,7 +109,8 @@ export class Link {
     const records = oldestBatch(this.unsent);
     if (!records.length) return;
     this.#batch = { records, sentAt: performance.now() };
-    channel.send({ type: "records", run: records[0].run, records: records.map((r) => r.record) });
+    const batch = { run: records[0].run, records: records.map((one) => one.record) };
+    channel.send({ type: "records", ...batch, sent_ms: sinceEpoch() });
   }
 
   /** @param {FromServer} message */
@@ -116,7 +120,7 @@ export class Link {
         return this.#acknowledged(message);
       case "state":
         this.#stateVersion = message.version;
-        return this.#store.note((place) => Object.assign(place, { state: message }), "relaxed");
+        return this.#store.note(receiveState(message), "relaxed");
       case "ping":
         this.roundTripMs = message.round_trip_ms ?? this.roundTripMs;
         return this.#pinged(message.sent_ms);

@@ -8,6 +8,7 @@ import { el, keycap, phrase, prose } from "./dom.js";
 /** @typedef {(view: PageView, setup: Setup) => import("./dom.js").Child[]} Extra */
 
 const MAX_ANSWER_CHARACTERS = 300;
+const NOT_BLANK = ".*\\S.*";
 export const MAX_MESSAGE_CHARACTERS = 4000;
 
 /** @type {Extra} */
@@ -38,11 +39,12 @@ const identity = (_, setup) => [
 
 /** @type {Extra} */
 const questions = (_, setup) =>
-  setup.questions.map(({ name, kind, label, choices, required }, index) => {
+  setup.questions.map(({ name, kind, label, choices, required, minimum, maximum }, index) => {
     const question = label || setup.texts[`question_${name}`] || name;
     const input = { name: `answer_${index}`, required };
     if (kind === "text") return field(setup, question, input);
-    if (kind === "number") return field(setup, question, { ...input, type: "number", step: "any" });
+    const range = { min: `${minimum ?? ""}`, max: `${maximum ?? ""}`, step: "any" };
+    if (kind === "number") return field(setup, question, { ...input, type: "number", ...range });
     const options = choices.map((value) => [value, setup.texts[`choice_${value}`] ?? value]);
     return choice(setup, question, input, options);
   });
@@ -118,7 +120,7 @@ export const PAGES = {
   break: { buttons: ["continue"] },
   go_no_go: { buttons: ["continue"], extra: shapes },
   go_no_go_main: { buttons: ["continue"], extra: shapes },
-  outside: { buttons: ["finished"], extra: outsideLink },
+  outside: { buttons: ["finished"], isDecision: true, extra: outsideLink },
   test: { buttons: ["continue"] },
   debrief: { buttons: ["finish"], extra: comment },
   wait_identity: { extra: dots },
@@ -136,6 +138,9 @@ export const PAGES = {
   complete: { extra: completion },
   stopped: {},
   withdrawn: {},
+  erasure: {},
+  erased: {},
+  requested: {},
   declined: {},
   gone: {},
 };
@@ -151,6 +156,9 @@ export function drawPage(view, setup) {
     el("h1", { tabIndex: -1 }, ...title),
     ...prose(texts[view.page], setup, view.values),
     ...(extra?.(view, setup) ?? []),
+    ...(view.said ?? []).map((text) =>
+      el("p", { className: "said" }, el("small", {}, texts.chat_staff), text),
+    ),
     !!view.note && el("p", { className: "note" }, ...phrase(texts[view.note], setup, view.values)),
     view.progress !== undefined &&
       el("progress", { value: view.progress, ariaLabel: texts.progress }),
@@ -158,6 +166,7 @@ export function drawPage(view, setup) {
   // Where there is something to fill in, open or decide, a stray space must not move on.
   const isSimple = !isDecision && !form.querySelector("input, textarea, a");
   form.classList.toggle("simple", isSimple);
+  form.classList.toggle("decision", isDecision);
   if (buttons.length) form.append(actions(buttons, texts, isSimple));
   return form;
 }
@@ -186,7 +195,11 @@ function field(setup, label, input) {
     "label",
     { className: "field" },
     el("span", {}, ...caption(setup, label, input.required)),
-    el("input", { maxLength: MAX_ANSWER_CHARACTERS, ...input }),
+    el("input", {
+      maxLength: MAX_ANSWER_CHARACTERS,
+      pattern: input.required ? NOT_BLANK : ".*",
+      ...input,
+    }),
   );
 }
 

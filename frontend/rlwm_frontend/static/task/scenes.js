@@ -4,7 +4,7 @@ import { forgetOfflineCopy, keepOfflineCopy } from "./offline.js";
 import { picturesOf } from "./plan.js";
 import { Sitting } from "./sitting.js";
 import { takeSteps } from "./steps.js";
-import { reportFeedback } from "./store.js";
+import { markRead, reportFeedback, unreadOf } from "./store.js";
 import { pageView } from "./views.js";
 import { isPhone } from "./welcome.js";
 
@@ -56,9 +56,9 @@ export const broken = (app, screen) => offerToReload(app, screen, "broken");
  */
 async function offerToBegin({ link }, screen, page) {
   if (isPhone()) return screen.show(pageView("phone"));
-  for (let note; ; note = "unreachable") {
-    await screen.ask(pageView(page, { note }));
-    const outcome = await link.begin();
+  for (let outcome; ; ) {
+    await screen.ask(pageView(page, { note: outcome }));
+    outcome = await link.begin();
     if (outcome === "begun") return;
     // The link was used or erased meanwhile, and its page says which.
     if (outcome === "refused") return location.reload();
@@ -80,7 +80,7 @@ async function underWay(app, screen) {
   // The study may have been edited since the page was loaded. The script is what is consented to.
   if (procedure.language !== boot.language) return location.reload();
   stage.setup.texts = { ...boot.defaults, ...procedure.texts[procedure.language] };
-  stage.setup.keys = plan.design.keys;
+  stage.setup.keys = sitting.place.keyLabels ?? plan.design.keys;
   stage.setup.questions = procedure.questions;
   bar.open(procedure, screen.signal);
   const pictures = picturesOf(plan);
@@ -95,18 +95,20 @@ async function underWay(app, screen) {
 async function ended(app, screen) {
   const { boot, store, link } = app;
   if (store.place) await store.update(reportFeedback);
-  await screen.until(pageView("wait_upload"), () => !link.unsent.length);
+  const said = unreadOf(store.place).map((line) => line.text);
+  if (said.length) await store.update(markRead);
+  await screen.until(pageView("wait_upload", { said }), () => !link.unsent.length);
   const { place } = store;
   const { status, completion_code: code, redirect_url: url } = place?.state ?? boot;
   const note = place ? undefined : "used";
-  screen.show(pageView(place?.left ?? status, { code, link: url, note }));
+  screen.show(pageView(place?.left ?? status, { code, link: url, note, said }));
   await leaveNothing(app);
-  if (place && url) setTimeout(() => location.assign(url), REDIRECT_AFTER_MS);
+  if (place && url && !said.length) setTimeout(() => location.assign(url), REDIRECT_AFTER_MS);
 }
 
 /** @type {Scene} */
 async function gone(app, screen) {
-  screen.show(pageView("gone"));
+  screen.show(pageView(app.store.place?.left === "erasure" ? "erased" : "gone"));
   await leaveNothing(app);
 }
 

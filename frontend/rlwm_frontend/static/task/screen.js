@@ -1,6 +1,7 @@
 /** One scene's hold on the stage. Once its signal aborts, it can neither draw nor be answered. */
 
 import { isSpaceOrEnter } from "./keyboard.js";
+import { settle } from "./settle.js";
 import { BLANK } from "./views.js";
 import { waitFor } from "./waiting.js";
 
@@ -56,6 +57,9 @@ export class Screen {
     this.show(view);
     const form = /** @type {HTMLFormElement} */ (this.#app.stage.element.firstElementChild);
     const main = form.querySelector("button");
+    if (form.classList.contains("decision")) settle(form);
+    // The second click of a double click was meant for the page before.
+    form.onclick = ({ detail, target }) => detail < 2 || !(target instanceof HTMLButtonElement);
     return waitFor(this.signal, (resolve, during) => {
       // This stays after the answer, so that a second click cannot load another page.
       form.onsubmit = (event) => {

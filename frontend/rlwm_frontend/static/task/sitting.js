@@ -83,12 +83,16 @@ export class Sitting {
    * Shows a page until it is answered. An experimenter's pause comes first.
    * @param {string} page
    * @param {PageDetails} [details]
+   * @param {() => boolean} [isOutdated] ends it without an answer, with the button ""
    */
-  async ask(page, details) {
+  async ask(page, details, isOutdated = () => false) {
     for (;;) {
       await this.heedPause();
-      const answer = await this.screen.ask(pageView(page, details), () => this.#isPaused);
-      if (answer.button) return answer;
+      const answer = await this.screen.ask(
+        pageView(page, details),
+        () => this.#isPaused || isOutdated(),
+      );
+      if (answer.button || isOutdated()) return answer;
     }
   }
 

@@ -4,14 +4,21 @@
 
 import { openDB } from "../vendor/idb/index.js";
 
-/** @import { Begun, Draft, Outgoing, Place, Script } from "./types.js" */
+/** @import { Begun, Draft, Outgoing, Place, Script, State } from "./types.js" */
 /** @typedef {(place: Place, add: (draft: Draft) => void) => void} Change */
 
 const STORES = ["scripts", "places", "outbox"];
 
-/** A time of this page's clock, in ms since 1970. */
-export const sinceEpoch = (ms = performance.now()) => performance.timeOrigin + ms;
+const MAX_DRIFT_MS = 250;
 
+let origin = performance.timeOrigin;
+
+/** A recent time of this page's clock, in ms since 1970. That clock stops while a computer sleeps. */
+export function sinceEpoch(ms = performance.now()) {
+  const drift = Date.now() - performance.now() - origin;
+  if (Math.abs(drift) > MAX_DRIFT_MS) origin += drift;
+  return origin + ms;
+}
 const openDatabase = async () =>
   openDB("rlwm-lab", 1, {
     upgrade(db) {
@@ -79,10 +86,11 @@ export class Store {
       passed: consented ? ["consent"] : [],
       position,
       keyCodes: this.place?.keyCodes ?? [],
+      keyLabels: this.place?.keyLabels,
       shown: [],
       left: null,
       lastChatRead: this.place?.lastChatRead ?? 0,
-      state,
+      state: { ...state, order: 0 }, // so that the next state is answered with a receipt
     };
     const tx = (await this.#db).transaction(STORES, "readwrite", { durability: "strict" });
     await Promise.all([
@@ -182,3 +190,22 @@ export function reportFeedback(place, add) {
 
 /** @type {(event: string) => Change} */
 export const reportEvent = (event) => (_, add) => add({ kind: "event", event });
+
+/** Takes in the server's state, and says so if it holds an order. @type {(state: State) => Change} */
+export const receiveState = (state) => (place, add) => {
+  const isNew = state.order > (place.state.order ?? 0) && state.run === place.run;
+  if (isNew) add({ kind: "receipt", delivered: state.order });
+  place.state = state;
+};
+
+/** Staff's messages that have not been on the screen yet. @param {Place | undefined} place */
+export const unreadOf = (place) =>
+  place?.state.chat.filter((line) => line.from_staff && line.id > place.lastChatRead) ?? [];
+
+/** @type {Change} */
+export function markRead(place, add) {
+  const shown = unreadOf(place).at(-1)?.id;
+  if (!shown) return;
+  place.lastChatRead = shown;
+  add({ kind: "receipt", shown });
+}

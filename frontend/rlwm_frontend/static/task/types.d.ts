@@ -39,6 +39,8 @@ export interface Question {
   label: string;
   choices: string[];
   required: boolean;
+  minimum?: number | null;
+  maximum?: number | null;
 }
 
 export interface Step {
@@ -79,6 +81,9 @@ export interface State {
   released: boolean;
   paused: boolean;
   chat: { id: number; from_staff: boolean; text: string }[];
+  order: number;
+  consent?: { version: number; text: string } | null;
+  is_guest?: boolean;
   completion_code: string | null;
   redirect_url: string | null;
 }
@@ -144,10 +149,12 @@ export interface Place {
   position: Position;
   /** The physical key for each action; empty until the keyboard check. */
   keyCodes: string[];
+  /** What the pages call them. */
+  keyLabels?: string[];
   /** Measured feedback that is not in the outbox yet. */
   shown: object[];
   /** How the participant ended the session, which the server may not know yet. */
-  left: "withdrawn" | "declined" | null;
+  left: "withdrawn" | "declined" | "erasure" | "requested" | null;
   lastChatRead: number;
   state: State;
 }

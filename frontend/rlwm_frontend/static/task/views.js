@@ -18,6 +18,7 @@
  * @typedef {object} PageDetails
  * @property {Record<string, string | number>} [values] for the placeholders of its texts
  * @property {string} [note] the key of a further text
+ * @property {string[]} [said] messages from staff that have not been shown yet
  * @property {number} [progress] from 0 to 1
  * @property {number} [checked] how many keys have passed the keyboard check
  * @property {string | null} [code] the completion code

@@ -30,11 +30,26 @@ export async function welcome(sitting) {
 /** @type {Part} */
 async function consent(sitting) {
   for (;;) {
-    const agreed = (await sitting.ask("consent")).button === "agree";
+    // The text can be amended while someone is reading it, and only the new one can be agreed to.
+    const inForce = () => sitting.app.store.place?.state.consent;
+    const { texts } = sitting.app.stage.setup;
+    const { version, text } = inForce() ?? {
+      version: sitting.procedure.consent_version,
+      text: texts.consent,
+    };
+    const note = text === texts.consent ? undefined : "consent_changed";
+    texts.consent = text;
+    const { button } = await sitting.ask(
+      "consent",
+      { note },
+      () => (inForce()?.text ?? text) !== text,
+    );
+    if (!button) continue;
+    const agreed = button === "agree";
     if (!agreed && (await sitting.ask("decline")).button === "back") continue;
     return (place, add) => {
-      add({ kind: "consent", version: sitting.procedure.consent_version, agreed });
-      if (!agreed) place.left = "declined";
+      add({ kind: "consent", version, agreed });
+      if (!agreed) place.left = place.state.is_guest ? "requested" : "declined";
     };
   }
 }
@@ -72,26 +87,36 @@ export async function checkEquipment(sitting) {
   await sitting.ask("equipment", { values: { connection: isPoor ? "poor" : "good" } });
   await sitting.save((place, add) => {
     place.keyCodes = keyCodes;
+    place.keyLabels = sitting.app.stage.setup.keys;
     add({ kind: "system", system: describeSystem(refresh_hz) });
   });
 }
 
-/** Finds the physical key of each action. @param {Sitting} sitting */
-async function checkKeys({ screen, plan }) {
+/**
+ * Finds the physical key of each action. One that stands in for ours is named from then on.
+ * @param {Sitting} sitting
+ */
+async function checkKeys({ app, screen, plan }) {
+  const { keys } = plan.design;
+  const labels = [...keys];
+  app.stage.setup.keys = labels;
   /** @type {string[]} */
   const codes = [];
-  for (const key of plan.design.keys) {
+  for (const key of keys) {
     const details = { values: { key }, checked: codes.length };
     screen.show(pageView("keyboard", details));
     let others = /** @type {string[]} */ ([]);
     const press = await screen.key((event) => {
       const code = codeOf(event);
       if (!writesCharacter(event) || codes.includes(code)) return false;
-      others = [...others.filter((other) => other === code), code];
+      const isTaken = !event.key.trim() || keys.some((other) => standsFor(event, other));
+      const mayStandIn = !isTaken && [...event.key].length === 1;
+      others = mayStandIn ? [...others.filter((other) => other === code), code] : [];
       if (standsFor(event, key) || others.length >= PRESSES_TO_SUBSTITUTE) return true;
       screen.show(pageView("keyboard", { ...details, note: "keyboard_other" }));
       return false;
     });
+    if (!standsFor(press, key)) labels[codes.length] = press.key.toLowerCase();
     codes.push(codeOf(press));
   }
   return codes;

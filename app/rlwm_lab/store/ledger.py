@@ -1,0 +1,78 @@
+"""The ledger: decisions that no restore may undo, in a file beside the backups. It names nobody.
+
+It outlives the database. A line is added as a decision commits, and the latest about a row counts.
+"""
+
+import logging
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+from typing import Any, Literal, Protocol
+
+from pydantic import BaseModel, ValidationError
+from sqlalchemy.orm import Session as Db
+
+from rlwm_lab.store.schema import now
+from rlwm_lab.tokens import digest
+
+log = logging.getLogger(__name__)
+
+Kind = Literal["study", "erasure", "erasure_asked", "ending", "link", "access"]
+
+
+class Dated(Protocol):
+    @property
+    def id(self) -> int: ...
+    @property
+    def created_at(self) -> datetime: ...
+
+
+class Line(BaseModel):
+    kind: Kind
+    id: int
+    mark: str
+    at: datetime
+    value: dict[str, Any]
+
+
+def mark_of(row: Dated) -> str:
+    """An id alone would also match a row in another installation's backup."""
+    return digest(f"{row.id} {row.created_at.isoformat()}")
+
+
+def line(kind: Kind, row: Dated, /, **value: object) -> Line:
+    return Line(kind=kind, id=row.id, mark=mark_of(row), at=now(), value=value)
+
+
+def note(db: Db, one: Line) -> None:
+    """Add a line, if and when the transaction commits."""
+    db.info.setdefault("ledger", []).append(one)
+
+
+def append(path: Path, lines: list[Line]) -> None:
+    if not lines:
+        return
+    # The first line break ends a line that a power cut has torn.
+    text = "".join(f"\n{one.model_dump_json()}" for one in lines)
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:  # the database has the decision, and the server catches up from it
+        log.warning("The ledger was not written: %s", error)
+
+
+def read(path: Path) -> list[Line]:
+    lines = []
+    for text in path.read_bytes().splitlines() if path.is_file() else ():
+        with suppress(ValidationError):
+            lines.append(Line.model_validate_json(text))
+    return lines
+
+
+def latest(lines: Iterable[Line]) -> dict[tuple[Kind, str], Line]:
+    return {(one.kind, one.mark): one for one in sorted(lines, key=lambda one: one.at)}
