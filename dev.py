@@ -70,6 +70,7 @@ def test(*arguments: str) -> None:
     run(PYTHON, "-m", "ruff", "check")
     run(PYTHON, "-m", "ruff", "format", "--check")
     run(PYTHON, "-m", "mypy")
+    run(PYTHON.with_name("lint-imports"))
     # Most tests wait on a server or a browser, so there is room for more of them than cores.
     workers = min((os.cpu_count() or 1) + 1, 6)
     parallel = (f"-n{workers}", "--dist=loadfile", "--no-loadscope-reorder")

@@ -6,9 +6,9 @@ from collections import Counter
 import rlwm
 from rlwm.checks.live import LiveChecks
 from rlwm.trials import learning_trials
-from rlwm_lab.alerts.kinds import KINDS
-from rlwm_lab.alerts.settings import Thresholds
-from rlwm_lab.alerts.watch import signs_in
+from rlwm_lab.domain.alert_kinds import KINDS
+from rlwm_lab.domain.alert_settings import Thresholds
+from rlwm_lab.services.alerts.watch import signs_in
 
 OBSERVED = ["block", "set_size", "stimulus", "action", "correct", "rt_ms", "n_actions"]
 

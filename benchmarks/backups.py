@@ -13,7 +13,7 @@ from pathlib import Path
 from sqlalchemy import func, select, update
 
 from benchmarks.load_lab import DESIGN, store_past_trials
-from rlwm_lab.sessions.tables import Trial
+from rlwm_lab.tables.sessions import Trial
 from tests.support.lab import RLWM, Lab
 from tests.support.postgres import Postgres, find_programs
 

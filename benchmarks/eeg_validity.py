@@ -15,9 +15,9 @@ from scipy import stats
 
 import rlwm
 from rlwm.eeg import EegSettings, Effect, account_values, analyze, simulate_epochs, trial_regressors
-from rlwm.eeg.clusters import adjacency_of, cluster_test
-from rlwm.eeg.preprocessing import Preprocessor
-from rlwm.eeg.regression import enters_regression, main_terms, regress
+from rlwm.eeg._clusters import adjacency_of, cluster_test
+from rlwm.eeg._preprocessing import Preprocessor
+from rlwm.eeg._regression import enters_regression, main_terms, regress
 
 PLANTED = {
     "stimulus": [Effect("set_size", "Pz", 0.5, 2.0), Effect("q", "Fz", 0.3, 80.0)],

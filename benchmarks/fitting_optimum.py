@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 import rlwm
-from rlwm.models.objective import EDGE
-from rlwm.models.people import Person, people
-from rlwm.models.surface import Scale, Surface, from_shares
+from rlwm.models._objective import EDGE
+from rlwm.models._problem import Scale, Surface, from_shares
+from rlwm.models._trial_arrays import TrialArrays, people
 
 DEFAULT = rlwm.Design()
 DESIGNS = {
@@ -45,7 +45,7 @@ def simulated_people(n: int, seed: int) -> Iterator[pd.DataFrame]:
         yield trials.assign(participant=f"{number}:{name}:{kind}", action=action, correct=correct)
 
 
-def long_search(person: Person, model: rlwm.Model, n_starts: int) -> float:
+def long_search(person: TrialArrays, model: rlwm.Model, n_starts: int) -> float:
     """Starts are unscreened: half uniform on the search scale, half on a square-root scale."""
     surface, rng = Surface(person, model), np.random.default_rng(1)
     shape = (n_starts // 2, surface.k)

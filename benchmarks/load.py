@@ -18,7 +18,7 @@ import psutil
 from benchmarks import load_lab
 from benchmarks.load_crowd import Client, Measure, all_connected, measure
 from benchmarks.load_otree import otree
-from rlwm_lab.jobs.tables import Job
+from rlwm_lab.tables.jobs import Job
 from tests.support.lab import Lab
 from tests.support.postgres import Postgres
 from tests.support.waiting import eventually

@@ -14,7 +14,8 @@ import psutil
 from websockets import WebSocketException, connect
 
 from rlwm.plan import Plan
-from rlwm_lab.sessions.progress import Position
+from rlwm_lab.domain.progress import Position
+from rlwm_lab.domain.steps import Learning
 
 SOCKET_OPTIONS = {"ping_interval": None, "compression": None, "proxy": None}
 SOCKET_OPTIONS |= {"open_timeout": 60, "close_timeout": 0.1}
@@ -23,7 +24,7 @@ SOCKET_OPTIONS |= {"open_timeout": 60, "close_timeout": 0.1}
 def trial_records(plan: Plan, first_seq: int) -> Iterator[dict[str, object]]:
     """A session's trials, with all that a browser measures."""
     position, seq = Position(), first_seq
-    while due := position.next_trial(plan, "learning"):
+    while due := Learning().next_trial(plan, position):
         action = due.correct_action if random.random() < 0.85 else random.randint(1, 3)
         rt_ms = round(random.lognormvariate(6.4, 0.25), 3)
         yield {
@@ -45,7 +46,7 @@ def trial_records(plan: Plan, first_seq: int) -> Iterator[dict[str, object]]:
             "fullscreen": True,
             "round_trip_ms": 31.5,
         }
-        position.pass_trial(due, action == due.correct_action)
+        Learning().pass_trial(position, due, action == due.correct_action)
         seq += 1
 
 

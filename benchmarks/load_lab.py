@@ -9,10 +9,10 @@ from websockets import connect
 
 from benchmarks.load_crowd import SOCKET_OPTIONS, Client, trial_records
 from rlwm.design import PRESETS
-from rlwm_lab.jobs import queue
-from rlwm_lab.sessions import lifecycle
-from rlwm_lab.sessions.tables import Session, Trial
-from rlwm_lab.studies.tables import Study
+from rlwm_lab.services.jobs import queue
+from rlwm_lab.services.sessions import lifecycle
+from rlwm_lab.tables.sessions import Session, Trial
+from rlwm_lab.tables.studies import Study
 from tests.support.lab import Lab
 from tests.support.staff import cookie_header, new_staff, staff_client
 

@@ -14,12 +14,12 @@ from sqlalchemy import insert, literal, select
 
 from benchmarks.load_lab import DESIGN
 from rlwm.models.catalog import FitSettings
-from rlwm_lab.jobs.tables import Job
-from rlwm_lab.labbook.tables import Entry
-from rlwm_lab.results import updates
-from rlwm_lab.results.tables import GroupResult, SessionFit
-from rlwm_lab.sessions.tables import GoNoGoTrial, Session, Trial
+from rlwm_lab.services.jobs import updates
 from rlwm_lab.store.database import Db
+from rlwm_lab.tables.jobs import Job
+from rlwm_lab.tables.labbook import Entry
+from rlwm_lab.tables.results import GroupResult, SessionFit
+from rlwm_lab.tables.sessions import GoNoGoTrial, Session, Trial
 from tests.support.lab import Lab
 from tests.support.staff import staff_client
 from tests.support.waiting import eventually
@@ -42,7 +42,7 @@ PATHS += ("/downloads/parameters.csv", "/downloads/trials.csv", "/downloads/expo
 def copy_session(db: Db, source: Session, copy: Session) -> None:
     for name in OF_SESSION:
         setattr(copy, name, getattr(source, name))
-    copy.details.script = source.details.script
+    copy.details.snapshot = source.details.snapshot
     for table in (Trial, GoNoGoTrial, Entry):
         kept = [column for column in table.__table__.c if column.name not in ("id", "session_id")]
         rows = select(literal(copy.id), *kept).where(table.session_id == source.id)

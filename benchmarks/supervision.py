@@ -16,11 +16,11 @@ import numpy as np
 from playwright.sync_api import expect, sync_playwright
 
 from rlwm.design import PRESETS
+from tests.frontend.task.network import Wifi
 from tests.support.browser import launch_chromium
 from tests.support.lab import RLWM, Lab
 from tests.support.participant import Participant
 from tests.support.staff import log_in
-from tests.task.network import Wifi
 
 DESIGN = PRESETS["weydmann2023"].changed(practice_trials=0)
 

@@ -14,16 +14,16 @@ from unittest.mock import patch
 from pydantic_core import to_json
 
 from benchmarks.load_lab import DESIGN, seat_participants
-from rlwm_lab.alerts import watch
-from rlwm_lab.alerts.sweep import SWEEP_S, Sweep
-from rlwm_lab.board.feed import spacing_s
-from rlwm_lab.board.table import BoardTable, News
-from rlwm_lab.participant.presence import PresenceKeeper
-from rlwm_lab.participant.protocol import PING_S
-from rlwm_lab.sessions.group_commit import SPACING_S
-from rlwm_lab.sessions.intake import Batch, take_in
-from rlwm_lab.sessions.records import RECORD
-from rlwm_lab.sessions.tables import Session
+from rlwm_lab.domain.protocol import PING_S
+from rlwm_lab.domain.records import RECORD
+from rlwm_lab.services.alerts import watch
+from rlwm_lab.services.alerts.sweep import SWEEP_S, Sweep
+from rlwm_lab.services.board.table import BoardTable, News
+from rlwm_lab.services.intake.batches import Batch, take_in
+from rlwm_lab.services.intake.group_commit import SPACING_S
+from rlwm_lab.services.intake.presence import PresenceKeeper
+from rlwm_lab.tables.sessions import Session
+from rlwm_lab.web.feeds.board import spacing_s
 from tests.support.lab import Lab
 from tests.support.offline import migrated
 

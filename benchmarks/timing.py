@@ -21,10 +21,10 @@ from websockets.sync.client import connect
 
 from benchmarks.timing_pages import JsPsych, Ours, install_jspsych
 from rlwm.design import PRESETS, Design
+from tests.frontend.task.computer import Computer
+from tests.frontend.task.network import Wifi
+from tests.frontend.task.visit import ONE_BLOCK, Visit
 from tests.support.lab import Lab
-from tests.task.computer import Computer
-from tests.task.network import Wifi
-from tests.task.visit import ONE_BLOCK, Visit
 
 FRAME_MS = 1000 / 60
 PLANNED_MS = 150

@@ -7,9 +7,9 @@ from pathlib import Path
 from playwright.sync_api import Page
 
 from rlwm.design import Design
-from rlwm_lab.task.routes import ISOLATED
+from rlwm_lab.web.routes.task import ISOLATED
+from tests.frontend.task.visit import Visit
 from tests.support.lab import Lab
-from tests.task.visit import Visit
 
 PROBE = Path(__file__).with_name("timing_probe.js").read_text(encoding="utf-8")
 JSPSYCH = {

@@ -6,12 +6,14 @@ from . import models as models
 from . import plan as plan
 from . import reading as reading
 from . import settings as settings
+from .analysis import Analysis as Analysis
 from .analysis import analyze as analyze
 from .design import PRESETS as PRESETS
 from .design import Design as Design
 from .errors import InputError as InputError
 from .models import compare as compare
 from .models import fit as fit
+from .models import hierarchical as hierarchical
 from .models import latents as latents
 from .models import negative_log_likelihood as negative_log_likelihood
 from .models import recover as recover
@@ -19,3 +21,4 @@ from .models import simulate as simulate
 from .models.catalog import MODELS as MODELS
 from .models.catalog import Model as Model
 from .reading import read_trials as read_trials
+from .settings import AnalysisSettings as AnalysisSettings

@@ -1,6 +1,7 @@
 """The whole analysis of a study: checks, fits, validation and group results."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 import pandas as pd
 
@@ -9,19 +10,44 @@ from rlwm.checks.curves import learning_curves, over_people, retention
 from rlwm.checks.go_no_go import GO_NO_GO_COLUMNS, go_no_go_summary
 from rlwm.checks.groups import compare_groups
 from rlwm.checks.history import with_history
-from rlwm.checks.participants import cautions, participants
 from rlwm.checks.quality import quality
 from rlwm.checks.regressions import PER_PERSON_TERMS, person_weights, regressions
 from rlwm.checks.validation import N_RUNS, validate
 from rlwm.errors import InputError
+from rlwm.inclusion import cautions, participants
 from rlwm.models.catalog import FitSettings, find_model
 from rlwm.models.validation import Runs
-from rlwm.results import Analysis, best_model, parameter_columns
+from rlwm.results import Results, best_model, parameter_columns
 from rlwm.settings import AnalysisSettings
 from rlwm.trials import as_trials
+from rlwm.writing import csv_bytes, earlier_tables, write_files
 
 _FIT_COLUMNS = ["participant", "model", "n_trials", "n_parameters", "nll", "aic", "bic"]
+DEFAULT_TITLE = "RLWM study"
 _STEP = ["set_size", "iteration"]
+
+
+class Analysis(Results):
+    """What `analyze` found: its tables, and the report and the files that they make."""
+
+    def report(self, title: str = DEFAULT_TITLE) -> str:
+        """The report as one self-contained HTML document."""
+        from rlwm.report.page import render  # it brings matplotlib
+
+        return render(self, title)
+
+    def files(self, title: str = DEFAULT_TITLE) -> Iterator[tuple[str, bytes]]:
+        """The name and content of each file that `write` writes, one at a time."""
+        for name, table in self.tables().items():
+            yield f"{name}.csv", b"".join(csv_bytes(table))
+        yield "report.html", self.report(title).encode("utf-8")
+
+    def write(self, out: str | Path, title: str = DEFAULT_TITLE) -> list[Path]:
+        """Write a CSV file for each table, and `report.html`, into the folder `out`."""
+        # An earlier run's table, say of groups since dropped, would pass for one of this run.
+        columns = {f"{name}.csv": list(table.columns) for name, table in self.all_tables().items()}
+        files = ((name, [content]) for name, content in self.files(title))
+        return write_files(out, files, earlier_tables(out, columns))
 
 
 def analyze(
@@ -36,15 +62,28 @@ def analyze(
 ) -> Analysis:
     """Check, fit, validate and compare. `Analysis.write` then makes the files and the report.
 
-    Args:
-        trials: The trial table, with any practice and test phase.
-        settings: Exclusions, groups, fit settings and the design.
-        fits: A table from `fit` with the same fit settings, to use instead of fitting. With an
-            empty one, the analysis is model-free.
-        sessions: `participant` and `status` of every session, for the flow of participants.
-        go_no_go: The go/no-go trials; see `go_no_go_summary`.
-        jobs: Threads for the models; every core by default.
-        progress: Whether fitting shows a progress bar; by default on a terminal.
+    Parameters
+    ----------
+    trials : pandas.DataFrame
+        The trial table, with any practice and test phase.
+    settings : AnalysisSettings, optional
+        Exclusions, groups, fit settings and the design.
+    fits : pandas.DataFrame, optional
+        A table from `fit` with the same fit settings, to use instead of fitting. With an empty one,
+        the analysis is model-free.
+    sessions : pandas.DataFrame, optional
+        `participant` and `status` of every session, for the flow of participants.
+    go_no_go : pandas.DataFrame, optional
+        The go/no-go trials; see `go_no_go_summary`.
+    jobs : int, optional
+        Threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to show a progress bar. By default, on a terminal.
+
+    Returns
+    -------
+    Analysis
+        The tables, which also make the report and the files.
     """
     settings, trials = settings or AnalysisSettings(), as_trials(trials)
     history = with_history(trials)

@@ -1,4 +1,4 @@
-"""A design: every figure of the task, validated in one place.
+"""A design: every setting of the task, validated in one place.
 
 The study form, the TOML file and the manual's table are all generated from these fields.
 """
@@ -311,7 +311,18 @@ PRESETS: Mapping[str, Design] = {
 
 
 def load_design(preset_or_path: str | Path) -> Design:
-    """A preset by its name, or the design in a TOML file."""
+    """A preset by its name, or the design in a TOML file.
+
+    Parameters
+    ----------
+    preset_or_path : str or Path
+        A name in `PRESETS`, or a path.
+
+    Returns
+    -------
+    Design
+        The checked design.
+    """
     if isinstance(preset_or_path, str) and preset_or_path in PRESETS:
         return PRESETS[preset_or_path]
     path = Path(preset_or_path)

@@ -7,9 +7,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
+from rlwm._sequences import draw_sequence
 from rlwm.design import Design
 from rlwm.pictures import BUILTIN_CATEGORIES, Categories, draw_pictures
-from rlwm.sequences import draw_sequence
 
 
 class StopRule(BaseModel):
@@ -92,6 +92,22 @@ def draw_plan(
 
     `categories` maps names to picture ids, and defaults to the built-in ones. Pictures in `seen`
     are used only where unseen ones have run out. Raises `InputError` if there are too few.
+
+    Parameters
+    ----------
+    design : Design
+        The design.
+    seed : int
+        The same seed gives the same result.
+    categories : Categories, optional
+        Picture ids by category.
+    seen : Collection[str], optional
+        The ids of pictures that the person has seen.
+
+    Returns
+    -------
+    Plan
+        Blocks, pictures, keys and sequences.
     """
     rng = Random(seed)
     set_sizes = _draw_block_order(rng, design)

@@ -1,22 +1,18 @@
-"""The tables of an analysis, and the files that they make."""
+"""The tables of an analysis."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from functools import cached_property
-from pathlib import Path
 
 import pandas as pd
 
 from rlwm.models.catalog import PARAMETERS, family_of
 from rlwm.settings import AnalysisSettings
-from rlwm.writing import csv_bytes, earlier_tables, write_files
 
-DEFAULT_TITLE = "RLWM study"
 _WRITTEN_EVEN_IF_EMPTY = ("parameters", "comparison", "quality", "learning_curves", "regressions")
 
 
 @dataclass(frozen=True, repr=False)
-class Analysis:
+class Results:
     """What `analyze` found. docs/checks.md describes each table.
 
     Tables of people hold everyone, and those written to files say who counts in `included`.
@@ -87,32 +83,13 @@ class Analysis:
             name: table.assign(included=table["participant"].isin(self._counted))
             if "participant" in table
             else table
-            for name, table in self._all_tables().items()
+            for name, table in self.all_tables().items()
             if len(table) or name in _WRITTEN_EVEN_IF_EMPTY
         }
 
-    def _all_tables(self) -> dict[str, pd.DataFrame]:
+    def all_tables(self) -> dict[str, pd.DataFrame]:
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: table for name, table in values.items() if isinstance(table, pd.DataFrame)}
-
-    def report(self, title: str = DEFAULT_TITLE) -> str:
-        """The report as one self-contained HTML document."""
-        from rlwm.report.page import render
-
-        return render(self, title)
-
-    def files(self, title: str = DEFAULT_TITLE) -> Iterator[tuple[str, bytes]]:
-        """The name and content of each file that `write` writes, one at a time."""
-        for name, table in self.tables().items():
-            yield f"{name}.csv", b"".join(csv_bytes(table))
-        yield "report.html", self.report(title).encode("utf-8")
-
-    def write(self, out: str | Path, title: str = DEFAULT_TITLE) -> list[Path]:
-        """Write a CSV file for each table, and `report.html`, into the folder `out`."""
-        # An earlier run's table, say of groups since dropped, would pass for one of this run.
-        columns = {f"{name}.csv": list(table.columns) for name, table in self._all_tables().items()}
-        files = ((name, [content]) for name, content in self.files(title))
-        return write_files(out, files, earlier_tables(out, columns))
 
 
 def best_model(comparison: pd.DataFrame) -> str | None:

@@ -102,7 +102,7 @@ def write_files(folder: str | Path, files: Files, earlier: Iterable[Path] = ()) 
             new.parent.mkdir(parents=True, exist_ok=True)
             with new.open("wb") as file:
                 file.writelines(content)
-            if target.exists() and target not in earlier and _mark(target) != _mark(new):
+            if target not in earlier and _differs(target, _mark(new)):
                 raise InputError(
                     f"{target} was not written by this command, so nothing has been changed. "
                     "Move it away, or write somewhere else."
@@ -124,8 +124,12 @@ def earlier_tables(folder: str | Path, tables: Mapping[str, Sequence[str]]) -> l
         path
         for pattern, columns in tables.items()
         for path in Path(folder).glob(pattern)
-        if _mark(path) == list(columns)[:2]
+        if not _differs(path, list(columns)[:2])
     ]
+
+
+def _differs(path: Path, mark: object) -> bool:
+    return path.exists() and path.stat().st_size > 0 and _mark(path) != mark
 
 
 def _mark(path: Path) -> object:

@@ -3,7 +3,7 @@
 from alembic import context
 
 from rlwm_lab.store.migrate import COMPARISON
-from rlwm_lab.store.schema import Table
+from rlwm_lab.tables import Table
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -6,29 +6,25 @@ import pytest
 
 from tests.support.data import ROOT
 
-SERVER_SIDE = {"rlwm_lab", "rlwm_frontend", "rlwm_migrations", "fastapi", "starlette", "uvicorn"}
-SERVER_SIDE |= {"sqlalchemy", "alembic", "dbos", "psycopg", "websockets"}
 
-
-def imported_by(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and not node.level:
-            yield node.module.partition(".")[0]
-
-
-def test_the_library_imports_no_web_or_database_layer():
-    imported = {name for path in (ROOT / "analysis").rglob("*.py") for name in imported_by(path)}
-    assert "numba" in imported
-    assert not imported & SERVER_SIDE
+def test_routes_neither_query_nor_write():
+    """They pass the transaction on. import-linter holds the layers themselves."""
+    paths = list((ROOT / "app" / "rlwm_lab" / "web").rglob("*.py"))
+    assert paths
+    uses = [
+        f"{path.name}:{node.lineno}"
+        for path in paths
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Attribute) and ast.unparse(node.value) == "db"
+    ]
+    assert uses == []
 
 
 @pytest.mark.parametrize(
     ("code", "too_heavy"),
     [
         ("import rlwm_lab.cli", {"numba", "numpy", "pandas", "sqlalchemy", "fastapi"}),
-        ("import rlwm_lab.features as f; f.load('routes')", {"numba", "pandas", "matplotlib"}),
+        ("import rlwm_lab.server.serving", {"numba", "pandas", "matplotlib"}),
     ],
 )
 def test_help_and_the_web_process_stay_light(code, too_heavy):

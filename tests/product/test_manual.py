@@ -17,12 +17,12 @@ import rlwm
 from rlwm.eeg import trial_regressors
 from rlwm.settings import AnalysisSettings
 from rlwm_lab.cli import main
-from rlwm_lab.jobs import delivery
+from rlwm_lab.services.jobs import queue
+from rlwm_lab.services.studies.rules import create_study
+from rlwm_lab.services.uploads import rules as uploads
 from rlwm_lab.settings import load_settings
 from rlwm_lab.store.migrate import open_database
-from rlwm_lab.studies.rules import create_study
-from rlwm_lab.uploads import rules as uploads
-from tests.eeg.support import epochs_by_person, reads_metadata
+from tests.analysis.eeg.support import epochs_by_person, reads_metadata
 from tests.support import manual
 from tests.support.data import DATA, ROOT
 from tests.support.lab import RLWM
@@ -125,7 +125,7 @@ def lab_folder(tmp_path_factory):
 def install_a_pilot():
     people = uploads.visits_by_person(rlwm.read_trials("trials.csv", verbose=False))
     with closing(open_database(load_settings())) as database:
-        delivery.migrate(database)
+        queue.create_tables(database)
         with database.write() as db:
             study = create_study(db, "Pilot", DESIGN)
             uploads.store(db, study, people, keep_labels=True, by="PI")

@@ -11,14 +11,14 @@ import httpx
 from sqlalchemy import select
 
 from rlwm.design import PRESETS
-from rlwm_lab.bots.behaviours import BEHAVIOURS
-from rlwm_lab.bots.player import Bot
-from rlwm_lab.sessions.tables import Session
+from rlwm_lab.domain.procedure import Procedure
+from rlwm_lab.services.bots.behaviours import BEHAVIOURS
+from rlwm_lab.services.bots.player import Bot
+from rlwm_lab.services.studies import invitations
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.database import Database
-from rlwm_lab.studies import invitations
-from rlwm_lab.studies.procedure import Procedure
-from rlwm_lab.studies.tables import Study
+from rlwm_lab.tables.sessions import Session
+from rlwm_lab.tables.studies import Study
 from tests.support.waiting import eventually, free_port
 
 RLWM = [sys.executable, "-m", "rlwm_lab"]

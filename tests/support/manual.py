@@ -8,7 +8,7 @@ import click
 from markdown_it import MarkdownIt
 
 from rlwm_lab.cli import main
-from rlwm_lab.commands.options import trial_files
+from rlwm_lab.cli.options import trial_files
 from tests.support.data import ROOT
 
 PAGES = sorted([*ROOT.glob("*.md"), *(ROOT / "docs").rglob("*.md")])

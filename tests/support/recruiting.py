@@ -4,7 +4,7 @@ import html
 import re
 from urllib.parse import urldefrag
 
-from rlwm_lab.sessions.tables import Session
+from rlwm_lab.tables.sessions import Session
 from tests.support.participant import TINY
 from tests.support.staff import staff_client, stranger
 

@@ -11,12 +11,12 @@ from random import Random
 
 import httpx
 
-from rlwm_lab.bots.behaviours import BEHAVIOURS
-from rlwm_lab.bots.player import Bot
-from rlwm_lab.bots.uplink import Uplink
-from rlwm_lab.jobs.tables import Job
-from rlwm_lab.labbook.tables import Entry
-from rlwm_lab.sessions.tables import GoNoGoTrial, SetAside, Trial
+from rlwm_lab.services.bots.behaviours import BEHAVIOURS
+from rlwm_lab.services.bots.client import Client
+from rlwm_lab.services.bots.player import Bot
+from rlwm_lab.tables.jobs import Job
+from rlwm_lab.tables.labbook import Entry
+from rlwm_lab.tables.sessions import GoNoGoTrial, SetAside, Trial
 from tests.support.lab import Lab
 from tests.support.network import UnreliableNetwork
 from tests.support.postgres import Postgres
@@ -26,7 +26,7 @@ BOTS_AT_ONCE = 8
 SPEED = 25
 
 
-class RememberingUplink(Uplink):
+class RememberingUplink(Client):
     """Keeps its own account of every record, and has a clock that can be set wrong."""
 
     def __init__(self, link):
@@ -88,7 +88,7 @@ class Soak:
         while invited:
             session = invited.pop()
             bot = Bot(self.lab.link(session), BEHAVIOURS["learner"], SPEED)
-            self.uplinks[session] = bot._uplink = RememberingUplink(self.lab.link(session))
+            self.uplinks[session] = bot._client = RememberingUplink(self.lab.link(session))
             await bot.play()
 
     async def kill_web(self):
@@ -129,16 +129,16 @@ class Soak:
 
     async def repeat_and_reorder(self):
         async with httpx.AsyncClient(verify=False) as http:
-            for uplink in self._playing():
-                batches = [uplink.made[at : at + 7] for at in range(0, len(uplink.made), 5)][-6:]
+            for client in self._playing():
+                batches = [client.made[at : at + 7] for at in range(0, len(client.made), 5)][-6:]
                 for records in self.rng.sample(batches, len(batches)):
-                    message = {"type": "records", "run": uplink._run, "records": records}
+                    message = {"type": "records", "run": client._run, "records": records}
                     with suppress(httpx.TransportError):
-                        await http.post(f"{uplink.link}/messages", json=message)
+                        await http.post(f"{client.link}/messages", json=message)
 
     async def wrong_clock(self):
-        for uplink in self._playing():
-            uplink.clock_ms = self.rng.choice([0, -1e12, 4e12, 9e15])
+        for client in self._playing():
+            client.clock_ms = self.rng.choice([0, -1e12, 4e12, 9e15])
 
     def _playing(self):
         return list(self.uplinks.values())[-BOTS_AT_ONCE:]
@@ -148,10 +148,10 @@ class Soak:
         lab, found = self.lab, Counter()
         with suppress(AssertionError):
             eventually(lambda: not lab.rows(Job), 120)
-        for session, uplink in self.uplinks.items():
+        for session, client in self.uplinks.items():
             done = Counter(
                 (one["phase"], one["trial"], one.get("block"), one.get("action"), one["rt_ms"])
-                for one in uplink.made
+                for one in client.made
                 if "trial" in one
             )
             stored = Counter(

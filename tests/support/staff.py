@@ -7,8 +7,8 @@ from functools import cache
 import httpx
 from pwdlib import PasswordHash
 
-from rlwm_lab.accounts import logins, roles
-from rlwm_lab.accounts.tables import Staff
+from rlwm_lab.services.accounts import logins, roles
+from rlwm_lab.tables.accounts import Staff
 
 PASSWORD = "correct horse battery"
 

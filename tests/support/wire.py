@@ -7,7 +7,8 @@ from contextlib import contextmanager
 import httpx
 from websockets.sync.client import connect
 
-from rlwm_lab.participant.protocol import Begun
+from rlwm_lab.domain.protocol import Begun
+from rlwm_lab.domain.steps import STEPS
 
 
 class Wire:
@@ -29,11 +30,11 @@ class Wire:
     def trials(self, count=10_000, step="learning", **fields):
         """The next trials of the plan, each answered with the first key."""
         records = []
-        while len(records) < count and (due := self.position.next_trial(self.plan, step)):
+        while len(records) < count and (due := STEPS[step]().next_trial(self.plan, self.position)):
             trial = {"phase": due.phase, "block": due.block.number, "trial": due.trial}
             trial |= {"stimulus": due.stimulus, "action": 1, "rt_ms": 500.0 + self.seq}
             records.append(self.record("trial", **trial | fields))
-            self.position.pass_trial(due, due.correct_action == 1)
+            STEPS[step]().pass_trial(self.position, due, due.correct_action == 1)
         return records
 
     def post(self, message):

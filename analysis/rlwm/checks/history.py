@@ -25,6 +25,16 @@ def with_history(trials: pd.DataFrame) -> pd.DataFrame:
     - `previous_correct`: how many earlier presentations were answered correctly;
     - `delay`: trials since the last of those, or NaN if there was none;
     - `rt_outlier`: whether the RT is outside that participant's bounds.
+
+    Parameters
+    ----------
+    trials : pandas.DataFrame
+        The trial table, as `read_trials` gives it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each learning trial.
     """
     history = learning_trials(trials)
     person, labels = pd.factorize(np.asarray(history["participant"]))

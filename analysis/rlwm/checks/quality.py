@@ -9,7 +9,20 @@ from rlwm.checks.rules import CRITERION_ACCURACY, CRITERION_PRESENTATIONS
 
 
 def quality(history: pd.DataFrame, careless_threshold: float = CARELESS_THRESHOLD) -> pd.DataFrame:
-    """One row for each participant of `with_history(trials)`. These are flags, not exclusions."""
+    """One row for each participant of `with_history(trials)`. These are flags, not exclusions.
+
+    Parameters
+    ----------
+    history : pandas.DataFrame
+        The table from `with_history`.
+    careless_threshold : float, optional
+        The evidence of guessing at which a session is flagged.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Misses, RT outliers, the criterion and careless responding.
+    """
     remaining = history.groupby("picture")["iteration"].transform("max") - history["iteration"]
     right = history["correct"].fillna(0)
     columns = {

@@ -89,7 +89,20 @@ class Regressions:
 
 
 def regressions(history: pd.DataFrame, weights: pd.DataFrame | None = None) -> Regressions:
-    """All regressions over `with_history(trials)`. Pass `person_weights` if they are at hand."""
+    """All regressions over `with_history(trials)`. Pass `person_weights` if they are at hand.
+
+    Parameters
+    ----------
+    history : pandas.DataFrame
+        The table from `with_history`.
+    weights : pandas.DataFrame, optional
+        The table from `person_weights`.
+
+    Returns
+    -------
+    Regressions
+        The table of weights, and notes on what could not be estimated.
+    """
     result = Regressions()
     predictors = history[list(PREDICTORS)].fillna({"delay": 0})
     cells = predictors.assign(correct=history["correct"]).value_counts(sort=False).sort_index()

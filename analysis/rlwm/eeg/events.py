@@ -50,6 +50,22 @@ def with_onsets(
     A column is in seconds unless its name ends in `_ms`. `first_onset_s` shifts each person's
     clock so that their first learning stimulus falls then. It defaults to 0 for our own columns,
     whose zero is arbitrary.
+
+    Parameters
+    ----------
+    regressors : pandas.DataFrame
+        The table from `trial_regressors`.
+    stimulus : str, optional
+        The column of stimulus onsets.
+    feedback : str, optional
+        The column of feedback onsets, on the same clock.
+    first_onset_s : float, optional
+        When each session's first learning stimulus falls.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The regressors with their onsets, in s.
     """
     for named in (stimulus, feedback):
         if named and named not in regressors:
@@ -77,6 +93,18 @@ def write_events(regressors: pd.DataFrame, folder: str | Path) -> list[str]:
 
     `regressors` is from `with_onsets` or is the `indices` of an analysis. An event whose onset
     is unknown is left out, unless all of that person's are.
+
+    Parameters
+    ----------
+    regressors : pandas.DataFrame
+        The regressors with their onsets.
+    folder : str or Path
+        Where to write. It is made if need be.
+
+    Returns
+    -------
+    list[str]
+        The sessions that have no onsets.
     """
     write_files(folder, event_files(regressors), earlier_events(Path(folder)))
     onsets = regressors.groupby("participant", sort=False)[["stimulus_onset_s", "feedback_onset_s"]]

@@ -10,13 +10,13 @@ import pandas as pd
 from tqdm import tqdm
 
 from rlwm.checks.history import Floats
-from rlwm.eeg import indices as from_indices
-from rlwm.eeg.clusters import adjacency_of, cluster_test, held_out_masks
-from rlwm.eeg.cohort import Cohort
+from rlwm.eeg import _indices as from_indices
+from rlwm.eeg._clusters import adjacency_of, cluster_test, held_out_masks
+from rlwm.eeg._cohort import Cohort
+from rlwm.eeg._indices import INDICES
+from rlwm.eeg._recordings import EpochSource, epoch_path, first_time_s, has_epochs
+from rlwm.eeg._regression import MIN_TRIALS, SessionFit, enters_regression, regress, terms
 from rlwm.eeg.events import with_onsets
-from rlwm.eeg.indices import INDICES
-from rlwm.eeg.recordings import EpochSource, epoch_path, first_time_s, has_epochs
-from rlwm.eeg.regression import MIN_TRIALS, PersonFit, enters_regression, regress, terms
 from rlwm.eeg.regressors import trial_regressors
 from rlwm.eeg.results import EegResults, LockResults
 from rlwm.eeg.settings import DEFAULT_MODEL, EegSettings, Lock
@@ -48,6 +48,32 @@ def analyze(
     `parameters`, a table from `rlwm.fit`, is given. People without epochs stop the analysis,
     unless `skip_missing`. `continuous` is a path, with `{participant}` in it, of the recordings
     from whose first sample the events files count.
+
+    Parameters
+    ----------
+    trials : pandas.DataFrame
+        The trial table, as `read_trials` gives it.
+    stimulus_epochs : EpochSource
+        Epochs locked to the stimulus.
+    feedback_epochs : EpochSource, optional
+        Epochs locked to the feedback, which FPE and the link need.
+    settings : EegSettings, optional
+        How epochs are prepared and tested.
+    model : str or Model, optional
+        A model, or its name.
+    parameters : pandas.DataFrame, optional
+        A parameter table, as `fit` gives it.
+    continuous : str or Path, optional
+        The continuous recordings.
+    skip_missing : bool, default False
+        Whether to leave out people who have no epochs.
+    progress : bool, default False
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    EegResults
+        Weights, clusters, indices and their tests.
     """
     model = find_model(model)
     sources: dict[Lock, EpochSource] = {"stimulus": stimulus_epochs}
@@ -91,7 +117,7 @@ class _Run:
         self.people: list[str] = []
         self.table = pd.DataFrame()
         self.matching: list[dict[str, object]] = []
-        self.fits: dict[Lock, dict[str, PersonFit]] = defaultdict(dict)
+        self.fits: dict[Lock, dict[str, SessionFit]] = defaultdict(dict)
         self.erp_sums: dict[Lock, dict[tuple[str, str], Floats]] = defaultdict(dict)
         self.erp_counts: Counter[tuple[Lock, tuple[str, str]]] = Counter()
         self.concerned: dict[str, set[str]] = defaultdict(set)

@@ -18,6 +18,20 @@ def trial_regressors(
     """The learning trials with `iteration`, `previous_correct`, `delay` and the model's latents.
 
     The model is fitted unless `parameters`, a table from `rlwm.fit`, is given.
+
+    Parameters
+    ----------
+    trials : pandas.DataFrame
+        The trial table, as `read_trials` gives it.
+    model : str or Model, optional
+        A model, or its name.
+    parameters : pandas.DataFrame, optional
+        A parameter table, as `fit` gives it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each learning trial.
     """
     table = latents(trials, model, fit(trials, model) if parameters is None else parameters)
     history = with_history(trials)

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from jinja2 import ChoiceLoader, PackageLoader
 
-from rlwm.eeg import figures
+from rlwm.eeg import _figures
+from rlwm.eeg._figures import label
+from rlwm.eeg._regression import main_terms
 from rlwm.eeg.events import earlier_events, event_files
-from rlwm.eeg.figures import label
-from rlwm.eeg.regression import main_terms
 from rlwm.eeg.results import EegResults, LockResults
 from rlwm.eeg.settings import Lock
 from rlwm.figures import to_svg
@@ -26,7 +26,15 @@ _LOADER = ChoiceLoader([PackageLoader("rlwm.eeg"), PackageLoader("rlwm.report")]
 
 
 def write_results(results: EegResults, folder: str | Path) -> None:
-    """Writes every table as CSV, each lock's weights, `events/` and `report.html`."""
+    """Writes every table as CSV, each lock's weights, `events/` and `report.html`.
+
+    Parameters
+    ----------
+    results : EegResults
+        What `analyze` found.
+    folder : str or Path
+        Where to write. It is made if need be.
+    """
     folder = Path(folder)
     earlier = [*earlier_events(folder / "events"), folder / "feedback_weights.npz"]
     write_files(folder, _files(results), earlier)
@@ -84,21 +92,21 @@ def _lock_plots(lock: Lock, results: LockResults) -> dict[str, Plot]:
             "Electrode by time",
             "t across people of each regression weight, with electrodes from front to back. "
             "Significant clusters are outlined.",
-            to_svg(figures.heat_maps(results, lock)),
+            to_svg(_figures.heat_maps(results, lock)),
         )
     }
     if main := [term for term in main_terms(lock) if term in results.tests]:
         plots[f"{lock}_scalp_maps"] = Plot(
             "Scalp maps",
             "White dots mark electrodes in a significant cluster.",
-            to_svg(figures.scalp_maps(results, main)),
+            to_svg(_figures.scalp_maps(results, main)),
         )
         timed = ["log_rt"] if "log_rt" in results.tests else []
         plots[f"{lock}_corrected_erps"] = Plot(
             "Corrected ERPs",
             "The voltage less what all other regressors predict, with significant times shaded. "
             "Each electrode was chosen for its t, so the size of a difference here is inflated.",
-            to_svg(figures.corrected_erps(results, main + timed, lock)),
+            to_svg(_figures.corrected_erps(results, main + timed, lock)),
         )
     return plots
 
@@ -107,10 +115,10 @@ def _index_plots(results: EegResults) -> dict[str, Plot]:
     people = "Dots are people, and squares their mean ± SE."
     curves = "Mean ± SE across people, on correct trials."
     specs = {
-        "index_curves": ("Learning curves of the indices", curves, figures.index_curves),
-        "index_changes": ("From first to second correct trial", people, figures.index_changes),
-        "link_weights": ("Link regression", people, figures.link_weights),
-        "link_correlations": ("Correlations of its regressors", people, figures.link_correlations),
+        "index_curves": ("Learning curves of the indices", curves, _figures.index_curves),
+        "index_changes": ("From first to second correct trial", people, _figures.index_changes),
+        "link_weights": ("Link regression", people, _figures.link_weights),
+        "link_correlations": ("Correlations of its regressors", people, _figures.link_correlations),
     }
     return {
         name: Plot(title, caption, to_svg(draw(table)))

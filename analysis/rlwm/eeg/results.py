@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rlwm.checks.history import Flags, Floats
-from rlwm.eeg.clusters import ClusterTest
+from rlwm.eeg._clusters import ClusterTest
 from rlwm.eeg.settings import EegSettings, Lock
 
 CLUSTER_COLUMNS = (

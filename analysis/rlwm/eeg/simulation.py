@@ -46,6 +46,24 @@ def account_values(
 
     WM is strong at low set sizes, where it scales RL's update by `eta` (competitive) or supplies
     1 - `eta` of its expectation (cooperative). At high set sizes it does neither.
+
+    Parameters
+    ----------
+    trials : pandas.DataFrame
+        The trial table, as `read_trials` gives it.
+    account : {'cooperative', 'competitive'}
+        How WM acts on RL.
+    learning_rate : float, default 0.1
+        RL's learning rate.
+    eta : float, default 0.5
+        RL's share when WM is strong, from 0 to 1.
+    largest_low_set_size : int, default 3
+        Up to this set size, WM is strong.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The learning trials, with `q` and `delta`.
     """
     coupled = {"cooperative": True, "competitive": False}[account]
     free = ("learning_rate_N", "wm_weight_N")
@@ -73,6 +91,30 @@ def simulate_epochs(
 
     The noise is correlated between nearby electrodes and from one sample to the next. The size
     of each effect differs between people by 25%. Give every person and lock a seed of its own.
+
+    Parameters
+    ----------
+    trials : pandas.DataFrame
+        One session's rows of `trial_regressors`.
+    effects : Sequence[Effect], optional
+        What to plant.
+    lock : Lock, default 'stimulus'
+        The event at time 0.
+    montage : str, default 'biosemi64'
+        One of MNE's built-in montages.
+    sample_rate_hz : float, default 125.0
+        Samples a second.
+    span_s : tuple[float, float], default (-0.2, 0.8)
+        The first and last time of an epoch, in s.
+    noise_uv : float, default 10.0
+        The SD of the noise, in µV.
+    seed : int or Sequence[int], default 0
+        The same seed gives the same result.
+
+    Returns
+    -------
+    mne.EpochsArray
+        Shaped (trials, channels, times), in volts.
     """
     rng = np.random.default_rng(seed)
     info, distances_m = _cap(montage, sample_rate_hz)

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rlwm.errors import InputError
+from rlwm.exports._psych_ds import psych_ds_files
+from rlwm.exports._xlsx import is_export, xlsx_bytes
 from rlwm.exports._zip import zip_bytes
 from rlwm.exports.bids import bids_files
 from rlwm.exports.codebook import describe, table_names
 from rlwm.exports.dataset import Codebook, Dataset, documents
-from rlwm.exports.psych_ds import psych_ds_files
-from rlwm.exports.xlsx import is_export, xlsx_bytes
 from rlwm.writing import UNFINISHED, Files, csv_bytes, earlier_tables, write_files
 
 __all__ = ["FORMATS", "Dataset", "describe", "download", "write_export", "zip_bytes"]
@@ -55,7 +55,22 @@ def _format(name: str) -> Format:
 
 
 def write_export(dataset: Dataset, format: str, folder: str | Path) -> list[Path]:
-    """Write the export's files into a folder, in place of an earlier export, and list them."""
+    """Write the export's files into a folder, in place of an earlier export, and list them.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        The tables and documents.
+    format : str
+        `csv`, `xlsx`, `psych-ds` or `bids`.
+    folder : str or Path
+        Where to write. It is made if need be.
+
+    Returns
+    -------
+    list[Path]
+        The files that were written.
+    """
     folder = Path(folder)
     if format in ("bids", "psych-ds") and {*folder.glob("*")} - {folder / UNFINISHED}:
         raise InputError(
@@ -81,5 +96,18 @@ def _earlier_export(folder: Path) -> list[Path]:
 
 
 def download(dataset: Dataset, format: str) -> Iterator[bytes]:
-    """The export as one file, with the `suffix` and `media_type` of `FORMATS[format]`."""
+    """The export as one file, with the `suffix` and `media_type` of `FORMATS[format]`.
+
+    Parameters
+    ----------
+    dataset : Dataset
+        The tables and documents.
+    format : str
+        `csv`, `xlsx`, `psych-ds` or `bids`.
+
+    Returns
+    -------
+    Iterator[bytes]
+        The file, a piece at a time.
+    """
     return xlsx_bytes(dataset) if format == "xlsx" else zip_bytes(_format(format).files(dataset))

@@ -28,7 +28,18 @@ class _Outlet(io.RawIOBase):
 
 
 def zip_bytes(files: Files) -> Iterator[bytes]:
-    """Some files as a zip, which is given out as it grows."""
+    """Some files as a zip, which is given out as it grows.
+
+    Parameters
+    ----------
+    files : Files
+        Each file's path and content.
+
+    Yields
+    ------
+    bytes
+        The next piece of the zip.
+    """
     outlet = _Outlet()
     with zipfile.ZipFile(outlet, "w") as archive:
         for name, content in files:

@@ -46,7 +46,20 @@ def variables(table: str) -> list[Variable]:
 
 
 def describe(table: str, column: str) -> Variable | None:
-    """The description of a column, or `None` if the codebook lacks it."""
+    """The description of a column, or `None` if the codebook lacks it.
+
+    Parameters
+    ----------
+    table : str
+        The table's name, such as `trials`.
+    column : str
+        The column's name.
+
+    Returns
+    -------
+    Variable or None
+        Its type, unit and meaning.
+    """
     entry = _entries()["tables"].get(table, {})
     found = entry.get("columns", {}).get(column) or _entries()["shared"].get(column)
     if found is None and entry.get("has_parameters"):

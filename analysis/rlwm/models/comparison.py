@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import integrate, special
 
 from rlwm.errors import InputError
+from rlwm.models._recurrence import Floats
 from rlwm.models.catalog import Models, find_models
-from rlwm.models.recurrence import Floats
 
 _COLUMNS = ["model", "mean_aic", "mean_bic", "n_best", "exceedance", "protected_exceedance"]
 
@@ -17,6 +17,18 @@ def compare(parameters: pd.DataFrame, models: Models = None) -> pd.DataFrame:
     `n_best` counts the people whose AIC is lowest for a model. Exceedance is the probability
     that the model is the most frequent in the population (Stephan et al. 2009), with -AIC/2 as
     log evidence. Protected exceedance allows that no model is (Rigoux et al. 2014).
+
+    Parameters
+    ----------
+    parameters : pandas.DataFrame
+        A parameter table, as `fit` gives it.
+    models : Models, optional
+        The models to use, or their names. By default, all.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each model.
     """
     if missing := {"participant", "model", "aic", "bic"} - set(parameters.columns):
         raise InputError(f"The parameter table has no column {', '.join(sorted(missing))}.")

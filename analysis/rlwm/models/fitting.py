@@ -9,13 +9,13 @@ from pydantic import ValidationError
 from tqdm import tqdm
 
 from rlwm.errors import InputError
+from rlwm.models._intervals import profile
+from rlwm.models._parallel import in_threads
+from rlwm.models._problem import Surface
+from rlwm.models._recurrence import ACTION, REWARD
+from rlwm.models._search import polish, search
+from rlwm.models._trial_arrays import TrialArrays, sessions
 from rlwm.models.catalog import PARAMETERS, FitSettings, Model, Models, family_of, find_models
-from rlwm.models.intervals import profile
-from rlwm.models.parallel import in_threads
-from rlwm.models.people import Person, people
-from rlwm.models.recurrence import ACTION, REWARD
-from rlwm.models.search import polish, search
-from rlwm.models.surface import Surface
 from rlwm.trials import learning_trials
 
 MIN_TRIALS = 20
@@ -40,6 +40,26 @@ def fit(
 
     A row depends only on that person's trials, the model, `min_rt_ms` and `seed`. `jobs` defaults
     to every core, and a progress bar shows on a terminal unless `progress` says otherwise.
+
+    Parameters
+    ----------
+    trials : pandas.DataFrame
+        The trial table, as `read_trials` gives it.
+    model : Models, optional
+        A model, its name, or several. By default, all nine.
+    min_rt_ms : float, optional
+        Skip trials whose RT is not above this, in ms. By default none is skipped.
+    seed : int, default 0
+        The same seed gives the same result.
+    jobs : int, optional
+        Threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to show a progress bar. By default, on a terminal.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The parameter table: a row for each session and model.
     """
     models = find_models(model)
     try:
@@ -48,8 +68,8 @@ def fit(
         raise InputError("min_rt_ms and seed must be numbers from 0.") from error
     if idle := [one.name for one in models if not set(one.free) - {"capacity"}]:
         raise InputError(f"Model {idle[0]} has no continuous parameter to fit.")
-    everyone = list(people(learning_trials(trials), min_rt_ms))
-    tasks = [(person, one) for person in everyone for one in models]
+    everyone = list(sessions(learning_trials(trials), min_rt_ms))
+    tasks = [(session, one) for session in everyone for one in models]
     rows = in_threads(lambda task: fit_person(*task, seed), tasks, jobs)
     hidden = None if progress is None else not progress
     return parameter_table(
@@ -71,19 +91,19 @@ def in_catalog_order(columns: Iterable[str]) -> list[str]:
     return sorted(names, key=lambda name: (families.index(family_of(name)), len(name), name))
 
 
-def fit_person(person: Person, model: Model, seed: int) -> dict[str, Any]:
-    n_trials, k = len(person.trials), len(model.parameter_names(person.set_sizes))
-    row = {"participant": person.label, "model": model.name, "n_trials": n_trials}
+def fit_person(session: TrialArrays, model: Model, seed: int) -> dict[str, Any]:
+    n_trials, k = len(session.trials), len(model.parameter_names(session.set_sizes))
+    row = {"participant": session.label, "model": model.name, "n_trials": n_trials}
     row |= {"n_parameters": k, "not_pinned_down": ""}
-    if refusal := _refusal(person):
+    if refusal := _refusal(session):
         return row | {"note": f"Not fitted: {refusal}."}
-    nll, values, intervals = _estimate(Surface(person, model), seed)
+    nll, values, intervals = _estimate(Surface(session, model), seed)
     row |= {"nll": nll, "aic": 2 * nll + 2 * k, "bic": 2 * nll + k * math.log(n_trials), **values}
     for name, value in values.items():
         low, high = intervals[name]
         row |= {f"{name}_low": min(low, value), f"{name}_high": max(high, value)}
     loose = [name for name in in_catalog_order(values) if _is_loose(model, name, *intervals[name])]
-    return row | {"not_pinned_down": " ".join(loose), "note": _caution(person)}
+    return row | {"not_pinned_down": " ".join(loose), "note": _caution(session)}
 
 
 def _estimate(
@@ -112,16 +132,16 @@ def _is_loose(model: Model, name: str, low: float, high: float) -> bool:
     return high - low > span / 2
 
 
-def _refusal(person: Person) -> str:
-    if len(person.trials) < MIN_TRIALS:
-        return f"{len(person.trials)} usable trials, and a fit needs {MIN_TRIALS}"
-    return person.beyond_models
+def _refusal(session: TrialArrays) -> str:
+    if len(session.trials) < MIN_TRIALS:
+        return f"{len(session.trials)} usable trials, and a fit needs {MIN_TRIALS}"
+    return session.beyond_models
 
 
-def _caution(person: Person) -> str:
-    if len(set(person.trials[:, ACTION].tolist())) == 1:
+def _caution(session: TrialArrays) -> str:
+    if len(set(session.trials[:, ACTION].tolist())) == 1:
         return "One key throughout, so the parameters do not describe learning."
-    if person.trials[:, REWARD].all():
+    if session.trials[:, REWARD].all():
         return "Every answer was right, even at first sight, which no learner can know."
     return ""
 

@@ -8,19 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rlwm.errors import InputError
+from rlwm.models._recurrence import ACTION, DRAW, INPUTS, LATENTS, WEIGHT, Floats, Mechanisms, run
+from rlwm.models._simd import WIDTH
+from rlwm.models._trial_arrays import TrialArrays, sessions
 from rlwm.models.catalog import PARAMETERS, Model, Models, family_of, find_model, find_models
-from rlwm.models.lanes import WIDTH
-from rlwm.models.people import Person, people
-from rlwm.models.recurrence import (
-    ACTION,
-    DRAW,
-    INPUTS,
-    LATENTS,
-    WEIGHT,
-    Floats,
-    Mechanisms,
-    run,
-)
 from rlwm.trials import learning_trials
 
 Values = Mapping[Any, Any]
@@ -62,20 +53,20 @@ def checked_values(model: Model, set_sizes: tuple[int, ...], values: Values) -> 
 class Agent:
     """A model with parameter values, facing one person's trials."""
 
-    def __init__(self, person: Person, model: Model, values: Values) -> None:
-        person.require_modelled()
-        picked = checked_values(model, person.set_sizes, values)
+    def __init__(self, session: TrialArrays, model: Model, values: Values) -> None:
+        session.require_modelled()
+        picked = checked_values(model, session.set_sizes, values)
         capacity = picked.get("capacity", model.fixed.get("capacity", np.inf))
-        inputs = np.tile(fixed_inputs(model), (len(person.set_sizes), 1))
-        for own, size in zip(inputs, person.set_sizes, strict=True):
+        inputs = np.tile(fixed_inputs(model), (len(session.set_sizes), 1))
+        for own, size in zip(inputs, session.set_sizes, strict=True):
             for name in model.parameter_names([size]):
                 for target in PARAMETERS[family_of(name)].drives:
                     own[INPUTS.index(target)] = picked[name]
             own[WEIGHT] *= min(1, capacity / size)
-        self._trials = person.trials
-        self._mechanisms = mechanisms(model, person.n_actions)
+        self._trials = session.trials
+        self._mechanisms = mechanisms(model, session.n_actions)
         self._inputs = np.repeat(inputs[:, :, None], WIDTH, axis=2)
-        self._likelihoods = np.empty((len(person.trials), WIDTH))
+        self._likelihoods = np.empty((len(session.trials), WIDTH))
 
     def latents(self) -> Floats:
         """(trials, LATENTS) for the person's own choices."""
@@ -126,16 +117,19 @@ def _by_participant(parameters: pd.DataFrame, model: Model) -> dict[str, Values]
 
 def _agents(
     learning: pd.DataFrame, model: Model, parameters: Values | pd.DataFrame, min_rt_ms: float | None
-) -> Iterator[tuple[Person, Agent | None]]:
+) -> Iterator[tuple[TrialArrays, Agent | None]]:
     """Each person with their agent, or with None if the table says that they were not fitted."""
     rows = _by_participant(parameters, model) if isinstance(parameters, pd.DataFrame) else None
-    for person in people(learning, min_rt_ms):
+    for session in sessions(learning, min_rt_ms):
         if rows is None:
-            yield person, Agent(person, model, dict(parameters))
-        elif person.label not in rows:
-            raise InputError(f"The parameter table has no row for participant {person.label}.")
+            yield session, Agent(session, model, dict(parameters))
+        elif session.label not in rows:
+            raise InputError(f"The parameter table has no row for participant {session.label}.")
         else:
-            yield person, Agent(person, model, rows[person.label]) if rows[person.label] else None
+            yield (
+                session,
+                Agent(session, model, rows[session.label]) if rows[session.label] else None,
+            )
 
 
 def negative_log_likelihood(
@@ -148,12 +142,28 @@ def negative_log_likelihood(
     """The NLL of the answered learning trials, summed over the participants in `trials`.
 
     `parameters` maps names to values, or is a parameter table with a row for each participant.
+
+    Parameters
+    ----------
+    trials : pandas.DataFrame
+        The trial table, as `read_trials` gives it.
+    model : str or Model
+        A model, or its name.
+    parameters : Values or pandas.DataFrame
+        Values by name, or a parameter table.
+    min_rt_ms : float, optional
+        Skip trials whose RT is not above this, in ms. By default none is skipped.
+
+    Returns
+    -------
+    float
+        In natural logarithms.
     """
     model = find_model(model)
     total = 0.0
-    for person, agent in _agents(learning_trials(trials), model, parameters, min_rt_ms):
+    for session, agent in _agents(learning_trials(trials), model, parameters, min_rt_ms):
         if agent is None:
-            raise InputError(f"The parameter table has no values for participant {person.label}.")
+            raise InputError(f"The parameter table has no values for participant {session.label}.")
         total += agent.negative_log_likelihood()
     return total
 
@@ -171,12 +181,28 @@ def latents(
     error that followed, `wm_weight` the weight of WM in the choice, and `choice_probability`,
     `rl_probability` and `wm_probability` the chance of that key overall and by each system.
     They are empty on trials that the model skips, and for people who could not be fitted.
+
+    Parameters
+    ----------
+    trials : pandas.DataFrame
+        The trial table, as `read_trials` gives it.
+    model : str or Model
+        A model, or its name.
+    parameters : Values or pandas.DataFrame
+        Values by name, or a parameter table.
+    min_rt_ms : float, optional
+        Skip trials whose RT is not above this, in ms. By default none is skipped.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each learning trial.
     """
     model, learning = find_model(model), learning_trials(trials)
     values = np.full((len(learning), len(LATENTS)), np.nan)
-    for person, agent in _agents(learning, model, parameters, min_rt_ms):
+    for session, agent in _agents(learning, model, parameters, min_rt_ms):
         if agent is not None:
-            values[person.rows][person.counted] = agent.latents()
+            values[session.rows][session.counted] = agent.latents()
     if not model.has_wm:
         values[:, [LATENTS.index("w"), LATENTS.index("wm_probability")]] = np.nan
     return learning.assign(model=model.name, **dict(zip(LATENTS, values.T, strict=True)))

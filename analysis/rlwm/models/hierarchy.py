@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rlwm.models._parallel import in_threads
+from rlwm.models._problem import Scale, Surface
+from rlwm.models._recurrence import Floats
+from rlwm.models._simd import WIDTH
+from rlwm.models._trial_arrays import TrialArrays, sessions
 from rlwm.models.catalog import Model, Models
 from rlwm.models.fitting import in_catalog_order
 from rlwm.models.forward import checked_values, fitted_rows, models_in
-from rlwm.models.lanes import WIDTH
-from rlwm.models.parallel import in_threads
-from rlwm.models.people import Person, people
-from rlwm.models.recurrence import Floats
-from rlwm.models.surface import Scale, Surface
 from rlwm.trials import learning_trials
 
 MIN_PEOPLE = 5
@@ -29,7 +29,7 @@ _PSEUDO_PEOPLE = 2
 
 
 class _Fitted(NamedTuple):
-    person: Person
+    session: TrialArrays
     values: dict[str, float]
 
 
@@ -45,8 +45,26 @@ def hierarchical(
 
     A row has each parameter, and beside it the maximum-likelihood value as `NAME_ml`. A model
     with fewer than MIN_PEOPLE fitted people has no rows. `min_rt_ms` must be that of the fit.
+
+    Parameters
+    ----------
+    trials : pandas.DataFrame
+        The trial table, as `read_trials` gives it.
+    parameters : pandas.DataFrame
+        A parameter table, as `fit` gives it.
+    models : Models, optional
+        The models to use, or their names. By default, all.
+    min_rt_ms : float, optional
+        Skip trials whose RT is not above this, in ms. By default none is skipped.
+    jobs : int, optional
+        Threads to use. By default, one for each core.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each session and model.
     """
-    everyone = list(people(learning_trials(trials), min_rt_ms))
+    everyone = list(sessions(learning_trials(trials), min_rt_ms))
     found = models_in(parameters, models)
     table = pd.DataFrame(
         [row for model in found for row in _rows(model, everyone, parameters, jobs)]
@@ -56,20 +74,20 @@ def hierarchical(
 
 
 def _rows(
-    model: Model, everyone: list[Person], parameters: pd.DataFrame, jobs: int | None
+    model: Model, everyone: list[TrialArrays], parameters: pd.DataFrame, jobs: int | None
 ) -> list[dict[str, Any]]:
     known = fitted_rows(parameters, model)
     fits = [
-        _Fitted(person, checked_values(model, person.set_sizes, known[person.label]))
-        for person in everyone
-        if person.label in known
+        _Fitted(session, checked_values(model, session.set_sizes, known[session.label]))
+        for session in everyone
+        if session.label in known
     ]
     if len(fits) < MIN_PEOPLE:
         return []
     return [
-        {"participant": person.label, "model": model.name, **estimate}
+        {"participant": session.label, "model": model.name, **estimate}
         | {f"{name}_ml": value for name, value in values.items()}
-        for (person, values), estimate in zip(fits, _estimate(model, fits, jobs), strict=True)
+        for (session, values), estimate in zip(fits, _estimate(model, fits, jobs), strict=True)
     ]
 
 
@@ -90,12 +108,12 @@ class _Member:
     """One person of the group. `own` are the group's coordinates that this person has."""
 
     def __init__(self, fit: _Fitted, model: Model, names: list[str], capacities: Floats) -> None:
-        self.surface, self.capacities = Surface(fit.person, model), capacities
+        self.surface, self.capacities = Surface(fit.session, model), capacities
         scale = self.surface.scale
         self.own = np.array([names.index(name) for name in scale.names], np.int64)
         self.optimum = scale.points(np.array([fit.values[name] for name in scale.names]))
         self.modes: Floats | None = None
-        self.rng = fit.person.random_numbers(0)
+        self.rng = fit.session.random_numbers(0)
 
     def _locate(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         """The posterior's mode at each capacity, and the curvature there."""
@@ -155,7 +173,7 @@ class _Member:
 
 
 def _estimate(model: Model, fits: list[_Fitted], jobs: int | None) -> Iterator[dict[str, float]]:
-    scale = Scale(model, tuple({size for person, _ in fits for size in person.set_sizes}))
+    scale = Scale(model, tuple({size for session, _ in fits for size in session.set_sizes}))
     fixed = [model.fixed.get("capacity", np.inf)]
     capacities = np.array(model.capacities if "capacity" in model.free else fixed, float)
     members = [_Member(fit, model, scale.names, capacities) for fit in fits]

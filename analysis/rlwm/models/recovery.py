@@ -44,6 +44,28 @@ def recover(
     """Simulate `n_participants` people from each model, and fit them with every one of `models`.
 
     True values come from the typical population, or are resampled from the parameter table `like`.
+
+    Parameters
+    ----------
+    models : Models, optional
+        The models to use, or their names. By default, all.
+    design : str or Design, optional
+        A design, a preset's name or a TOML file.
+    n_participants : int, default 30
+        How many people to simulate.
+    like : pandas.DataFrame, optional
+        A parameter table to resample true values from.
+    seed : int, default 0
+        The same seed gives the same result.
+    jobs : int, optional
+        Threads to use. By default, one for each core.
+    progress : bool, optional
+        Whether to show a progress bar. By default, on a terminal.
+
+    Returns
+    -------
+    Recovery
+        True and fitted values, their summary, and the confusion between models.
     """
     found, design = find_models(models), as_design(design)
     if n_participants < MIN_PEOPLE:

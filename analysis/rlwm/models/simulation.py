@@ -7,11 +7,11 @@ import pandas as pd
 
 from rlwm.design import DEFAULT_PRESET, Design, load_design
 from rlwm.errors import InputError
+from rlwm.models._problem import Scale
+from rlwm.models._recurrence import LATENTS, Integers
+from rlwm.models._trial_arrays import as_arrays
 from rlwm.models.catalog import Model, find_model
 from rlwm.models.forward import Agent, Values, fitted_rows
-from rlwm.models.people import as_person
-from rlwm.models.recurrence import LATENTS, Integers
-from rlwm.models.surface import Scale
 from rlwm.plan import Block, Plan, draw_plan
 from rlwm.trials import as_trials
 
@@ -30,7 +30,26 @@ def draw_parameters(
     given: Values | None = None,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """A parameter table of people from the typical population, but for the values `given`."""
+    """A parameter table of people from the typical population, but for the values `given`.
+
+    Parameters
+    ----------
+    model : str or Model
+        A model, or its name.
+    n_participants : int
+        How many people to simulate.
+    design : str or Design, optional
+        A design, a preset's name or a TOML file.
+    given : Values, optional
+        Values, by name, that everyone shares.
+    seed : int, default 0
+        The same seed gives the same result.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each person.
+    """
     model, sizes, given = find_model(model), tuple(as_design(design).set_sizes), dict(given or {})
     names = model.parameter_names(sizes)
     if unknown := [name for name in given if name not in names]:
@@ -68,6 +87,24 @@ def simulate(
 
     `parameters` is a table with a row for each person, or values that `n_participants` people
     share, in which case any left out are drawn as by `draw_parameters`.
+
+    Parameters
+    ----------
+    model : str or Model
+        A model, or its name.
+    parameters : Values or pandas.DataFrame, optional
+        A parameter table, or values by name.
+    design : str or Design, optional
+        A design, a preset's name or a TOML file.
+    n_participants : int, default 1
+        How many people to simulate.
+    seed : int, default 0
+        The same seed gives the same result.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A trial table.
     """
     model, design = find_model(model), as_design(design)
     if not isinstance(parameters, pd.DataFrame):
@@ -105,8 +142,8 @@ def _play(plan: Plan, model: Model, values: Values, rng: np.random.Generator) ->
     )
     columns = dict(zip(_PLAYED, rows.T.astype(float), strict=True))
     flawless = {"action": columns["correct_action"], "correct": np.ones(len(rows))}
-    person = as_person("", columns | flawless | {"n_actions": np.array([plan.design.n_actions])})
-    actions = Agent(person, model, values).choose(1, rng)[0] + 1
+    session = as_arrays("", columns | flawless | {"n_actions": np.array([plan.design.n_actions])})
+    actions = Agent(session, model, values).choose(1, rng)[0] + 1
     correct = actions == columns["correct_action"]
     lengths = [_length(b, correct[rows[:, 0] == b.number].tolist()) for b in plan.learning]
     block, trial = rows[:, 0], rows[:, 1]
@@ -126,19 +163,35 @@ def interaction_curves(
 
     Under competition, strong WM scales RL's update by `eta`. Under cooperation, it supplies
     1 - `eta` of RL's expectation. Weak WM does neither.
+
+    Parameters
+    ----------
+    n_iterations : int, default 9
+        Presentations of the picture.
+    n_actions : int, default 3
+        Keys on offer.
+    learning_rate : float, default 0.1
+        RL's learning rate.
+    eta : float, default 0.5
+        RL's share when WM is strong, from 0 to 1.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each account, strength of WM and iteration.
     """
     if not (0 <= learning_rate <= 1 and 0 <= eta <= 1):
         raise InputError("learning_rate and eta must lie in [0, 1].")
     ones = np.ones(n_iterations)
     columns = dict.fromkeys(("block", "set_size", "stimulus", "action", "correct"), ones)
-    person = as_person("", columns | {"correct_action": ones, "n_actions": np.array([n_actions])})
+    session = as_arrays("", columns | {"correct_action": ones, "n_actions": np.array([n_actions])})
     competitive = Model("competitive", "", "", beta=1, free=("learning_rate", "wm_weight"))
     cooperative = competitive.variant("cooperative", coupled=True)
     curves = []
     for model in (competitive, cooperative):
         for wm, share in (("strong", eta), ("weak", 1.0)):
             rate = learning_rate if model.coupled else learning_rate * share
-            held = Agent(person, model, {"learning_rate": rate, "wm_weight": 1 - share}).latents()
+            held = Agent(session, model, {"learning_rate": rate, "wm_weight": 1 - share}).latents()
             labels = {"interaction": model.name, "wm": wm, "iteration": np.cumsum(ones, dtype=int)}
             values = {name: held[:, LATENTS.index(name)] for name in ("q", "delta")}
             curves.append(pd.DataFrame(labels | values))

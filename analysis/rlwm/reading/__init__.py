@@ -7,14 +7,13 @@ from dataclasses import replace
 import pandas as pd
 
 from rlwm.errors import InputError
-from rlwm.reading.cells import NoTrialsError, Table
-from rlwm.reading.jspsych import json_table
-from rlwm.reading.layouts import read_layout
-from rlwm.reading.limits import MAX_UPLOAD_BYTES, OF_OWN_FILES, OF_UPLOADS, Allowance
-from rlwm.reading.matlab import matlab_table
-from rlwm.reading.names import USUAL, Names, column_pairs
-from rlwm.reading.report import FileReport, Options, Reading
-from rlwm.reading.sources import (
+from rlwm.reading._jspsych import json_table
+from rlwm.reading._layouts import read_layout
+from rlwm.reading._limits import MAX_UPLOAD_BYTES, OF_OWN_FILES, OF_UPLOADS, Allowance
+from rlwm.reading._matlab import matlab_table
+from rlwm.reading._names import USUAL, Names, column_pairs
+from rlwm.reading._report import FileReport, Options, Reading
+from rlwm.reading._sources import (
     File,
     Source,
     Upload,
@@ -23,7 +22,8 @@ from rlwm.reading.sources import (
     single_source,
     sources_in,
 )
-from rlwm.reading.spreadsheets import Expected, decode, expecting, text_table, workbook_tables
+from rlwm.reading._spreadsheets import Expected, decode, expecting, text_table, workbook_tables
+from rlwm.reading.cells import NoTrialsError, Table
 from rlwm.writing import csv_bytes
 
 __all__ = [
@@ -55,6 +55,28 @@ def read_trials(
     `columns` maps our names to the file's, as in `{"action": "pressed"}`; `Options` describes the
     other arguments. What was assumed is printed to standard error, unless `verbose` is false.
     Raises `InputError`, with the file, the row and the option that settles it.
+
+    Parameters
+    ----------
+    paths : File or Iterable[File] or pandas.DataFrame
+        One or several of the above.
+    columns : Mapping[str, str], optional
+        The file's name for each of ours that is not found by itself.
+    rt_unit : str, optional
+        The unit of the file's RTs, where it is not plain.
+    keys : Sequence[str], optional
+        The keys on offer, as the file writes them.
+    learning_phases : Sequence[str], optional
+        The values of the phase column that mark learning trials.
+    practice_blocks : int, default 0
+        How many of each session's first blocks to leave out.
+    verbose : bool, default True
+        Whether to print what was assumed.
+
+    Returns
+    -------
+    pandas.DataFrame
+        The trial table: a row for each trial.
     """
     if isinstance(paths, pd.DataFrame):
         paths = Upload("The frame as CSV", b"".join(csv_bytes(paths)), is_own=True)
@@ -66,7 +88,20 @@ def read_trials(
 
 
 def read_files(files: File | Iterable[File], options: Options | None = None) -> Reading:
-    """As `read_trials`, with what was assumed as data."""
+    """As `read_trials`, with what was assumed as data.
+
+    Parameters
+    ----------
+    files : File or Iterable[File]
+        Paths, uploads or frames.
+    options : Options, optional
+        What the files do not make plain.
+
+    Returns
+    -------
+    Reading
+        The trials, and what was assumed of each file.
+    """
     files = [files] if isinstance(files, File) else list(files)
     check_uploads(files)
     options = options or Options()
@@ -107,6 +142,20 @@ def read_table(
 
     With `content`, `path` only names the file in messages. `expected` column names help to tell the
     header from a title above it. The index is the row's number as a spreadsheet shows it.
+
+    Parameters
+    ----------
+    path : File
+        The file.
+    content : bytes, optional
+        Its bytes, if it is not on the disk.
+    expected : Collection[str], optional
+        Names that its header is likely to have.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A column for each of the file's.
     """
     file = path if content is None else Upload(str(path), content)
     check_uploads([file])

@@ -6,12 +6,12 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rlwm.figures import SET_SIZE_COLOURS
-from rlwm.report import CONTENT_SECURITY_POLICY, STYLE, model_tables, tables
-from rlwm.report.flow import flow
-from rlwm.report.methods import methods
-from rlwm.report.people import people
+from rlwm.report import CONTENT_SECURITY_POLICY, STYLE, _model_tables, _tables
+from rlwm.report._flow import flow
+from rlwm.report._methods import methods
+from rlwm.report._people import people
 from rlwm.report.plots import plots
-from rlwm.results import Analysis
+from rlwm.results import Results
 
 
 def _data_url(svg: str) -> str:
@@ -35,8 +35,8 @@ TEMPLATES.globals.update(
 )
 
 
-def render(analysis: Analysis, title: str) -> str:
-    verdicts = tables.verdicts(analysis)
+def render(analysis: Results, title: str) -> str:
+    verdicts = _tables.verdicts(analysis)
     checked = analysis.included(analysis.quality)
     return TEMPLATES.get_template("report.html").render(
         title=title,
@@ -45,9 +45,9 @@ def render(analysis: Analysis, title: str) -> str:
         n_met=checked["meets_criterion"].sum(),
         n_careless=checked["careless_at_trial"].count(),
         n_effects=len(verdicts),
-        n_replicated=verdicts.count(tables.REPLICATED),
-        tables=tables,
-        model_tables=model_tables,
+        n_replicated=verdicts.count(_tables.REPLICATED),
+        tables=_tables,
+        model_tables=_model_tables,
         plots=plots(analysis),
         methods=methods(analysis) if analysis.n_included else [],
         people=list(people(analysis)),

@@ -24,9 +24,9 @@ from rlwm.figures import (
     set_size_style,
     to_svg,
 )
-from rlwm.report.published import COLLINS_FRANK_EFFECTS, WEYDMANN_EFFECTS
+from rlwm.report._published import COLLINS_FRANK_EFFECTS, WEYDMANN_EFFECTS
 from rlwm.report.wording import label
-from rlwm.results import Analysis
+from rlwm.results import Results
 from rlwm.words import counted
 
 _Z_95 = 1.96
@@ -41,7 +41,7 @@ class Plot:
     svg: str
 
 
-def plots(analysis: Analysis) -> dict[str, Plot]:
+def plots(analysis: Results) -> dict[str, Plot]:
     """Every figure that the data allow, by its file name without `.svg`."""
     if not analysis.n_included:
         return {}
@@ -78,7 +78,7 @@ def _legend(fig: Figure, axes: list[Axes], title: str | None = None, columns: in
     fig.legend(named.values(), labels, title=title, loc="outside lower center", ncols=columns)
 
 
-def quality(analysis: Analysis) -> Plot:
+def quality(analysis: Results) -> Plot:
     table = analysis.included(analysis.quality)
     candidates = ("final_accuracy", "median_rt_ms", "median_round_trip_ms")
     names = [name for name in candidates if name in table and table[name].notna().any()]
@@ -94,7 +94,7 @@ def quality(analysis: Analysis) -> Plot:
     return Plot("Data quality", "The dashed line is the accuracy criterion.", to_svg(fig))
 
 
-def learning_curves(analysis: Analysis) -> Plot:
+def learning_curves(analysis: Results) -> Plot:
     curves = _commonly_reached(analysis.group_curves)
     measures = ["accuracy", "rt_ms"][: 1 + analysis.has_rts]
     with figure(len(measures), panel_inches=(3.5, 3.1)) as (fig, axes):
@@ -112,7 +112,7 @@ def learning_curves(analysis: Analysis) -> Plot:
     return Plot("Learning curves", caption, to_svg(fig))
 
 
-def test_phase(analysis: Analysis) -> Plot | None:
+def test_phase(analysis: Results) -> Plot | None:
     tested = analysis.included(analysis.test_phase_summary)
     measures = [name for name in _AXIS_LABELS if tested[name].notna().any()]
     if not measures:
@@ -132,7 +132,7 @@ def test_phase(analysis: Analysis) -> Plot | None:
     return Plot("Test phase", caption, to_svg(fig))
 
 
-def effects(analysis: Analysis) -> Plot | None:
+def effects(analysis: Results) -> Plot | None:
     sources: dict[str, Mapping[tuple[str, str], tuple[float, ...]]] = {
         "This study": analysis.effects("pooled"),
         "This study, without influential trials": analysis.effects("pooled_cooks"),
@@ -163,7 +163,7 @@ def effects(analysis: Analysis) -> Plot | None:
     return Plot("Effects beside the published ones", "Lines are 95% intervals.", to_svg(fig))
 
 
-def model_comparison(analysis: Analysis) -> Plot | None:
+def model_comparison(analysis: Results) -> Plot | None:
     table = analysis.comparison.sort_values("mean_aic", ascending=False)
     if len(table) < 2:
         return None
@@ -181,7 +181,7 @@ def model_comparison(analysis: Analysis) -> Plot | None:
     return Plot("Model comparison", "Models are in order of mean AIC, best first.", to_svg(fig))
 
 
-def validation(analysis: Analysis) -> Plot | None:
+def validation(analysis: Results) -> Plot | None:
     if analysis.simulated_curves.empty:
         return None
     real = _commonly_reached(analysis.group_curves)
@@ -207,7 +207,7 @@ def validation(analysis: Analysis) -> Plot | None:
     return Plot("Each model's curves over the data", caption, to_svg(fig))
 
 
-def simulated_weights(analysis: Analysis) -> Plot | None:
+def simulated_weights(analysis: Results) -> Plot | None:
     both = analysis.person_weights.merge(
         analysis.simulated_weights, on="participant", suffixes=("", "_run")
     )
@@ -226,7 +226,7 @@ def simulated_weights(analysis: Analysis) -> Plot | None:
     return Plot("Simulated against real weights", caption, to_svg(fig))
 
 
-def groups(analysis: Analysis) -> Plot | None:
+def groups(analysis: Results) -> Plot | None:
     if not 0 < analysis.group_comparison["group"].nunique() <= len(PALETTE):
         return None
     curves = analysis.included(analysis.learning_curves)

@@ -6,13 +6,13 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.exc import DataError, OperationalError
 from sqlalchemy.orm import Session as Db
 
-from rlwm_lab import features
 from rlwm_lab.settings import Settings
 from rlwm_lab.store import ledger, signals
 
-__all__ = ["Database", "Db"]
+__all__ = ["DataError", "Database", "Db", "OperationalError"]
 
 LOCK_WAIT_S = 30
 # A connection that has gone silent, or a frozen process's lock, must not hold up trials for good.
@@ -38,11 +38,11 @@ class Database:
     """One process's way into the database. Whoever opens a transaction owns it."""
 
     def __init__(self, settings: Settings) -> None:
-        features.load("tables")
         settings.make_private()
         self.ledger = settings.ledger
         self.is_sqlite = settings.database_url is None
         self.engine = _sqlite(settings) if self.is_sqlite else _postgres(settings)
+        self.url = self.engine.url.render_as_string(hide_password=False)
         self._writer = self.engine.execution_options(writes=True)
         # SQLite's own wait for its one write lock is a sleep and retry, which is slow and unfair.
         self._write_lock = threading.Lock()
@@ -70,11 +70,16 @@ class Database:
     @contextmanager
     def _sqlite_turn(self) -> Iterator[None]:
         if not self._write_lock.acquire(timeout=LOCK_WAIT_S):
-            raise sa.exc.OperationalError(None, None, TimeoutError("the database stays locked"))
+            raise OperationalError(None, None, TimeoutError("the database stays locked"))
         try:
             yield
         finally:
             self._write_lock.release()
+
+    def check(self) -> None:
+        """Raises `OperationalError` if the database does not answer."""
+        with self.read() as db:
+            db.execute(sa.select(1))
 
     def close(self) -> None:
         self.engine.dispose()

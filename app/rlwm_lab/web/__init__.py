@@ -1,1 +1,1 @@
-"""What all pages share: the application, its dependencies and page rendering."""
+"""HTTP and sockets. A route reads the request, calls a rule and answers."""

@@ -9,7 +9,8 @@ from starlette.datastructures import FormData
 from starlette.requests import HTTPConnection
 
 from rlwm.errors import InputError
-from rlwm_lab.participant.lines import Switchboard
+from rlwm_lab.concurrency import Duty
+from rlwm_lab.services.intake.connections import Connections
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.bus import Bus
 from rlwm_lab.store.database import Database, Db
@@ -22,10 +23,17 @@ class Lab:
         self.settings = settings
         self.database = database
         self.bus = Bus(database)
-        self.switchboard = Switchboard(database, self.bus)
+        self.connections = Connections(database, self.bus)
         # Requests wait for a transaction here, where waiting takes no thread.
         self.write_turns = asyncio.Semaphore(1 if database.is_sqlite else 6)
         self.read_turns = asyncio.Semaphore(8)
+        self.tasks: set[asyncio.Task[None]] = set()
+
+    def run_beside(self, duty: Duty) -> None:
+        """Until it ends, or the process does."""
+        task = asyncio.create_task(duty)
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
 
 
 async def _lab(connection: HTTPConnection) -> Lab:

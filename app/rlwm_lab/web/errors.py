@@ -6,33 +6,18 @@ from collections.abc import Mapping
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from sqlalchemy.exc import DataError, OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from rlwm.errors import InputError
 from rlwm.parsing import reason
+from rlwm_lab.errors import Forbidden, NotFound, NotReady
+from rlwm_lab.store.database import DataError, OperationalError
 from rlwm_lab.web.pages import page, redirect, wants_json
 
 log = logging.getLogger(__name__)
 
-
-class NotFound(HTTPException):
-    def __init__(self, message: str = "There is no such page.") -> None:
-        super().__init__(404, message)
-
-
-class Forbidden(HTTPException):
-    def __init__(self, message: str) -> None:
-        super().__init__(403, message)
-
-
-class NotReady(HTTPException):
-    """A browser asks again by itself, until the download is whole."""
-
-    def __init__(self) -> None:
-        message = "The results are being computed. Try again in a moment."
-        super().__init__(409, message, {"Retry-After": "5", "Refresh": "5"})
+REFUSALS = (HTTPException, NotFound, Forbidden, NotReady)
 
 
 class GoTo(Exception):
@@ -56,6 +41,15 @@ def explain(
     return response
 
 
+def refused(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        message = str(NotFound()) if error.detail == "Not Found" else error.detail
+        return explain(request, error.status_code, message, error.headers)
+    if isinstance(error, NotReady):  # a browser asks again by itself, until the download is whole
+        return explain(request, 409, str(error), {"Retry-After": "5", "Refresh": "5"})
+    return explain(request, 404 if isinstance(error, NotFound) else 403, str(error))
+
+
 def install(app: FastAPI) -> None:
     @app.exception_handler(InputError)
     def bad_input(request: Request, error: InputError) -> Response:
@@ -74,10 +68,8 @@ def install(app: FastAPI) -> None:
     def unstorable(request: Request, _error: Exception) -> Response:
         return explain(request, 422, "A number is too large, or a text has a NUL character in it.")
 
-    @app.exception_handler(HTTPException)
-    def refused(request: Request, error: HTTPException) -> Response:
-        message = NotFound().detail if error.detail == "Not Found" else error.detail
-        return explain(request, error.status_code, message, error.headers)
+    for refusal in REFUSALS:
+        app.add_exception_handler(refusal, refused)
 
     @app.exception_handler(GoTo)
     def go_to(request: Request, error: GoTo) -> Response:

@@ -77,3 +77,13 @@ def set_cookie(
         httponly=True,
         samesite="lax",
     )
+
+
+def link_page(request: Request, link: str, title: str, life: timedelta, *, back: str) -> Response:
+    """Shows a new link, the only time that it can be seen."""
+    return page(request, "accounts/link.html", link=link, title=title, days=life.days, back=back)
+
+
+def calendar_file(content: bytes) -> Response:
+    headers = {"Content-Disposition": 'attachment; filename="appointments.ics"'}
+    return Response(content, 200, headers, "text/calendar")

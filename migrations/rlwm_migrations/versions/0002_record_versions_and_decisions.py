@@ -39,6 +39,7 @@ def upgrade() -> None:
             "fk_uploaded_trials_upload_id", "uploads", ["upload_id"], ["id"], ondelete="CASCADE"
         )
     op.create_index("ix_uploaded_trials_upload_id", "uploaded_trials", ["upload_id"])
+    op.drop_column("jobs", "attempts")
     _withdraw_results()
 
 
@@ -214,8 +215,8 @@ def _withdraw_results() -> None:
     """They may count people who asked for erasure, and describe designs that nobody had."""
     op.execute(
         sa.text(
-            "INSERT INTO jobs (kind, study_id, state, attempts, created_at) "
-            "SELECT 'analyze_study', study_id, 'waiting', 0, :now FROM group_results"
+            "INSERT INTO jobs (kind, study_id, state, created_at) "
+            "SELECT 'analyze_study', study_id, 'waiting', :now FROM group_results"
         ).bindparams(sa.bindparam("now", NOW, sa.DateTime))
     )
     op.execute("DELETE FROM group_tables")

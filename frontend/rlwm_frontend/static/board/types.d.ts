@@ -1,4 +1,4 @@
-// What the server's feeds send: see rlwm_lab/board.
+// What the server's feeds send: see rlwm_lab/web/feeds.
 
 export interface Alert {
   kind: string;

@@ -19,3 +19,12 @@ function addRow(listId) {
   list.append(template.content.cloneNode(true));
   /** @type {HTMLElement} */ (list.querySelector("li:last-child :is(input, select)")).focus();
 }
+
+// A step shows the settings of its own kind.
+document.addEventListener("change", ({ target }) => {
+  if (!(target instanceof HTMLSelectElement) || target.name !== "step_kind") return;
+  const row = /** @type {HTMLElement} */ (target.closest("li"));
+  for (const field of row.querySelectorAll("label")) {
+    field.hidden = !field.dataset.of?.split(" ").includes(target.value);
+  }
+});

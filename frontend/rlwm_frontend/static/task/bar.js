@@ -4,7 +4,7 @@
  */
 
 import { el, prose } from "./dom.js";
-import { MAX_MESSAGE_CHARACTERS } from "./pages.js";
+import { MAX_MESSAGE_CHARACTERS } from "./fields.js";
 import { settle } from "./settle.js";
 import { markRead, reportEvent } from "./store.js";
 
@@ -95,7 +95,7 @@ export class Bar {
   }
 
   #refreshStatus() {
-    const { unsent, isOffline } = this.#app.link;
+    const { unsent, isOffline } = this.#app.sync;
     if (!unsent.length) this.#unsentSince = undefined;
     else if (this.#unsentSince === undefined) {
       this.#unsentSince = performance.now();

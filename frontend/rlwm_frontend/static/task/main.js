@@ -3,11 +3,11 @@
 import { Attention } from "./attention.js";
 import { Bar } from "./bar.js";
 import { Keyboard } from "./keyboard.js";
-import { Link } from "./link.js";
 import { Stage } from "./render.js";
 import { broken, sceneFor } from "./scenes.js";
 import { Screen } from "./screen.js";
 import { reportEvent, reportFeedback, Store } from "./store.js";
+import { Sync } from "./sync.js";
 import { Changes } from "./waiting.js";
 
 export class App {
@@ -27,21 +27,21 @@ export class App {
     this.boot = boot;
     this.stage = new Stage(main, { base, language, texts, keys: [], questions: [] });
     this.store = new Store(token, this.changes);
-    this.link = new Link(`${location.origin}${base}/p/${token}`, this.store, this.changes);
+    this.sync = new Sync(`${location.origin}${base}/p/${token}`, this.store, this.changes);
     this.attention = new Attention((event) => this.#reportWhileRunning(event));
     this.bar = new Bar(this);
   }
 
   async start() {
-    const { store, link } = this;
+    const { store, sync } = this;
     await store.open().catch(() => {
       store.hasFailed = true;
     });
     store.note(reportFeedback);
     this.#reportWhileRunning("page_reloaded");
-    link.connect();
+    sync.connect();
     addEventListener("beforeunload", (event) => {
-      if (link.unsent.length && !store.isInOtherTab) event.preventDefault();
+      if (sync.unsent.length && !store.isInOtherTab) event.preventDefault();
     });
     this.changes.follow(() => this.isOver || this.#play(sceneFor(this)));
   }

@@ -2,90 +2,14 @@
  * Draws the pages between trials. Each is a form, so that the keyboard works as it does anywhere.
  */
 
-import { el, keycap, phrase, prose } from "./dom.js";
+import { el, phrase, prose } from "./dom.js";
+import { EQUIPMENT_PAGES } from "./equipment.js";
+import { link } from "./fields.js";
+import { STEPS } from "./steps/index.js";
+
+/** @import { Extra } from "./types.js" */
 
 /** @import { PageView, Setup } from "./views.js" */
-/** @typedef {(view: PageView, setup: Setup) => import("./dom.js").Child[]} Extra */
-
-const MAX_ANSWER_CHARACTERS = 300;
-const NOT_BLANK = ".*\\S.*";
-export const MAX_MESSAGE_CHARACTERS = 4000;
-
-/** @type {Extra} */
-const responseKeys = (view, setup) => [
-  el(
-    "div",
-    { className: "keys" },
-    ...setup.keys.map((key, index) => keycap(key, index < (view.checked ?? 0) ? "checked" : "")),
-  ),
-];
-
-/** @type {Extra} */
-const shapes = (_, { texts }) => [
-  el(
-    "div",
-    { className: "legend" },
-    ...["go", "no_go"].map((shape) =>
-      el("p", {}, el("span", { className: `shape ${shape}` }), texts[`shape_${shape}`]),
-    ),
-  ),
-];
-
-/** @type {Extra} */
-const identity = (_, setup) => [
-  field(setup, setup.texts.identity_name, { name: "name", required: true, autocomplete: "name" }),
-  field(setup, setup.texts.identity_contact, { name: "contact" }),
-];
-
-/** @type {Extra} */
-const questions = (_, setup) =>
-  setup.questions.map(({ name, kind, label, choices, required, minimum, maximum }, index) => {
-    const question = label || setup.texts[`question_${name}`] || name;
-    const input = { name: `answer_${index}`, required };
-    if (kind === "text") return field(setup, question, input);
-    const range = { min: `${minimum ?? ""}`, max: `${maximum ?? ""}`, step: "any" };
-    if (kind === "number") return field(setup, question, { ...input, type: "number", ...range });
-    const options = choices.map((value) => [value, setup.texts[`choice_${value}`] ?? value]);
-    return choice(setup, question, input, options);
-  });
-
-/** @type {Extra} */
-const quiz = (_, setup) =>
-  [1, 2, 3].map((number) => {
-    const name = `quiz_${number}`;
-    const order = number === 2 ? ["wrong", "right"] : ["right", "wrong"];
-    const options = order.map((value) => [value, setup.texts[`${name}_${value}`]]);
-    return choice(setup, setup.texts[name], { name, required: true }, options);
-  });
-
-/** @type {Extra} */
-const comment = (_, setup) => [
-  el(
-    "label",
-    { className: "field" },
-    el("span", {}, ...caption(setup, setup.texts.debrief_comment, false)),
-    el("textarea", { name: "comment", rows: 3, maxLength: MAX_MESSAGE_CHARACTERS }),
-  ),
-];
-
-/** @type {Extra} */
-const checks = (view, { texts }) => {
-  const poor = view.values?.connection === "poor";
-  return [
-    el(
-      "ul",
-      { className: "checks" },
-      el("li", {}, texts.check_keyboard),
-      el("li", {}, texts.check_screen),
-      poor
-        ? el("li", { className: "poor" }, texts.check_connection_poor)
-        : el("li", {}, texts.check_connection),
-    ),
-  ];
-};
-
-/** @type {Extra} */
-const outsideLink = (view, { texts }) => [link(view, texts.link_outside, "_blank")];
 
 /** @type {Extra} */
 const completion = (view, { texts }) => [
@@ -96,33 +20,12 @@ const completion = (view, { texts }) => [
 /** @type {Extra} */
 const dots = () => [el("div", { className: "dots" }, el("i"), el("i"), el("i"))];
 
-/**
- * A page's buttons, of which the first is the main one, and what it shows below its text.
- * @type {Record<string, {buttons?: string[], extra?: Extra, isDecision?: boolean}>}
- */
-export const PAGES = {
+/** @type {Record<string, import("./types.js").Page>} */
+const PAGES = {
+  ...EQUIPMENT_PAGES,
+  ...Object.assign({}, ...Object.values(STEPS).map((step) => step.pages)),
   start: { buttons: ["start"] },
   phone: {},
-  consent: { buttons: ["agree", "decline"] },
-  decline: { buttons: ["back", "end"] },
-  identity: { buttons: ["continue"], extra: identity },
-  questions: { buttons: ["continue"], extra: questions },
-  room: { buttons: ["ready"] },
-  keyboard: { extra: responseKeys },
-  small_screen: { buttons: ["continue"] },
-  sound: { buttons: ["continue", "play"] },
-  equipment: { buttons: ["continue"], extra: checks },
-  instructions: { buttons: ["continue"] },
-  rules: { buttons: ["continue"] },
-  quiz: { buttons: ["continue"], extra: quiz },
-  quiz_failed: { buttons: ["continue"] },
-  practice_done: { buttons: ["continue"] },
-  break: { buttons: ["continue"] },
-  go_no_go: { buttons: ["continue"], extra: shapes },
-  go_no_go_main: { buttons: ["continue"], extra: shapes },
-  outside: { buttons: ["finished"], isDecision: true, extra: outsideLink },
-  test: { buttons: ["continue"] },
-  debrief: { buttons: ["finish"], extra: comment },
   wait_identity: { extra: dots },
   wait_release: { extra: dots },
   wait_upload: { extra: dots },
@@ -181,47 +84,4 @@ function actions(buttons, texts, isSimple) {
     ),
     isSimple && el("small", {}, texts.space_hint),
   );
-}
-
-/** @type {(setup: Setup, text: string, required?: boolean) => import("./dom.js").Child[]} */
-const caption = ({ texts }, text, required) => [
-  text,
-  !required && el("small", {}, ` (${texts.optional})`),
-];
-
-/** @type {(setup: Setup, label: string, input: Partial<HTMLInputElement>) => HTMLElement} */
-function field(setup, label, input) {
-  return el(
-    "label",
-    { className: "field" },
-    el("span", {}, ...caption(setup, label, input.required)),
-    el("input", {
-      maxLength: MAX_ANSWER_CHARACTERS,
-      pattern: input.required ? NOT_BLANK : ".*",
-      ...input,
-    }),
-  );
-}
-
-/**
- * @param {Setup} setup
- * @param {string} label
- * @param {Partial<HTMLInputElement>} input
- * @param {string[][]} options each a value and its label
- */
-function choice(setup, label, input, options) {
-  return el(
-    "fieldset",
-    {},
-    el("legend", {}, ...caption(setup, label, input.required)),
-    ...options.map(([value, text]) =>
-      el("label", { className: "option" }, el("input", { type: "radio", value, ...input }), text),
-    ),
-  );
-}
-
-/** @type {(view: PageView, label: string, target: string) => import("./dom.js").Child} */
-function link({ link: href }, label, target) {
-  if (!href || !/^https?:\/\//i.test(href)) return null;
-  return el("a", { className: "button", href, target, rel: "noreferrer" }, label);
 }

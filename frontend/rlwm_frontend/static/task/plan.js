@@ -1,6 +1,6 @@
-/** Moving through a plan. The server does the same in `rlwm.plan` and `sessions.progress`. */
+/** Moving through a plan. The server does the same in `rlwm.plan` and `domain.steps`. */
 
-/** @import { Block, Plan, Position, Range, Step } from "./types.js" */
+/** @import { Block, Plan, Position, Range } from "./types.js" */
 
 /** @type {(plan: Plan) => Block[]} */
 export const blocksOf = (plan) =>
@@ -35,12 +35,6 @@ export function passLearningTrial(position, block, correct) {
   if (!isOver(block, position.outcomes)) return;
   position.block += 1;
   position.outcomes = [];
-}
-
-/** @type {(position: Position, step: Step["kind"]) => boolean} */
-export function hasTrialsBehind(position, step) {
-  if (step === "learning") return position.block > 0 || position.outcomes.length > 0;
-  return (step === "go_no_go" || step === "test") && position[step] > 0;
 }
 
 /**

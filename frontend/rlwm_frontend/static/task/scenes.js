@@ -1,12 +1,12 @@
 /** What the page is doing, which follows from what is stored and from what the server says. */
 
+import { isPhone } from "./equipment.js";
 import { forgetOfflineCopy, keepOfflineCopy } from "./offline.js";
 import { picturesOf } from "./plan.js";
-import { Sitting } from "./sitting.js";
-import { takeSteps } from "./steps.js";
+import { takeSteps } from "./procedure.js";
+import { StepContext } from "./step-context.js";
 import { markRead, reportFeedback, unreadOf } from "./store.js";
 import { pageView } from "./views.js";
-import { isPhone } from "./welcome.js";
 
 /** @import { App } from "./main.js" */
 /** @import { Screen } from "./screen.js" */
@@ -17,19 +17,19 @@ const REDIRECT_AFTER_MS = 3000;
 const IS_TOO_OLD = !("toWellFormed" in String.prototype);
 
 /** @type {(app: App) => Scene} */
-export function sceneFor({ boot, store, link }) {
+export function sceneFor({ boot, store, sync }) {
   const { place } = store;
   // A withdrawal that cannot reach the server must not look as if it had.
-  const left = link.isOutOfStep ? null : place?.left;
+  const left = sync.isOutOfStep ? null : place?.left;
   const status = left ?? place?.state.status ?? boot.status;
   if (store.isInOtherTab) return inOtherTab;
-  if (link.isGone || boot.status === "gone") return gone;
+  if (sync.isGone || boot.status === "gone") return gone;
   if (store.hasFailed || IS_TOO_OLD) return broken;
   if (status !== "invited" && status !== "running") return ended;
   if (!place) return status === "invited" ? invited : elsewhere;
   if (place.state.run > place.run) return elsewhere;
   const differs = place.state.run < place.run || place.state.step > place.step;
-  return differs || link.isOutOfStep ? outOfStep : underWay;
+  return differs || sync.isOutOfStep ? outOfStep : underWay;
 }
 
 /**
@@ -38,7 +38,7 @@ export function sceneFor({ boot, store, link }) {
  */
 async function invited(app, screen) {
   const goesStraightOn = location.hash === "#welcomed" && !isPhone();
-  if (goesStraightOn && (await app.link.begin()) === "begun") return;
+  if (goesStraightOn && (await app.sync.begin()) === "begun") return;
   await offerToBegin(app, screen, "start");
 }
 /** @type {Scene} */
@@ -54,11 +54,11 @@ export const broken = (app, screen) => offerToReload(app, screen, "broken");
  * A run begins only on a press, because it ends the run of any other computer.
  * @type {(app: App, screen: Screen, page: string) => Promise<void>}
  */
-async function offerToBegin({ link }, screen, page) {
+async function offerToBegin({ sync }, screen, page) {
   if (isPhone()) return screen.show(pageView("phone"));
   for (let outcome; ; ) {
     await screen.ask(pageView(page, { note: outcome }));
-    outcome = await link.begin();
+    outcome = await sync.begin();
     if (outcome === "begun") return;
     // The link was used or erased meanwhile, and its page says which.
     if (outcome === "refused") return location.reload();
@@ -66,8 +66,8 @@ async function offerToBegin({ link }, screen, page) {
 }
 
 /** @type {(app: App, screen: Screen, page: string) => Promise<void>} */
-async function offerToReload({ link, store }, screen, page) {
-  if (store.isInOtherTab) link.disconnect();
+async function offerToReload({ sync, store }, screen, page) {
+  if (store.isInOtherTab) sync.disconnect();
   await screen.ask(pageView(page));
   location.reload();
 }
@@ -75,12 +75,12 @@ async function offerToReload({ link, store }, screen, page) {
 /** @type {Scene} */
 async function underWay(app, screen) {
   const { boot, stage, bar } = app;
-  const sitting = new Sitting(app, screen);
-  const { plan, procedure } = sitting;
+  const context = new StepContext(app, screen);
+  const { plan, procedure } = context;
   // The study may have been edited since the page was loaded. The script is what is consented to.
   if (procedure.language !== boot.language) return location.reload();
   stage.setup.texts = { ...boot.defaults, ...procedure.texts[procedure.language] };
-  stage.setup.keys = sitting.place.keyLabels ?? plan.design.keys;
+  stage.setup.keys = context.place.keyLabels ?? plan.design.keys;
   stage.setup.questions = procedure.questions;
   bar.open(procedure, screen.signal);
   const pictures = picturesOf(plan);
@@ -88,16 +88,16 @@ async function underWay(app, screen) {
   Promise.allSettled([stage.prepare(pictures)]).then(() =>
     keepOfflineCopy(boot, pictures, screen.signal),
   );
-  await takeSteps(sitting);
+  await takeSteps(context);
 }
 
 /** @type {Scene} */
 async function ended(app, screen) {
-  const { boot, store, link } = app;
+  const { boot, store, sync } = app;
   if (store.place) await store.update(reportFeedback);
   const said = unreadOf(store.place).map((line) => line.text);
   if (said.length) await store.update(markRead);
-  await screen.until(pageView("wait_upload", { said }), () => !link.unsent.length);
+  await screen.until(pageView("wait_upload", { said }), () => !sync.unsent.length);
   const { place } = store;
   const { status, completion_code: code, redirect_url: url } = place?.state ?? boot;
   const note = place ? undefined : "used";
@@ -115,7 +115,7 @@ async function gone(app, screen) {
 /** @param {App} app */
 async function leaveNothing(app) {
   app.isOver = true;
-  app.link.disconnect();
+  app.sync.disconnect();
   await app.store.forget();
   await Promise.all([app.attention.leaveFullscreen(), forgetOfflineCopy(app.boot)]);
 }

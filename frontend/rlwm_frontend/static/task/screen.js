@@ -31,7 +31,7 @@ export class Screen {
     this.signal.throwIfAborted();
     this.#view = view;
     this.#app.stage.show(view);
-    this.#app.link.mirror(view);
+    this.#app.sync.mirror(view);
     if (view.kind !== "page") return;
     this.#app.stage.element.scrollTop = 0;
     this.#app.bar.setInTrials(false);
@@ -39,7 +39,7 @@ export class Screen {
 
   /** Only the mirror shows a press. @param {Pressed} pressed */
   showPress(pressed) {
-    this.#app.link.mirror({ ...this.#view, pressed });
+    this.#app.sync.mirror({ ...this.#view, pressed });
   }
 
   enterTrials() {

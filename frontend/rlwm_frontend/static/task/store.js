@@ -4,7 +4,7 @@
 
 import { openDB } from "../vendor/idb/index.js";
 
-/** @import { Begun, Draft, Outgoing, Place, Script, State } from "./types.js" */
+/** @import { Begun, Draft, Outgoing, Place, Snapshot, State } from "./types.js" */
 /** @typedef {(place: Place, add: (draft: Draft) => void) => void} Change */
 
 const STORES = ["scripts", "places", "outbox"];
@@ -29,7 +29,7 @@ const openDatabase = async () =>
   });
 
 export class Store {
-  /** @type {Script | undefined} */
+  /** @type {Snapshot | undefined} */
   script;
   /** @type {Place | undefined} */
   place;

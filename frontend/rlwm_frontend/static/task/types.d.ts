@@ -1,4 +1,4 @@
-// What the server sends, as in rlwm.plan and rlwm_lab.participant.protocol.
+// What the server sends, as in rlwm.plan and rlwm_lab.domain.protocol.
 
 export type Range = [number, number];
 
@@ -44,9 +44,10 @@ export interface Question {
 }
 
 export interface Step {
-  kind: "welcome" | "learning" | "go_no_go" | "outside" | "test" | "debrief";
+  kind: string;
   needs_release: boolean;
-  url: string | null;
+  /** The settings of its kind. */
+  [setting: string]: any;
 }
 
 export interface Procedure {
@@ -58,7 +59,7 @@ export interface Procedure {
   consent_version: number;
 }
 
-export interface Script {
+export interface Snapshot {
   plan: Plan;
   procedure: Procedure;
 }
@@ -105,13 +106,13 @@ export type FromServer =
 
 export interface Begun {
   run: number;
-  script: Script;
+  script: Snapshot;
   position: Position;
   consented: boolean;
   state: State;
 }
 
-/** Written into the page by rlwm_lab.task.routes. */
+/** Written into the page by rlwm_lab.web.routes.task. */
 export interface Boot {
   base: string;
   token: string;
@@ -121,6 +122,28 @@ export interface Boot {
   wording: Record<string, string>;
   completion_code: string | null;
   redirect_url: string | null;
+}
+
+// What a step's page module gives.
+
+export type Extra = (
+  view: import("./views.js").PageView,
+  setup: import("./views.js").Setup,
+) => import("./dom.js").Child[];
+
+/** A page's buttons, of which the first is the main one, and what it shows below its text. */
+export interface Page {
+  buttons?: string[];
+  extra?: Extra;
+  isDecision?: boolean;
+}
+
+export interface StepModule {
+  run: (context: import("./step-context.js").StepContext) => Promise<void>;
+  pages: Record<string, Page>;
+  /** For a step of trials: the kind of their records, and whether any is done. */
+  record?: string;
+  hasTrialsBehind?: (position: Position) => boolean;
 }
 
 // What the browser keeps.

@@ -1,0 +1,111 @@
+"""The search for the maximum-likelihood parameters.
+
+Most surfaces have one or two basins, and a first round of descents finds each several times.
+Some, above all those of `rlwm_2018`, have dozens, and get further rounds.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rlwm.models._objective import EDGE
+from rlwm.models._problem import Surface
+from rlwm.models._recurrence import Floats, Integers
+from rlwm.models._simd import WIDTH
+from rlwm.models._trust_region import Descents
+
+_ROUGH, _CLOSE, _FINE = 5e-3, 1e-4, 1e-6
+_FRESH_STARTS, _HOPS = 12, 10
+_MAX_ROUNDS = 6
+# Minima further than this above the lowest matter neither to it nor to the intervals.
+_NEAR = 2.5
+# Later rounds leave out a capacity whose best is this far above the lowest.
+_HOPELESS = 6.0
+
+
+class Minima(NamedTuple):
+    points: Floats
+    capacities: Floats
+    nll: Floats
+    curves: Floats
+
+    @classmethod
+    def of(cls, found: Descents) -> "Minima":
+        return cls(found.points, found.capacities, found.costs, found.curves)
+
+    def pick(self, which: Integers | slice) -> "Minima":
+        return Minima(*(field[which] for field in self))
+
+    def join(self, other: "Minima") -> "Minima":
+        return Minima(*map(np.concatenate, zip(self, other, strict=True)))
+
+    def distinct(self, resolution: float) -> tuple["Minima", Integers]:
+        """Those near the lowest, in order, without repeats; and how often each was found."""
+        order = np.lexsort((self.nll, self.capacities))
+        order = order[self.nll[order] < self.nll.min() + _NEAR]
+        nll, capacities = self.nll[order], self.capacities[order]
+        differs = (np.diff(nll) > resolution) | (capacities[1:] != capacities[:-1])
+        firsts = np.flatnonzero(np.concatenate([[True], differs]))
+        by_nll = np.argsort(nll[firsts], kind="stable")
+        return self.pick(order[firsts[by_nll]]), np.diff(firsts, append=len(order))[by_nll]
+
+
+def search(surface: Surface, seed: int) -> Minima:
+    """The distinct minima near the lowest, that one first."""
+    rng = np.random.default_rng(seed)
+    found = _fresh(surface, surface.capacities, rng)
+    found = found.join(_hop(surface, surface.capacities, found, rng))
+    # A dynamic weight makes narrow basins, even where one wide basin takes nearly every descent.
+    min_rounds = 4 if surface.model.dynamic_weight else 1
+    for n_rounds in range(1, _MAX_ROUNDS):
+        if n_rounds >= min_rounds and _is_explored(found):
+            break
+        hopeful = np.unique(found.capacities[found.nll < found.nll.min() + _HOPELESS]).tolist()
+        found = found.join(_fresh(surface, hopeful, rng))
+        found = found.join(_hop(surface, hopeful, found, rng))
+    return polish(surface, found)
+
+
+def _is_explored(found: Minima) -> bool:
+    """Minima that were found only once suggest others that were not found at all."""
+    times_found = found.distinct(0.05)[1]
+    return bool(times_found[0] >= 4 and (times_found == 1).sum() <= 2)
+
+
+def polish(surface: Surface, found: Minima) -> Minima:
+    """Follow each distinct minimum further, which merges those on one ridge, and the best fully."""
+    near = found.distinct(0.01)[0]
+    near = Minima.of(surface.descend(near.points, near.capacities, _CLOSE)).distinct(0.01)[0]
+    best = Minima.of(surface.descend(near.points[:1], near.capacities[:1], _FINE))
+    return best.join(near.pick(slice(1, None)))
+
+
+def _fresh(surface: Surface, capacities: list[float], rng: np.random.Generator) -> Minima:
+    """Descend from new points, each the best of WIDTH: the best overall would share one basin.
+
+    They range from wholly typical values to values from anywhere in the bounds.
+    """
+    scale, starts = surface.scale, []
+    n = min(_FRESH_STARTS, 8 * surface.k)
+    shape = (n, WIDTH, surface.k)
+    for capacity in capacities:
+        typical = rng.normal(scale.typical_mean, 1.5 * scale.typical_sd, shape).clip(-EDGE, EDGE)
+        strays = rng.random(shape) < np.linspace(0, 1, n)[:, None, None]
+        points = np.where(strays, rng.uniform(-EDGE, EDGE, shape), typical)
+        starts.append(points[np.arange(n), surface.screen(points, capacity).argmin(axis=1)])
+    return Minima.of(surface.descend(np.concatenate(starts), np.repeat(capacities, n), _ROUGH))
+
+
+def _hop(
+    surface: Surface, capacities: list[float], found: Minima, rng: np.random.Generator
+) -> Minima:
+    """Descend from the best minima, shaken, at any capacity, with some coordinates drawn anew."""
+    best = found.distinct(0.02)[0]
+    n = min(_HOPS, 2 * surface.k) * len(capacities)
+    shape = (n, surface.k)
+    points = best.points[(rng.random(n) ** 2 * min(len(best.nll), 8)).astype(int)]
+    points += rng.normal(0, surface.scale.typical_sd, shape) * rng.random((n, 1))
+    redrawn = rng.random(shape) < np.linspace(0, 0.6, n)[:, None]
+    # Half of the new values land on a bound, where narrow basins hide.
+    points = np.where(redrawn, rng.uniform(-2 * EDGE, 2 * EDGE, shape), points).clip(-EDGE, EDGE)
+    return Minima.of(surface.descend(points, np.resize(capacities, n), _ROUGH))

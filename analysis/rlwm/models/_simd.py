@@ -1,0 +1,218 @@
+"""A numba type of eight floats that are computed together.
+
+It is an LLVM vector, so it becomes AVX-512, AVX2 or NEON instructions as the processor allows,
+and does not rely on the compiler finding a loop to vectorise. Code that uses it reads like
+scalar code: `+ - * /` mix lanes with plain numbers.
+"""
+
+import math
+import operator
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.types.misc import CPointer
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numpy.polynomial import Chebyshev, Polynomial
+
+WIDTH = 8
+# Keeps a product of two probabilities above the smallest float.
+EXP_LIMIT = 320.0
+
+Lanes = Any
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_COMPILED_MODULES = ("_simd", "_recurrence", "_objective", "_trust_region")
+_EXP_NEAR_ZERO = Chebyshev.interpolate(np.exp, 8, [-0.35, 0.35]).convert(kind=Polynomial)
+_FUSE = ("contract",)
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def compiled(function: _Function) -> _Function:
+    """Compile a function that Python calls. It is cached on disk and frees other threads."""
+    # numba would not notice a change in a file that the function only calls into. It names the
+    # cache after the function, so the name carries a checksum of all the compiled files.
+    sources = (Path(__file__).with_name(f"{name}.py").read_bytes() for name in _COMPILED_MODULES)
+    function.__qualname__ += f"_{zlib.crc32(b''.join(sources)):08x}"
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    # Raised when neither the package's folder nor the user's cache folder can be written.
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return cast(_Function, dispatcher)
+
+
+def helper(function: _Function) -> _Function:
+    """Compile a function that only compiled code calls, and that allocates no array."""
+    return cast(_Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **_OPTIONS)(function))
+
+
+def inlined(function: _Function) -> _Function:
+    """A helper for the innermost loop, where a call would spill every vector register."""
+    options = {"no_cpython_wrapper": True, "_nrt": False, "forceinline": True}
+    return cast(_Function, numba.njit(**options, **_OPTIONS)(function))
+
+
+class _LanesType(types.Type):
+    pass
+
+
+_LANES = _LanesType("Lanes")
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def _constant(value: float) -> Any:
+    return ir.Constant(_VECTOR, [value] * WIDTH)
+
+
+def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if kind == _LANES:
+        return value
+    number = context.cast(builder, value, kind, types.float64)
+    first = builder.insert_element(_constant(0.0), number, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
+
+
+def _define_operator(function: Any, instruction: str) -> None:
+    def typer(left: Any, right: Any) -> Any:
+        return _LANES if _LANES in (left, right) else None
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pairs = zip(values, signature.args, strict=True)
+        operands = [_widen(context, builder, *pair) for pair in pairs]
+        return getattr(builder, instruction)(*operands, flags=_FUSE)
+
+    type_callable(function)(lambda _context: typer)
+    for kinds in ((_LANES, _LANES), (_LANES, types.Number), (types.Number, _LANES)):
+        lower_builtin(function, *kinds)(lower)
+
+
+for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define_operator(getattr(operator, _name), _instruction)
+    _define_operator(getattr(operator, f"i{_name}"), _instruction)
+
+
+def _elementwise(emit: Callable[..., Any], result: Any = _LANES) -> Any:
+    """An intrinsic of one argument from `emit(builder, vector)`."""
+
+    def typer(_context: Any, value: Any) -> Any:
+        def lower(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+            return emit(builder, _widen(context, builder, values[0], value))
+
+        return result(value), lower
+
+    typer.__name__ = typer.__qualname__ = emit.__name__
+    return intrinsic(typer)
+
+
+def _exp(builder: Any, x: Any) -> Any:
+    """2ⁿ·eʳ with |r| ≤ ln(2)/2, to a relative error of 1e-12. libm's would run lane by lane."""
+
+    def constant(value: float) -> Any:
+        return x.type([value] * x.type.count)
+
+    def multiply_add(a: Any, b: Any, c: Any) -> Any:
+        return builder.fadd(builder.fmul(a, b, flags=_FUSE), c, flags=_FUSE)
+
+    for comparison, limit in (("<", constant(EXP_LIMIT)), (">", constant(-EXP_LIMIT))):
+        x = builder.select(builder.fcmp_ordered(comparison, x, limit), x, limit)
+    # Adding 1.5·2⁵² rounds to an integer and leaves n + 1023, a float's exponent, in the low bits.
+    rounder = constant(1.5 * 2**52 + 1023)
+    rounded = multiply_add(x, constant(1 / math.log(2)), rounder)
+    r = multiply_add(builder.fsub(rounded, rounder), constant(-math.log(2)), x)
+    # The polynomial is summed in pairs (Estrin's scheme) so that the steps do not wait in line.
+    terms = [constant(coefficient) for coefficient in _EXP_NEAR_ZERO.coef.real.tolist()]
+    while len(terms) > 1:
+        pairs = zip(terms[::2], terms[1::2], strict=False)
+        terms = [multiply_add(odd, r, even) for even, odd in pairs] + terms[len(terms) // 2 * 2 :]
+        r = builder.fmul(r, r)
+    integers = ir.VectorType(ir.IntType(64), x.type.count)
+    exponent = builder.shl(builder.bitcast(rounded, integers), integers([52] * x.type.count))
+    return builder.fmul(terms[0], builder.bitcast(exponent, x.type), flags=_FUSE)
+
+
+def _exp_of_two(_context: Any, x: Any, y: Any) -> Any:
+    """(exp(x), exp(y)) for plain floats, at the price of one."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pair, places = ir.VectorType(ir.DoubleType(), 2)(None), [ir.IntType(32)(i) for i in (0, 1)]
+        for value, place in zip(values, places, strict=True):
+            pair = builder.insert_element(pair, value, place)
+        pair = _exp(builder, pair)
+        results = [builder.extract_element(pair, place) for place in places]
+        return context.make_tuple(builder, signature.return_type, results)
+
+    return numba.typeof((0.0, 0.0))(x, y), lower
+
+
+def _log(builder: Any, x: Any) -> Any:
+    kind = ir.FunctionType(_VECTOR, [_VECTOR])
+    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.log.v{WIDTH}f64")
+    return builder.call(function, [x])
+
+
+def _is_negative(builder: Any, x: Any) -> Any:
+    zero = _constant(0.0)
+    return builder.select(builder.fcmp_ordered("<", x, zero), _constant(1.0), zero)
+
+
+def _any_negative(builder: Any, x: Any) -> Any:
+    mask = builder.bitcast(builder.fcmp_ordered("<", x, _constant(0.0)), ir.IntType(WIDTH))
+    return builder.icmp_unsigned("!=", mask, mask.type(0))
+
+
+def _first(builder: Any, x: Any) -> Any:
+    return builder.extract_element(x, ir.IntType(32)(0))
+
+
+def _spread(_builder: Any, x: Any) -> Any:
+    return x
+
+
+exp = _elementwise(_exp)
+exp_of_two = intrinsic(_exp_of_two)
+log = _elementwise(_log)
+is_negative = _elementwise(_is_negative)
+any_negative = _elementwise(_any_negative, types.boolean)
+first = _elementwise(_first, types.float64)
+spread = _elementwise(_spread)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, values[0])
+    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [values[1]])
+
+
+def _load(_context: Any, array: Any, row: Any) -> Any:
+    """Row `row` of a contiguous float array, counted as if its shape were (n, WIDTH)."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, signature, values), align=8, typ=_VECTOR)
+
+    return _LANES(array, types.intp), lower
+
+
+def _store(_context: Any, array: Any, row: Any, value: Any) -> Any:
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values), align=8)
+
+    return types.none(array, types.intp, _LANES), lower
+
+
+def _on_stack(_context: Any, count: Any) -> Any:
+    """Room for a constant number of lanes, indexed like an array, until the function returns."""
+
+    def lower(_context: Any, builder: Any, _signature: Any, _values: Any) -> Any:
+        return cgutils.alloca_once(builder, _VECTOR, size=count.literal_value)
+
+    return CPointer(_LANES)(count), lower
+
+
+load = intrinsic(_load)
+store = intrinsic(_store)
+on_stack = intrinsic(prefer_literal=True)(_on_stack)

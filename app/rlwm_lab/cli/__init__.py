@@ -1,0 +1,71 @@
+"""The `rlwm` command. Each imports what it needs when it runs, so that help is instant."""
+
+import sys
+from typing import Any
+
+import click
+
+from rlwm.errors import InputError
+from rlwm_lab.cli import (
+    analyze,
+    backups,
+    bots,
+    convert,
+    eeg,
+    export,
+    modelling,
+    serving,
+    status,
+    studies,
+    users,
+)
+
+COMMANDS = [
+    analyze.analyze,
+    backups.backup,
+    backups.restore,
+    bots.bots,
+    convert.convert,
+    eeg.eeg,
+    eeg.events,
+    export.export,
+    modelling.fit,
+    modelling.simulate,
+    modelling.recover,
+    serving.serve,
+    serving.demo,
+    serving.worker,
+    status.status,
+    studies.study,
+    studies.invite,
+    users.user,
+]
+
+
+class PlainErrors(click.Group):
+    """Shows bad input as one line, without a traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(
+    cls=PlainErrors, commands=COMMANDS, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.version_option(package_name="rlwm-lab")
+def main() -> None:
+    """Supervised remote testing with the RLWM task, from invitation to fitted parameters."""
+
+
+def _keep_summaries_whole(group: click.Group) -> None:
+    """Click cuts a summary to one line, unless it is given as `short_help`, which it wraps."""
+    for command in group.commands.values():
+        command.short_help = command.get_short_help_str(limit=sys.maxsize)
+        if isinstance(command, click.Group):
+            _keep_summaries_whole(command)
+
+
+_keep_summaries_whole(main)

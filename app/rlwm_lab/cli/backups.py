@@ -1,0 +1,91 @@
+"""`rlwm backup` and `rlwm restore`."""
+
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rlwm.errors import InputError
+from rlwm_lab.cli.installation import existing_database, with_settings
+from rlwm_lab.cli.options import EXISTING_FILE
+
+if TYPE_CHECKING:
+    from rlwm_lab.settings import Settings
+
+
+NO_LEDGER = (
+    "No ledger of this backup's installation was found, so people erased and links replaced since "
+    "the backup would come back. If you have its rlwm-ledger.jsonl, name that with --ledger."
+)
+
+
+@click.command()
+@with_settings
+@click.argument("file", type=click.Path(path_type=Path), required=False)
+@click.option("--child", is_flag=True, hidden=True)
+def backup(settings: "Settings", file: Path | None, child: bool) -> None:
+    """Copy the whole installation into one zip file, and print its path.
+
+    Sessions may be running. FILE can be a folder. Without it, the backup goes among the scheduled
+    ones, and expires with them.
+    """
+    from rlwm_lab.services.accounts import audit
+    from rlwm_lab.services.backups import archive, folder, later_changes
+
+    with existing_database(settings) as database:
+        path = file or folder.new_path(settings)
+        if path.is_dir():
+            path /= folder.new_name()
+        elif path.exists() and not archive.is_backup(path):
+            raise InputError(f"{path} exists and is not a backup. Choose another name.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        archive.write(database, path)
+        later_changes.catch_up(database, settings.ledger)
+        click.echo(path)
+        if not child:
+            with database.write() as db:
+                audit.record(db, None, "backup")
+
+
+@click.command()
+@with_settings
+@click.argument("file", type=EXISTING_FILE)
+@click.option(
+    "--ledger",
+    type=EXISTING_FILE,
+    help="The ledger of later erasures and revocations. [default: looked for with the backups]",
+)
+@click.option("--yes", is_flag=True, help="Ask no questions.")
+def restore(settings: "Settings", file: Path, ledger: Path | None, yes: bool) -> None:
+    """Replace the installation's contents with a backup's. Stop the server first.
+
+    A backup of SQLite restores into PostgreSQL, and the other way round. What the installation
+    holds now is backed up first, and people erased from it stay erased.
+    """
+    from rlwm_lab.services.backups import archive, folder, later_changes, restoring
+    from rlwm_lab.store.migrate import open_database
+
+    with (
+        archive.opened(file) as backup,
+        closing(open_database(settings)) as database,
+        restoring.server_stopped(database, settings),
+        restoring.retiring_sqlite(settings, backup) as retired,
+    ):
+        restoring.check_release(database, backup)
+        made = f"the backup of {backup.manifest.made_at:%Y-%m-%d %H:%M} UTC"
+        later_changes.catch_up(database, settings.ledger)
+        lines = restoring.ledger_lines(settings, backup, ledger)
+        if not restoring.knows_of(lines, backup):
+            click.echo(NO_LEDGER, err=True)
+            if not yes:
+                click.confirm("Restore without it?", abort=True)
+        if restoring.is_in_use(database):
+            if not yes:
+                click.confirm(f"Replace what this installation holds with {made}?", abort=True)
+            archive.write(database, kept := folder.new_path(settings))
+            click.echo(f"What it held until now is kept in {kept}")
+        erased = restoring.restore(database, backup, lines)
+    if retired:
+        click.echo(f"{settings.sqlite_file} is deleted. What it held is kept in {retired}")
+    click.echo(f"Restored {made}. Later erasures applied again: {erased}.")

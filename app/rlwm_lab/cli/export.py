@@ -1,0 +1,54 @@
+"""`rlwm export`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rlwm_lab.cli.installation import existing_database, with_settings
+from rlwm_lab.cli.options import out_option
+
+if TYPE_CHECKING:
+    from rlwm_lab.settings import Settings
+
+
+@click.command()
+@click.argument("name")
+@out_option
+@click.option(
+    "--format",
+    type=click.Choice(["csv", "xlsx", "psych-ds", "bids"]),
+    default="csv",
+    show_default=True,
+    help="The layout of the files.",
+)
+@with_settings
+def export(name: str, out: Path, format: str, settings: "Settings") -> None:
+    """Write a study's data and results, once its pending jobs are done."""
+    from rlwm.exports import write_export
+    from rlwm_lab.server.tasks import TASKS
+    from rlwm_lab.services.accounts import audit
+    from rlwm_lab.services.downloads.contents import dataset
+    from rlwm_lab.services.jobs import queue, updates
+    from rlwm_lab.services.jobs.worker import Runner
+    from rlwm_lab.services.studies.rules import find_study
+
+    out.mkdir(parents=True, exist_ok=True)
+    with existing_database(settings) as database:
+        queue.create_tables(database)
+        with database.read() as db:
+            study = find_study(db, name)
+        click.echo("Waiting for fits and the analysis…", err=True)
+        runner = Runner(database, TASKS)
+        failed = runner.finish(study.id, updates.FIT_SESSION)
+        with database.write() as db:
+            updates.update_now(db, study.id)
+            audit.record(db, None, "export", format, study=study)
+        failed += runner.finish(study.id, updates.ANALYZE_STUDY)
+        written = write_export(dataset(database, study), format, out)
+    click.echo(f"Wrote {len(written):,} files to {out}")
+    if failed:
+        raise click.ClickException(
+            f"Results are missing, because jobs have failed ({len(failed):,}). "
+            f"The first: {failed[0].error} Retry them on the study's results page."
+        )

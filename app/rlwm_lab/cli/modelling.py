@@ -1,0 +1,233 @@
+"""`rlwm fit`, `rlwm simulate` and `rlwm recover`."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rlwm.errors import InputError
+from rlwm.models.catalog import MODELS, FitSettings
+from rlwm_lab.cli import exported
+from rlwm_lab.cli.options import (
+    EXISTING_FILE,
+    MODEL,
+    design_option,
+    fit_options,
+    jobs_option,
+    models_option,
+    out_option,
+    trial_files,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rlwm.writing import Chunks
+
+    Tables = dict[str, Chunks]
+_seed_option = click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    default=0,
+    show_default=True,
+    help="The same seed gives the same people.",
+)
+_participants_option = click.option(
+    "--participants",
+    type=click.IntRange(1, 20_000),
+    default=30,
+    show_default=True,
+    help="People to simulate from a model.",
+)
+
+
+@click.command()
+@trial_files
+@out_option
+@fit_options
+@click.option("--latents", is_flag=True, help="Also write each trial's Q, W and δ to latents.csv.")
+def fit(
+    trials: "pd.DataFrame", out: Path, fit_settings: FitSettings, jobs: int | None, latents: bool
+) -> None:
+    """Fit the models to each participant in FILE..., and check the data's quality."""
+    from rlwm import models
+    from rlwm.checks.curves import learning_curves
+    from rlwm.checks.history import with_history
+    from rlwm.checks.quality import quality
+    from rlwm.writing import earlier_tables
+
+    history = with_history(trials)
+    out.mkdir(parents=True, exist_ok=True)
+    tables: Tables = {"quality": quality(history), "learning_curves": learning_curves(history)}
+    left_out = exported.left_out()
+    del history
+    names, min_rt_ms = fit_settings.models, fit_settings.min_rt_ms
+    parameters = models.fit(trials, names, min_rt_ms=min_rt_ms, seed=fit_settings.seed, jobs=jobs)
+    counted = parameters[~parameters["participant"].isin(left_out)]
+    comparison = models.compare(counted)
+    theirs = trials[~trials["participant"].isin(left_out)] if left_out else trials
+    hierarchical = models.hierarchical(theirs, counted, min_rt_ms=min_rt_ms, jobs=jobs)
+    tables |= {"parameters": parameters, "comparison": comparison, "hierarchical": hierarchical}
+    if latents and len(comparison):
+        tables["latents"] = (
+            models.latents(trials, one, parameters, min_rt_ms=min_rt_ms) for one in names
+        )
+    _write(out, tables, earlier=earlier_tables(out, {"latents.csv": ["participant", "phase"]}))
+    everyone = trials["participant"].unique().tolist()
+    notes = dict(zip(parameters["participant"], parameters["note"], strict=True))
+    for participant in everyone:
+        if note := notes.get(participant, "Not fitted: no learning trials."):
+            click.echo(f"Participant {participant}: {note}", err=True)
+    if comparison.empty:
+        raise InputError("Nobody could be fitted.")
+    _show(comparison.drop(columns="n_participants"))
+    n_fitted = comparison["n_participants"].iloc[0]
+    if left_out := left_out.intersection(everyone):
+        click.echo(
+            f"The settings keep {len(left_out)} out of the comparison and the group's estimates."
+        )
+    if hierarchical.empty:
+        click.echo(f"Hierarchical estimates need {models.MIN_PEOPLE} people, so there are none.")
+    click.echo(f"Fitted {n_fitted} of {len(everyone)} participants. The tables are in {out}.")
+
+
+def _parse_values(_ctx: object, _option: object, pairs: tuple[str, ...]) -> dict[str, float]:
+    try:
+        return {name.strip(): float(value) for name, value in (p.split("=") for p in pairs)}
+    except ValueError:
+        raise click.BadParameter("write NAME=NUMBER, such as noise=0.05") from None
+
+
+@click.command()
+@out_option
+@click.option(
+    "--model", type=MODEL, default="rlwmi", show_default=True, help="The model that plays."
+)
+@design_option
+@_participants_option
+@click.option(
+    "--set",
+    "given",
+    metavar="NAME=NUMBER",
+    multiple=True,
+    callback=_parse_values,
+    help="A value that everyone shares. Other parameters vary as in a typical population.",
+)
+@click.option(
+    "--interaction",
+    is_flag=True,
+    help="Instead, the competitive and cooperative curves. Takes --set learning_rate and eta.",
+)
+@_seed_option
+def simulate(
+    out: Path,
+    model: str,
+    design: str,
+    participants: int,
+    given: dict[str, float],
+    interaction: bool,
+    seed: int,
+) -> None:
+    """Simulate participants, and write their trials and true parameters."""
+    from rlwm import models
+
+    if interaction:
+        _write_interaction(out, design, given)
+        return
+    if (out / "trials.csv").exists() and not (out / "true_parameters.csv").exists():
+        raise InputError(f"{out} holds a trials.csv that was not simulated. Choose another folder.")
+    truth = models.draw_parameters(model, participants, design=design, given=given, seed=seed)
+    trials = models.simulate(model, truth, design=design, seed=seed)
+    _write(out, {"trials": trials, "true_parameters": truth})
+    click.echo(f"Simulated {len(trials):,} trials of {model}. The tables are in {out}.")
+
+
+def _write_interaction(out: Path, design: str, given: dict[str, float]) -> None:
+    from rlwm.design import load_design
+    from rlwm.models import interaction_curves
+    from rlwm.models.plots import interaction_plot
+
+    if given.keys() - {"learning_rate", "eta"}:
+        raise InputError("With --interaction, --set takes only learning_rate and eta.")
+    chosen = load_design(design)
+    curves = interaction_curves(chosen.presentations, chosen.n_actions, **given)
+    _write(out, {"interaction": curves}, {"interaction": interaction_plot(curves)})
+    click.echo(f"The curves are in {out}.")
+
+
+@click.command()
+@out_option
+@models_option
+@design_option
+@_participants_option
+@click.option(
+    "--like",
+    type=EXISTING_FILE,
+    help="Draw true values from this parameters.csv or hierarchical.csv, such as a pilot's.",
+)
+@jobs_option
+@_seed_option
+def recover(
+    out: Path,
+    models: tuple[str, ...],
+    design: str,
+    participants: int,
+    like: Path | None,
+    jobs: int | None,
+    seed: int,
+) -> None:
+    """Find out whether a design can tell the parameters and the models apart."""
+    import rlwm
+    from rlwm.models.plots import confusion_plot, recovery_plot
+
+    pilot = _read_parameters(like) if like else None
+    out.mkdir(parents=True, exist_ok=True)
+    found = rlwm.recover(
+        models or None, design=design, n_participants=participants, like=pilot, seed=seed, jobs=jobs
+    )
+    summary = found.summary
+    tables: Tables = {
+        "recovery": summary,
+        "estimates": found.estimates,
+        "confusion": found.confusion,
+    }
+    plots = {f"recovery_{m}": recovery_plot(rows) for m, rows in found.estimates.groupby("model")}
+    earlier = [out / f"recovery_{name}.svg" for name in MODELS]
+    _write(out, tables, plots | {"confusion": confusion_plot(found.confusion)}, earlier)
+    _show(summary.drop(columns=["rmse", "rmse_hierarchical"]))
+    click.echo("Share of each true model's people that each model wins by AIC:")
+    _show(found.confusion)
+    click.echo(f"The tables and plots are in {out}.")
+
+
+def _read_parameters(path: Path) -> "pd.DataFrame":
+    from rlwm.models.fitting import in_catalog_order
+    from rlwm.reading import read_table
+
+    table = read_table(path, expected=("participant", "model"))
+    table = table.rename(columns=lambda name: name.lower().replace(" ", "_"))
+    if "model" in table:
+        table["model"] = table["model"].str.lower()
+        if unknown := [name for name in table["model"] if name not in MODELS]:
+            known = ", ".join(MODELS)
+            raise InputError(f'{path.name}: there is no model "{unknown[0]}". Choose from {known}.')
+    for name in in_catalog_order(table.columns):
+        try:
+            table[name] = table[name].str.replace(",", ".").replace(["", "NA"], "nan").astype(float)
+        except ValueError as error:
+            raise InputError(f"{path.name}: {name} must hold numbers ({error}).") from None
+    return table
+
+
+def _write(
+    out: Path, tables: "Tables", plots: Mapping[str, str] = {}, earlier: Iterable[Path] = ()
+) -> None:
+    from rlwm.writing import csv_files, write_files
+
+    drawn = [(f"{name}.svg", [svg.encode()]) for name, svg in plots.items()]
+    write_files(out, [*csv_files(tables), *drawn], earlier)
+
+
+def _show(table: "pd.DataFrame") -> None:
+    click.echo(table.to_string(index=False, float_format="{:.2f}".format) + "\n")

@@ -1,0 +1,69 @@
+"""`rlwm study` and `rlwm invite`."""
+
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+import click
+
+from rlwm_lab.cli.installation import existing_database, with_settings
+from rlwm_lab.cli.options import design_option
+
+if TYPE_CHECKING:
+    from rlwm_lab.domain.procedure import Language
+    from rlwm_lab.settings import Settings
+
+LANGUAGE = click.Choice(["en", "pt_BR", "es"], case_sensitive=False)
+
+
+@click.group()
+def study() -> None:
+    """Create and list studies."""
+
+
+@study.command()
+@click.argument("name")
+@design_option
+@click.option("--unsupervised", is_flag=True, help="Let every step start by itself.")
+@click.option(
+    "--language", type=LANGUAGE, default="en", show_default=True, help="What participants read."
+)
+@with_settings
+def create(
+    name: str, design: str, unsupervised: bool, language: "Language", settings: "Settings"
+) -> None:
+    """Create a study. Administrators see it at once, and can give it a team."""
+    from rlwm.design import load_design
+    from rlwm_lab.services.studies.rules import create_study
+    from rlwm_lab.store.migrate import open_database
+
+    chosen = load_design(design)
+    with closing(open_database(settings)) as database, database.write() as db:
+        made = create_study(db, name, chosen, supervised=not unsupervised, language=language)
+    click.echo(f'Created "{made.name}": {settings.address}/studies/{made.id}')
+
+
+@study.command("list")
+@with_settings
+def list_studies(settings: "Settings") -> None:
+    """Print the name of each study."""
+    from rlwm_lab.services.studies.rules import names
+
+    with existing_database(settings) as database, database.read() as db:
+        for name in names(db):
+            click.echo(name)
+
+
+@click.command()
+@click.argument("name")
+@click.option("--count", type=int, default=1, show_default=True, help="How many people.")
+@click.option("--language", type=LANGUAGE, help="If not the study's.")
+@with_settings
+def invite(name: str, count: int, language: "Language | None", settings: "Settings") -> None:
+    """Add participants to a study, and print one link a line."""
+    from rlwm_lab.services.studies import invitations
+    from rlwm_lab.services.studies.rules import find_study
+
+    with existing_database(settings) as database, database.write() as db:
+        sessions = invitations.invite(db, find_study(db, name), count, language)
+    for session in sessions:
+        click.echo(invitations.link(settings, session))

@@ -1,1 +1,0 @@
-"""The commands of `rlwm`. Each imports what it needs when it runs, so that help is instant."""

@@ -1,0 +1,47 @@
+"""How entries are named and sorted for a reader."""
+
+from typing import Literal
+
+from rlwm_lab.domain.alert_kinds import KINDS as ALERTS
+from rlwm_lab.domain.steps import STEPS
+
+Group = Literal["event", "alert", "control", "chat", "note"]
+
+# Any other kind reads well enough as it is: "consent_given" is "Consent given".
+_TITLES = {kind: alert.title for kind, alert in ALERTS.items()} | {
+    "chat": "Message",
+    "comment": "Closing comment",
+    "focus_returned": "Back in the tab",
+    "fullscreen_entered": "In full screen",
+    "pause_ordered": "Told to pause",
+    "resume_ordered": "Told to resume",
+    "resumed_elsewhere": "Continued in another browser",
+    "session_declined": "Consent declined",
+    "session_withdrawn": "Withdrew",
+    "participant_declined": "A participant declined consent",
+    "participant_erased": "A participant was erased",
+}
+WORDS: dict[str, Group] = {"chat": "chat", "comment": "chat", "note": "note"}
+
+
+def title_of(kind: str) -> str:
+    return _TITLES.get(kind) or kind.replace("_", " ").capitalize()
+
+
+def detail_of(detail: str) -> str:
+    """Entries about a step begin with its kind, which is kept as exports need it."""
+    step, comma, rest = detail.partition(",")
+    return (STEPS[step].name if step in STEPS else step) + comma + rest
+
+
+def kinds_titled(word: str) -> list[str]:
+    """The kinds with a title of their own that contains this word."""
+    return [kind for kind, title in _TITLES.items() if word.lower() in title.lower()]
+
+
+def group_of(kind: str, author: str | None) -> Group:
+    if kind in WORDS:
+        return WORDS[kind]
+    if kind in ALERTS:
+        return "alert"
+    return "event" if author is None else "control"

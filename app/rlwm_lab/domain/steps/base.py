@@ -1,0 +1,114 @@
+"""What a kind of step can say about itself. Intake, the board, forms, exports and bots ask it."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from rlwm.design import Design
+from rlwm.plan import Plan
+from rlwm_lab.domain.events import Event
+from rlwm_lab.domain.progress import Position, Progress
+from rlwm_lab.domain.records import Measured, Refused
+from rlwm_lab.domain.views import Scene, View, page
+
+READING_MS = 3000  # a bot's
+
+
+class TrialTable(NamedTuple):
+    """Where a step's trials are stored, the name of their export, and its first columns."""
+
+    stored: str
+    exported: str
+    leading: tuple[str, ...]
+
+
+class Taken(NamedTuple):
+    """A trial that has been accepted. `missed` is None where no key was wanted."""
+
+    row: dict[str, Any]
+    missed: bool | None
+    is_learning: bool = False
+    events: Sequence[Event] = ()
+
+
+class Player(Protocol):
+    """A bot, as a step sees it."""
+
+    plan: Plan
+    position: Position
+
+    def add(self, kind: str, **fields: object) -> None:
+        """Send a record."""
+
+    async def show(self, view: View, ms: float | tuple[int, int]) -> None:
+        """For that long, or for a time drawn from that range."""
+
+    async def before_trial(self, n_learned: int | None = None) -> None:
+        """Heeds a pause. Incidents happen after a given number of the learning step's trials."""
+
+    def introduce(self) -> None:
+        """Consent, and state a name and a computer."""
+
+    def choose(
+        self, picture: str, set_size: int, right: int, *, is_test: bool
+    ) -> tuple[int, float]:
+        """The action, and its RT in ms."""
+
+    def react(self, wanted: bool) -> float | None:
+        """The RT of a simple press, or None for none."""
+
+
+class Step(BaseModel):
+    """A step of a study. A subclass's further fields are its settings, which the form offers."""
+
+    # Stored steps have an empty setting of another kind.
+    model_config = ConfigDict(frozen=True, extra="ignore")
+
+    kind: str
+    needs_release: bool = False
+
+    name: ClassVar[str]  # on the board
+    description: ClassVar[str]  # in the settings
+    is_task: ClassVar[bool] = True  # else it is fixed as the first or the last step
+    is_required: ClassVar[bool] = False
+    may_repeat: ClassVar[bool] = False
+    follows: ClassVar[type["Step"] | None] = None
+    is_elsewhere: ClassVar[bool] = False  # the participant is expected to leave our page
+    reading_s: ClassVar[float] = 30  # a guess at the time apart from its trials
+    record: ClassVar[type[Measured] | None] = None
+    table: ClassVar[TrialTable | None] = None
+
+    def check(self) -> None:
+        """Raise `InputError` if a study may not be given these settings."""
+
+    def is_in(self, design: Design) -> bool:
+        """Sessions pass over a step that the design leaves empty."""
+        return True
+
+    def for_session(self, label: str) -> Self:
+        return self
+
+    def trials(self, plan: Plan, position: Position) -> tuple[int, int]:
+        """Those behind us, and those in all."""
+        return 0, 0
+
+    def trial_ms(self, plan: Plan, rt_ms: float) -> float:
+        """The length of a trial for someone with this mean RT."""
+        return 0
+
+    def place(self, plan: Plan, position: Position) -> str:
+        """Where in the step someone is, for the board."""
+        return ""
+
+    def take(self, record: Measured, plan: Plan, progress: Progress) -> Taken:
+        """Score the next trial of the plan and move past it, or raise `Refused`."""
+        raise Refused("this is not the next trial of the plan; this step has no more")
+
+    @classmethod
+    def replay(cls, plan: Plan, trial: Any) -> Scene:
+        """A row of its table as the screens that were seen."""
+        raise NotImplementedError
+
+    async def play(self, bot: Player) -> None:
+        await bot.show(page(self.kind), READING_MS)

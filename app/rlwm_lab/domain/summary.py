@@ -1,0 +1,44 @@
+"""A study in a few words and figures."""
+
+from functools import lru_cache
+
+from rlwm.design import PRESETS, Design
+from rlwm.plan import draw_plan
+from rlwm.words import counted
+from rlwm_lab.domain.procedure import Procedure
+from rlwm_lab.domain.progress import Progress
+from rlwm_lab.domain.snapshot import Snapshot
+from rlwm_lab.domain.steps import AnyStep
+from rlwm_lab.domain.time_estimates import minutes_left
+
+PRESET_NAMES = {
+    "weydmann2023": "Weydmann et al. 2023",
+    "collins2018": "Collins 2018",
+    "collins_frank2018": "Collins & Frank 2018",
+    "short": "Short",
+}
+
+
+def design_name(design: Design) -> str:
+    return next((PRESET_NAMES[n] for n, one in PRESETS.items() if one == design), "Own design")
+
+
+def describe(design: Design, procedure: Procedure) -> str:
+    fewest, most = design.learning_trials
+    trials = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
+    blocks = counted(len(design.set_sizes), "block")
+    return f"{blocks}, {trials} learning trials, about {minutes(design, procedure)} minutes in all"
+
+
+def minutes(design: Design, procedure: Procedure) -> int:
+    """The board's estimate for a session that is just beginning, as a round figure."""
+    estimate = _minutes(design, tuple(procedure.steps_for(design)))
+    return estimate if estimate < 15 else 5 * round(estimate / 5)
+
+
+@lru_cache(maxsize=256)
+def _minutes(design: Design, steps: tuple[AnyStep, ...]) -> int:
+    # Which pictures they are makes no difference to the time.
+    blanks = {str(number): [""] * size for number, size in enumerate(design.category_sizes)}
+    snapshot = Snapshot(plan=draw_plan(design, 0, blanks), procedure=Procedure(steps=steps))
+    return minutes_left(snapshot, 0, Progress())

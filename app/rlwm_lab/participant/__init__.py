@@ -1,1 +1,0 @@
-"""The participant's connection: the page, the protocol and the heartbeat."""

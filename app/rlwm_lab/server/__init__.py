@@ -1,0 +1,1 @@
+"""Puts the web application and the worker together, from explicit lists."""

@@ -1,0 +1,51 @@
+"""Work that a web process repeats in the background."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rlwm_lab.services.backups import schedule
+from rlwm_lab.services.erasure import scrubbing
+from rlwm_lab.services.studies import rules as studies
+from rlwm_lab.settings import Settings
+from rlwm_lab.store.database import Database
+
+log = logging.getLogger(__name__)
+
+PAUSE_AFTER_FAILURE_S = 30
+
+
+@contextmanager
+def repeating(database: Database, settings: Settings) -> Iterator[None]:
+    """Each on a thread of its own, for as long as this is open. Stopping does not wait for it."""
+
+    def purge_previews() -> None:
+        with database.write() as db:
+            studies.purge_previews(db)
+
+    periodic: list[tuple[str, float, Callable[[], None]]] = [
+        (
+            "Keeping backups",
+            schedule.look_every_s(settings),
+            lambda: schedule.keep(database, settings),
+        ),
+        ("Clearing erased rows", 1, lambda: scrubbing.scrub(database)),
+        ("Deleting old previews", 600, purge_previews),
+    ]
+    stopping = threading.Event()
+    for one in periodic:
+        threading.Thread(target=_repeat, args=(*one, stopping), daemon=True).start()
+    try:
+        yield
+    finally:
+        stopping.set()
+
+
+def _repeat(name: str, every_s: float, work: Callable[[], None], stopping: threading.Event) -> None:
+    while not stopping.wait(every_s):
+        try:
+            work()
+        except Exception as error:
+            log.warning("%s failed, and will be tried again: %s", name, error)
+            stopping.wait(PAUSE_AFTER_FAILURE_S)

@@ -1,0 +1,60 @@
+"""The worker as a process: by itself, or beside a web process."""
+
+import logging
+import multiprocessing
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing.process import BaseProcess
+
+from rlwm_lab.logs import start_logging
+from rlwm_lab.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def run_worker(settings: Settings) -> None:
+    """Work until interrupted, or until the web process that started us is gone."""
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    with suppress(KeyboardInterrupt):
+        from rlwm_lab.server.tasks import work
+        from rlwm_lab.store.migrate import open_database
+
+        start_logging()
+        work(open_database(settings))
+    # A job under way need not be waited for: the next worker takes it over.
+    os._exit(0)
+
+
+def _end_with(parent: BaseProcess) -> None:
+    parent.join()
+    os._exit(0)
+
+
+@contextmanager
+def child_worker(settings: Settings) -> Iterator[None]:
+    """Keep a worker running for as long as this is open."""
+    stopping = threading.Event()
+
+    def keep_running() -> None:
+        while not stopping.is_set():
+            child = multiprocessing.get_context("spawn").Process(
+                target=run_worker, args=(settings,)
+            )
+            child.start()
+            while child.is_alive() and not stopping.is_set():
+                child.join(0.2)
+            child.kill()
+            child.join()
+            if not stopping.wait(1):
+                log.warning("The worker stopped (code %s); starting another", child.exitcode)
+
+    keeper = threading.Thread(target=keep_running, name="worker", daemon=True)
+    keeper.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        keeper.join()

@@ -1,0 +1,1 @@
+"""The rules, a folder for each feature. They take a transaction and never commit."""

@@ -1,0 +1,27 @@
+"""What can be downloaded."""
+
+from typing import Literal
+
+from sqlalchemy import select
+
+from rlwm_lab.domain.steps import TRIAL_TABLES
+from rlwm_lab.store.database import Db
+from rlwm_lab.tables.results import GroupTable
+from rlwm_lab.tables.studies import Study
+
+ExportFormat = Literal["csv", "xlsx", "psych-ds", "bids"]
+RECORDED = (
+    *(table.exported for table in TRIAL_TABLES),
+    "sessions",
+    "designs",
+    "questions",
+    "events",
+    "late_records",
+)
+# Read as they are now. The other tables come from the last analysis.
+LIVE_TABLES = ("parameters", *RECORDED)
+
+
+def table_names(db: Db, study: Study) -> list[str]:
+    analysed = db.scalars(select(GroupTable.name).filter_by(study_id=study.id))
+    return list(dict.fromkeys([*LIVE_TABLES, *sorted(analysed)]))

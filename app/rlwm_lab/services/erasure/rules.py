@@ -1,0 +1,125 @@
+"""Erasing. All that is a person's hangs on their row by cascade, so one delete takes it all."""
+
+from collections.abc import Collection
+from typing import Literal
+
+from sqlalchemy import ColumnElement, delete, func, select
+
+from rlwm_lab.services.accounts import audit
+from rlwm_lab.services.jobs.updates import drop_group_results
+from rlwm_lab.store import ledger
+from rlwm_lab.store.database import Db
+from rlwm_lab.store.ledger import mark_of
+from rlwm_lab.store.schema import now
+from rlwm_lab.store.signals import Topic, signal
+from rlwm_lab.tables.accounts import Staff
+from rlwm_lab.tables.erasure import Erasure
+from rlwm_lab.tables.jobs import Job
+from rlwm_lab.tables.results import SessionFit
+from rlwm_lab.tables.sessions import Session
+from rlwm_lab.tables.studies import Person, Study
+from rlwm_lab.tokens import digest
+
+
+def erase_person(db: Db, person: Person, *, by: Staff | None) -> None:
+    """Remove someone with all their visits, and whatever was computed from them with others."""
+    study = db.get_one(Study, person.study_id)
+    if erase_people(db, study, [person.id], "person"):
+        audit.record(db, by, "erasure", "one participant", study=study)
+
+
+def erase_people(
+    db: Db, study: Study, ids: Collection[int], what: Literal["person", "upload"]
+) -> int:
+    marks = _person_marks(db, study, ids)
+    removed = _remove_people(db, study, ids)
+    for person_id in removed:
+        _keep(db, study, Erasure(mark=marks[person_id], person_id=person_id, what=what))
+    return len(removed)
+
+
+def delete_study(db: Db, study: Study, *, by: Staff | None) -> None:
+    """Remove a study with its people, its pictures, its rehearsals and its previews."""
+    if remove_study(db, study.id):
+        _keep(db, study, Erasure(mark=mark_of(study), what="study"))
+        audit.record(db, by, "erasure", "the whole study", study=study)
+
+
+def withhold(db: Db, session: Session) -> None:
+    """Take someone out of every result and download, until their request has been reviewed."""
+    session.person.asked_erasure = True
+    theirs = select(Session.id).filter_by(person_id=session.person_id)
+    for table in (Job, SessionFit):
+        db.execute(delete(table).where(table.session_id.in_(theirs)))
+    drop_group_results(db, session.study_id)
+    ledger.note(db, ledger.line("erasure_asked", session))
+
+
+def note_declined(db: Db, session: Session) -> None:
+    """So that the database's files are cleared of what has been dropped."""
+    mark, study_mark = digest(f"declined {mark_of(session)}"), mark_of(session.study)
+    db.merge(Erasure(mark=mark, study_mark=study_mark, study_id=session.study_id, what="declined"))
+
+
+def erased_count(db: Db, study_id: int) -> int:
+    """How many people have been erased from a study, or wait for that."""
+    mark = mark_of(db.get_one(Study, study_id))
+    erased = select(func.count()).select_from(Erasure).filter_by(study_mark=mark, what="person")
+    waiting = select(func.count(Person.id)).filter_by(study_id=study_id, asked_erasure=True)
+    return (db.scalar(erased) or 0) + (db.scalar(waiting) or 0)
+
+
+def ledger_line(erasure: Erasure) -> ledger.Line:
+    value = {name: getattr(erasure, name) for name in ("study_mark", "person_id", "what")}
+    return ledger.Line(
+        kind="erasure", id=erasure.study_id, mark=erasure.mark, at=erasure.erased_at, value=value
+    )
+
+
+def apply_again(db: Db, line: ledger.Line) -> bool:
+    """Make a restored database honour an erasure. Says whether it found something."""
+    erasure = db.merge(
+        Erasure(mark=line.mark, study_id=line.id, erased_at=line.at, scrubbed=False, **line.value)
+    )
+    study = db.scalar(select(Study).filter_by(id=erasure.study_id))
+    if study is None or mark_of(study) != erasure.study_mark:
+        return False
+    if erasure.person_id is None:
+        return remove_study(db, study.id)
+    is_them = erasure.mark in _person_marks(db, study, [erasure.person_id]).values()
+    return is_them and bool(_remove_people(db, study, [erasure.person_id]))
+
+
+def remove_study(db: Db, study_id: int) -> bool:
+    family = select(Study.id).where((Study.id == study_id) | (Study.parent_id == study_id))
+    _let_go(db, Session.study_id.in_(family))
+    return db.scalar(delete(Study).filter_by(id=study_id).returning(Study.id)) is not None
+
+
+def _keep(db: Db, study: Study, erasure: Erasure) -> None:
+    erasure.study_id, erasure.study_mark, erasure.erased_at = study.id, mark_of(study), now()
+    db.add(erasure)
+    ledger.note(db, ledger_line(erasure))
+
+
+def _person_marks(db: Db, study: Study, ids: Collection[int]) -> dict[int, str]:
+    invited = select(Session.person_id, func.min(Session.created_at)).where(
+        Session.person_id.in_(ids)
+    )
+    rows = db.execute(invited.group_by(Session.person_id))
+    return {id_: digest(f"{mark_of(study)} {id_} {invited_at}") for id_, invited_at in rows}
+
+
+def _remove_people(db: Db, study: Study, ids: Collection[int]) -> list[int]:
+    _let_go(db, Session.person_id.in_(ids))
+    removed = list(db.scalars(delete(Person).where(Person.id.in_(ids)).returning(Person.id)))
+    if removed:
+        drop_group_results(db, study.id)
+    return removed
+
+
+def _let_go(db: Db, which: ColumnElement[bool]) -> None:
+    """Wait for trials being stored, and have browsers and boards look again after the commit."""
+    ids = db.scalars(select(Session.id).where(which).order_by(Session.id).with_for_update()).all()
+    signal(db, Topic.CONTROL, *ids)
+    signal(db, Topic.SESSION, *ids)

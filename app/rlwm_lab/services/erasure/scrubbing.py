@@ -1,0 +1,83 @@
+"""Clears what the database's files still hold of erased rows.
+
+PostgreSQL keeps deleted rows until it rewrites their tables. SQLite's
+`secure_delete` overwrites the rows themselves, but only in the write-ahead log until that is
+written back, and not the stale copies that moving rows between pages has left. VACUUM takes those.
+"""
+
+import sqlite3
+import time
+from contextlib import closing
+from datetime import timedelta
+from pathlib import Path
+
+from sqlalchemy import select, text, update
+from sqlalchemy.exc import OperationalError
+
+from rlwm_lab.store.database import Database
+from rlwm_lab.store.schema import Table, now
+from rlwm_lab.tables.erasure import Erasure
+from rlwm_lab.tables.presence import Presence
+
+# VACUUM keeps trials waiting, so for a larger file it waits until nobody is taking part.
+QUICK_BYTES = 100_000_000
+LONGEST_WAIT = timedelta(hours=24)
+SETTLING_S = 0.2
+_OLDER_TRANSACTION = text(
+    "SELECT 1 FROM pg_stat_activity WHERE age(backend_xid) > age(CAST(:id AS xid)) "
+    "OR datname = current_database() AND age(backend_xmin) > age(CAST(:id AS xid))"
+)
+
+
+def scrub(database: Database) -> None:
+    """Do what is pending, as far as the moment allows."""
+    with database.read() as db:
+        pending = db.scalars(select(Erasure).filter_by(scrubbed=False)).all()
+        if not pending:
+            return
+        is_quiet = db.scalar(select(Presence.session_id).filter_by(online=True).limit(1)) is None
+    is_overdue = min(one.erased_at for one in pending) < now() - LONGEST_WAIT
+    clear = _clear_sqlite if database.is_sqlite else _clear_postgres
+    if clear(database, is_quiet or is_overdue):
+        with database.write() as db:
+            done = Erasure.mark.in_([one.mark for one in pending])
+            db.execute(update(Erasure).where(done).values(scrubbed=True))
+
+
+def _clear_postgres(database: Database, may_be_slow: bool) -> bool:
+    with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+        size = connection.scalar(text("SELECT pg_database_size(current_database())"))
+        if not (may_be_slow or size < QUICK_BYTES):
+            return False
+        # A rewrite keeps the rows that an older transaction, such as a backup, can still see.
+        present = {"id": connection.scalar(text("SELECT pg_current_xact_id()::xid::text"))}
+        time.sleep(SETTLING_S)
+        if connection.scalar(_OLDER_TRANSACTION, present):
+            return False
+        try:
+            # Trials queue behind a rewrite that waits for its lock, so it does not wait long.
+            connection.execute(text("SET lock_timeout = '200ms'"))
+            for table in Table.metadata.sorted_tables:
+                connection.execute(text(f'VACUUM (FULL, ANALYZE) "{table.name}"'))
+        except OperationalError:
+            return False
+        finally:
+            connection.invalidate()
+    return True
+
+
+def _clear_sqlite(database: Database, may_be_slow: bool) -> bool:
+    """Write the file anew from its live rows. False if a reader still holds the old pages."""
+    path = Path(str(database.engine.url.database))
+    if not (_empty_log(path) and (may_be_slow or path.stat().st_size < QUICK_BYTES)):
+        return False
+    with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
+        connection.execute("VACUUM")
+    return any(_empty_log(path) for _ in range(10))
+
+
+def _empty_log(path: Path) -> bool:
+    # Writers wait for as long as this waits for readers, such as a backup: so not for long.
+    with closing(sqlite3.connect(path, timeout=0.05, isolation_level=None)) as connection:
+        busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    return not busy

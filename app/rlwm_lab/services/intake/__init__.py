@@ -1,0 +1,1 @@
+"""A participant's connection, and the taking of their records."""

@@ -1,0 +1,54 @@
+"""What the server tells a participant, read afresh from the database."""
+
+import hashlib
+
+from sqlalchemy import literal, select, true
+
+from rlwm_lab.domain.protocol import ChatLine, Consent, State
+from rlwm_lab.domain.snapshot import Snapshot
+from rlwm_lab.services.sessions.lifecycle import is_released, snapshot_of
+from rlwm_lab.services.studies.wording import CONSENT, say
+from rlwm_lab.store.database import Db
+from rlwm_lab.tables.labbook import Entry
+from rlwm_lab.tables.sessions import GuestLink, Session
+
+CHAT_LINES = 100
+
+
+def state_of(
+    db: Db, session: Session, guest: GuestLink | None, snapshot: Snapshot | None = None
+) -> State:
+    # A guest reads only what is said while the session is theirs.
+    may_read = (
+        (Entry.id > guest.after_entry) & literal(session.run in guest.runs) if guest else true()
+    )
+    chat = db.scalars(
+        select(Entry)
+        .filter_by(session_id=session.id, kind="chat")
+        .where(may_read)
+        .order_by(Entry.id.desc())
+        .limit(CHAT_LINES)
+    ).all()
+    running = session.status == "running"
+    state = State(
+        status=session.status,
+        run=session.run,
+        step=session.step,
+        released=running and is_released(session, snapshot or snapshot_of(db, session)),
+        paused=session.paused,
+        order=session.progress.ordered,
+        is_guest=guest is not None,
+        chat=[
+            ChatLine(id=line.id, from_staff=line.author is not None, text=line.text)
+            for line in reversed(chat)
+        ],
+    )
+    if running and session.consent_version is None:
+        procedure = session.study.procedure
+        text = say(procedure, session.language or procedure.language, CONSENT)
+        state.consent = Consent(version=procedure.consent_version, text=text)
+    if session.status == "complete":
+        state.completion_code = session.details.completion_code
+        state.redirect_url = session.details.redirect_url
+    state.version = hashlib.sha256(state.model_dump_json().encode()).hexdigest()[:16]
+    return state

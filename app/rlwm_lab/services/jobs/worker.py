@@ -1,0 +1,177 @@
+"""The worker. DBOS gives it one job at a time, tries failed ones again and recovers cut ones."""
+
+import logging
+import secrets
+import time
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+
+from dbos import DBOS, StepOptions
+from dbos import error as dbos_error
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.exc import OperationalError, SQLAlchemyError
+
+from rlwm_lab.services.jobs import queue
+from rlwm_lab.store.database import Database, Db
+from rlwm_lab.store.schema import now
+from rlwm_lab.store.signals import Topic, signal
+from rlwm_lab.tables.jobs import Job, Worker
+from rlwm_lab.tables.sessions import Session
+from rlwm_lab.tables.studies import Study
+
+log = logging.getLogger(__name__)
+
+# A task computes outside any transaction, and returns the function that stores its result.
+Task = Callable[[Database, Job], Callable[[Db], None]]
+
+MAX_ATTEMPTS = 5
+# Short, as other jobs wait meanwhile. A database that is away is waited for within an attempt.
+RETRIES: StepOptions = {
+    "retries_allowed": True,
+    "max_attempts": MAX_ATTEMPTS,
+    "interval_seconds": 0.1,
+}
+BEAT_S = 2.0
+DEAD_AFTER = timedelta(seconds=10)
+FORGOTTEN_AFTER = timedelta(minutes=5)
+CLEARED_AT_ONCE = 200
+
+
+class AttemptFailed(Exception):
+    """It says no more, because an error may quote data, and no erasure reaches DBOS's tables."""
+
+
+class Runner:
+    def __init__(self, database: Database, tasks: Mapping[str, Task]) -> None:
+        self._database = database
+        self._tasks = tasks
+
+    def work(self) -> None:
+        """Run jobs until interrupted."""
+        worker_id = secrets.token_hex(8)
+        self._beat(worker_id)
+        DBOS(
+            config={
+                "name": "rlwm-lab",
+                "system_database_url": self._database.url,
+                "application_version": queue.VERSION,
+                "executor_id": worker_id,
+                "log_level": "WARNING",
+                "sys_db_pool_size": 5,
+            }
+        )
+
+        @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=MAX_ATTEMPTS)
+        def run_job(job_id: int) -> None:
+            try:
+                DBOS.run_step(RETRIES, self._attempt, job_id)
+            except dbos_error.DBOSMaxStepRetriesExceeded:
+                DBOS.run_step(None, self._give_up, job_id)
+
+        DBOS.launch()
+        DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=0.1)
+        with self._database.write() as db:  # a migration can add only the rows
+            for job in db.scalars(select(Job).filter_by(state="waiting").order_by(Job.id)).all():
+                queue.send(db, job)
+        log.info("The worker is ready")
+        while True:
+            time.sleep(BEAT_S)
+            try:
+                self._beat(worker_id)
+                self._report_the_dead()
+                self._clear_ended()
+            except SQLAlchemyError as error:
+                log.warning("The worker cannot reach the database: %s", error)
+
+    def finish(self, study_id: int, kind: str) -> list[Job]:
+        """Wait for a study's pending jobs of a kind, or try each once if no worker is running.
+
+        Returns those that have failed.
+        """
+        with self._database.read() as db:
+            last = db.scalar(select(func.max(Job.id))) or 0
+        awaited = select(Job).where(Job.study_id == study_id, Job.kind == kind, Job.id <= last)
+        while True:
+            with self._database.read() as db:
+                jobs, has_worker = db.scalars(awaited.order_by(Job.id)).all(), count_workers(db)
+            pending = [job for job in jobs if job.state != "failed"]
+            if not pending:
+                return list(jobs)
+            if has_worker:
+                time.sleep(0.2)
+                continue
+            try:
+                self._attempt(pending[0].id)
+            except AttemptFailed:
+                self._give_up(pending[0].id)
+
+    def _attempt(self, job_id: int) -> None:
+        while True:
+            try:
+                return self._run(job_id)
+            except OperationalError as error:  # down or full, which is no fault of the job
+                log.warning("Job %d waits for the database: %s", job_id, error.orig)
+                time.sleep(BEAT_S)
+            except Exception as error:
+                log.exception("Job %d failed", job_id)
+                self._change(job_id, error=f"{type(error).__name__}: {error}"[:1000])
+                raise AttemptFailed from None
+
+    def _run(self, job_id: int) -> None:
+        if (job := self._change(job_id, state="running")) is None:
+            return
+        store = self._tasks[job.kind](self._database, job)
+        with self._database.write() as db:
+            # What it is about is locked before the job, as by staff, so that they cannot deadlock.
+            if job.session_id:
+                db.get(Session, job.session_id, with_for_update={"read": True, "key_share": True})
+            else:
+                db.get(Study, job.study_id, with_for_update={"key_share": True})
+            # No row: another worker was first, or the job has been withdrawn meanwhile.
+            if db.scalar(delete(Job).filter_by(id=job.id).returning(Job.id)):
+                store(db)
+                signal(db, Topic.RESULTS, job.study_id)
+
+    def _give_up(self, job_id: int) -> None:
+        error = func.coalesce(Job.error, "The worker died each time that it ran this job.")
+        self._change(job_id, state="failed", error=error)
+
+    def _change(self, job_id: int, **values: object) -> Job | None:
+        pending = update(Job).where(Job.id == job_id, Job.state != "failed")
+        with self._database.write() as db:
+            job = db.scalar(pending.values(values).returning(Job))
+            if job and job.state == "failed":
+                signal(db, Topic.RESULTS, job.study_id)
+            return job
+
+    def _beat(self, worker_id: str) -> None:
+        with self._database.write() as db:
+            db.merge(Worker(id=worker_id, alive_at=now()))
+
+    def _report_the_dead(self) -> None:
+        with self._database.read() as db:
+            dead = list(db.scalars(select(Worker.id).where(Worker.alive_at < now() - DEAD_AFTER)))
+        if dead:
+            DBOS.recover_workflows(dead)
+            # DBOS does not say if a recovery failed, so it is repeated for a while.
+            with self._database.write() as db:
+                db.execute(delete(Worker).where(Worker.alive_at < now() - FORGOTTEN_AFTER))
+
+    def _clear_ended(self) -> None:
+        """Show the jobs that DBOS has given up as failed, and keep its tables from growing."""
+        statuses = ["SUCCESS", "ERROR", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+        ended = DBOS.list_workflows(status=statuses, limit=CLEARED_AT_ONCE, load_output=False)
+        for workflow in ended:
+            if workflow.status != "SUCCESS" and workflow.input:
+                self._give_up(workflow.input["args"][0])
+        if ended:
+            DBOS.delete_workflows([workflow.workflow_id for workflow in ended])
+
+
+def count_workers(db: Db) -> int:
+    return db.scalar(select(func.count()).where(Worker.alive_at >= now() - DEAD_AFTER)) or 0
+
+
+def count_jobs(db: Db) -> dict[str, int]:
+    """By state."""
+    return dict(db.execute(select(Job.state, func.count()).group_by(Job.state)).all())

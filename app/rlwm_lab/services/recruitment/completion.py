@@ -1,0 +1,47 @@
+"""Sending a recruited participant back to their platform."""
+
+from sqlalchemy import select
+
+from rlwm_lab.domain import platforms
+from rlwm_lab.domain.platforms import PlatformName
+from rlwm_lab.services.studies.rules import note_change
+from rlwm_lab.store.database import Db
+from rlwm_lab.store.signals import Topic, signal
+from rlwm_lab.tables.recruitment import OpenLink
+from rlwm_lab.tables.sessions import Session, SessionDetails
+from rlwm_lab.tables.studies import Study
+
+
+def arrange_return(db: Db, session: Session) -> None:
+    """Note the redirect and code as a session begins. It is told them only once it is complete."""
+    link = db.get(OpenLink, session.study_id)
+    recruitment_id = session.person.identity.recruitment_id
+    if link and link.completion_url and recruitment_id:
+        url, code = platforms.completion(link.platform, link.completion_url, recruitment_id)
+        session.details.redirect_url = url
+        session.details.completion_code = code or session.details.completion_code
+
+
+def save_link(
+    db: Db, study: Study, *, platform: PlatformName, places: int, url: str, is_open: bool, by: str
+) -> None:
+    """Those who began while there was no completion URL get this one."""
+    link = db.get(OpenLink, study.id) or OpenLink(study_id=study.id)
+    link.platform, link.places, link.completion_url, link.is_open = platform, places, url, is_open
+    db.add(link)
+    note_change(
+        db,
+        study,
+        f"recruitment: {platform}, {places} places, {'open' if is_open else 'closed'}",
+        by=by,
+    )
+    begun = select(Session).filter_by(study_id=study.id).where(Session.started_at.is_not(None))
+    for session in db.scalars(
+        begun.join(Session.details).where(SessionDetails.redirect_url.is_(None))
+    ).all():
+        arrange_return(db, session)
+        signal(db, Topic.CONTROL, session.id)
+
+
+def link_of(db: Db, study: Study) -> OpenLink | None:
+    return db.get(OpenLink, study.id)

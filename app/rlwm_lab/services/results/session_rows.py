@@ -1,0 +1,138 @@
+"""Who is in a study's data, with what the tables say of each session as a whole."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import ColumnElement, exists, select
+
+from rlwm.design import Design
+from rlwm_lab.domain.procedure import Procedure
+from rlwm_lab.domain.questions import Question
+from rlwm_lab.domain.records import System
+from rlwm_lab.domain.texts import texts_of
+from rlwm_lab.store.database import Db
+from rlwm_lab.tables.presence import Presence
+from rlwm_lab.tables.results import Decision, Row, SessionFit
+from rlwm_lab.tables.schedule import Appointment
+from rlwm_lab.tables.sessions import IN_DATA, Session, SessionDetails, Trial
+from rlwm_lab.tables.studies import Person
+
+
+@dataclass(frozen=True)
+class SessionRow:
+    session_id: int
+    row: Row  # of the sessions table
+    design: Design | None
+    resumed_blocks: list[int]
+    has_learning_trials: bool
+    learned_at: datetime | None
+    questions: dict[str, str]  # the wording of those answered in `row`
+    procedure: Procedure | None
+
+    @property
+    def participant(self) -> str:
+        return str(self.row["participant"])
+
+
+def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
+    found = db.execute(
+        select(
+            Session,
+            SessionDetails,
+            SessionDetails.snapshot,
+            Person.code,
+            Decision,
+            Presence.drops,
+            Appointment.no_show,
+            SessionFit.version,
+            exists().where(Trial.session_id == Session.id, Trial.phase == "learning"),
+        )
+        .select_from(Session)
+        .join(Session.details)
+        .join(Session.person)
+        .outerjoin(Decision, Decision.session_id == Session.id)
+        .outerjoin(Presence, Presence.session_id == Session.id)
+        .outerjoin(Appointment, Appointment.session_id == Session.id)
+        .outerjoin(SessionFit, SessionFit.session_id == Session.id)
+        .where(which, IN_DATA)
+        .order_by(Session.id)
+        .execution_options(yield_per=200)
+    )
+    listed = []
+    for session, details, snapshot, person, decision, drops, no_show, version, has_trials in found:
+        began, ended = session.started_at, session.ended_at
+        uploaded = session.learned_at is not None and snapshot is None
+        row: Row = {
+            "participant": session.participant,
+            "person": person,
+            "visit": session.visit,
+            "status": "no_show" if no_show and session.status == "invited" else session.status,
+            "uploaded": uploaded,
+            "group": (decision and decision.group) or None,
+            "excluded": bool(decision and decision.excluded),
+            "started_at": iso(began),
+            "ended_at": iso(ended),
+            "duration_min": began and ended and round((ended - began).total_seconds() / 60, 2),
+            "consent_version": session.consent_version,
+            "design_version": session.design_version,
+            "questions_version": session.questions_version,
+            "language": snapshot and snapshot.procedure.language,
+            "plan_seed": snapshot and snapshot.plan.seed,
+            "n_connections_lost": drops,
+            "fit_version": version,
+            **dict.fromkeys(System.model_fields),
+            **(details.system.model_dump() if details.system else {}),
+        }
+        questions = {}
+        for question in snapshot.procedure.questions if snapshot else ():
+            if snapshot and question.kind != "text":
+                column = f"answer_{question.name}" if question.name in row else question.name
+                row[column] = _coded(question, details.answers.get(question.name, ""))
+                questions[column] = _wording(question, snapshot.procedure)
+        listed.append(
+            SessionRow(
+                session_id=session.id,
+                row=row,
+                design=snapshot.plan.design if snapshot else None,
+                resumed_blocks=details.resumed_blocks,
+                has_learning_trials=has_trials or uploaded,
+                learned_at=session.learned_at,
+                questions=questions,
+                procedure=snapshot.procedure if snapshot else None,
+            )
+        )
+    return listed
+
+
+def _wording(question: Question, procedure: Procedure) -> str:
+    return question.label or texts_of(procedure).get(question.text_key, question.name)
+
+
+def asked(procedure: Procedure) -> list[Row]:
+    """A session's questions, as it showed them."""
+    texts = texts_of(procedure)
+    return [
+        {
+            "question": one.name,
+            "kind": one.kind,
+            "wording": _wording(one, procedure),
+            "choices": json.dumps(
+                {c: texts.get(f"choice_{c}", c) for c in one.choices}, ensure_ascii=False
+            )
+            if one.choices
+            else None,
+        }
+        for one in procedure.questions
+    ]
+
+
+def iso(moment: datetime | None) -> str | None:
+    return moment.isoformat(timespec="milliseconds") if moment else None
+
+
+def _coded(question: Question, answer: str) -> float | str | None:
+    """What the question does not allow may be free text, or an age of -250, and stays out."""
+    if not question.accepts(answer):
+        return None
+    return answer if question.kind == "choice" else float(answer)

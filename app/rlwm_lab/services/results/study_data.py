@@ -1,0 +1,267 @@
+"""A study's data as tables. The worker analyses the very tables that are exported.
+
+Nothing here may hold a name, a contact, a recruitment ID, a token or free text.
+"""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+import pandas as pd
+from pydantic import ValidationError
+from sqlalchemy import Select, func, select
+
+from rlwm.settings import AnalysisSettings
+from rlwm.words import listing
+from rlwm_lab.domain.protocol import RECORD
+from rlwm_lab.domain.records import Measured
+from rlwm_lab.domain.steps import TRIAL_TABLES
+from rlwm_lab.domain.steps.base import TrialTable
+from rlwm_lab.services.alerts.rules import settings_of as alert_settings
+from rlwm_lab.services.erasure.rules import erased_count
+from rlwm_lab.services.jobs.updates import fit_settings
+from rlwm_lab.services.results.frames import unpack
+from rlwm_lab.services.results.session_rows import SessionRow, asked, iso, session_rows
+from rlwm_lab.store.database import Database
+from rlwm_lab.store.schema import now
+from rlwm_lab.tables import Table
+from rlwm_lab.tables.jobs import Job
+from rlwm_lab.tables.labbook import Entry
+from rlwm_lab.tables.results import Row, SessionFit
+from rlwm_lab.tables.sessions import ASKED_ERASURE, Session, SetAside
+from rlwm_lab.tables.uploads import UploadedTrials
+
+SESSIONS_AT_ONCE = 25
+_DTYPES = {int: "Int64", float: "float64", bool: "boolean", str: "str"}
+_OF_SET_ASIDE = ("kind", "phase", "block", "trial", "stimulus", "action", "rt_ms")
+
+
+def _dtypes(table: TrialTable) -> dict[str, str]:
+    stored = {
+        one.name: _DTYPES[one.type.python_type] for one in Table.metadata.tables[table.stored].c
+    }
+    del stored["session_id"]
+    return {name: stored[name] for name in (*table.leading, *stored)}
+
+
+_OF_STEPS = {table.exported: table for table in TRIAL_TABLES}
+_TRIAL = _dtypes(_OF_STEPS["trials"]) | {"correct": "Int64"}
+_LABELS = {"participant": "str", "person": "str", "visit": "Int64"}
+_ALL_OF_TRIAL = {"participant": "str"} | _TRIAL | _LABELS
+_ALL_OF_TRIAL |= {"n_actions": "Int64", "block_resumed": "boolean"}
+
+
+class StudyData:
+    """Large tables come a few sessions at a time, each read in a short transaction."""
+
+    def __init__(self, database: Database, study_id: int, session_id: int | None = None) -> None:
+        self._database = database
+        self.as_of = now()
+        which = Session.id == session_id if session_id else Session.study_id == study_id
+        with database.read() as db:
+            self.rows = session_rows(db, which)
+            self._n_erased = erased_count(db, study_id)
+            declined = select(func.count(Session.id)).filter_by(
+                study_id=study_id, status="declined"
+            )
+            self._n_declined = db.scalar(declined.where(~ASKED_ERASURE)) or 0
+            self.fit_settings = fit_settings(db, study_id)
+            self.careless_threshold = alert_settings(db, study_id).thresholds.careless_evidence
+
+    def settings(self, as_of: datetime) -> AnalysisSettings:
+        """What repeats an analysis made at that time: who was still learning does not count."""
+        in_data = [one for one in self.rows if one.has_learning_trials]
+        incomplete = [one for one in in_data if not one.learned_at or one.learned_at > as_of]
+        versions = {
+            one.participant: str(one.row["design_version"]) for one in in_data if one.design
+        }
+        designs = {versions[one.participant]: one.design for one in in_data if one.design}
+        is_shared = len(designs) == 1 and len(versions) == len(in_data)
+        return AnalysisSettings(
+            excluded=tuple(one.participant for one in in_data if one.row["excluded"]),
+            incomplete=tuple(one.participant for one in incomplete),
+            groups={one.participant: one.row["group"] for one in in_data if one.row["group"]},
+            careless_threshold=self.careless_threshold,
+            n_erased=self._n_erased,
+            fit=self.fit_settings,
+            n_declined=self._n_declined,
+            design=designs.popitem()[1] if is_shared else None,
+            designs=designs,
+            design_versions=versions if designs else {},
+        )
+
+    def sessions(self) -> Iterator[pd.DataFrame]:
+        if self.rows:
+            yield pd.DataFrame([one.row for one in self.rows]).convert_dtypes()
+
+    def designs(self) -> Iterator[pd.DataFrame]:
+        had = {one.row["design_version"]: one.design for one in self.rows if one.design}
+        rows = [
+            (version, name, json.dumps(value))
+            for version in sorted(had)
+            for name, value in had[version].model_dump(mode="json").items()
+        ]
+        yield pd.DataFrame(rows, columns=["design_version", "setting", "value"])
+
+    def questions(self) -> Iterator[pd.DataFrame]:
+        had = {
+            (one.row["questions_version"], one.row["language"]): one.procedure
+            for one in self.rows
+            if one.procedure
+        }
+        rows = [
+            {"questions_version": key[0], "language": key[1]} | one
+            for key in sorted(had)
+            for one in asked(had[key])
+        ]
+        if rows:
+            yield pd.DataFrame(rows)
+
+    def descriptions(self) -> dict[str, str]:
+        """What each question's column holds, with every wording that anyone answered."""
+        versions: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
+        for one in self.rows:
+            for column, wording in one.questions.items():
+                versions[column][wording].add(one.row["questions_version"])
+        return {
+            column: "The answer to: "
+            + "; ".join(
+                wording + f" (questions_version {listing(sorted(numbers))})" * (len(wordings) > 1)
+                for wording, numbers in wordings.items()
+            )
+            for column, wordings in versions.items()
+        }
+
+    def trials(self) -> Iterator[pd.DataFrame]:
+        for batch in self._batches():
+            table = self._measured(_OF_STEPS["trials"], _TRIAL, batch)
+            # Whoever began learning after the roster was read would pass for having finished.
+            listed = [key for key, one in batch.items() if one.has_learning_trials]
+            table = table[table["session_id"].isin(listed) | (table["phase"] == "practice")]
+            n_actions = {key: one.design.n_actions for key, one in batch.items() if one.design}
+            resumed = [(key, block) for key, one in batch.items() for block in one.resumed_blocks]
+            table["n_actions"] = table["session_id"].map(n_actions)
+            blocks = pd.MultiIndex.from_frame(table[["session_id", "block"]])
+            table["block_resumed"] = blocks.isin(resumed) & (table["phase"] == "learning")
+            uploads = select(UploadedTrials.session_id, UploadedTrials.packed)
+            for key, packed in self._read(uploads.where(UploadedTrials.session_id.in_(batch))):
+                table = pd.concat([table, unpack(packed).assign(session_id=key)])
+            table = table.sort_values("session_id", kind="stable", ignore_index=True)
+            yield _labelled(table, batch)[list(_ALL_OF_TRIAL)].astype(_ALL_OF_TRIAL)
+
+    def table(self, name: str) -> Iterator[pd.DataFrame]:
+        """One of the recorded tables, or the parameters."""
+        own = (
+            self.trials,
+            self.sessions,
+            self.designs,
+            self.questions,
+            self.events,
+            self.late_records,
+            self.parameters,
+        )
+        if read := {method.__name__: method for method in own}.get(name):
+            yield from read()
+            return
+        dtypes = _dtypes(_OF_STEPS[name])
+        for batch in self._batches():
+            yield _labelled(self._measured(_OF_STEPS[name], dtypes, batch), batch)[
+                [*_LABELS, *dtypes]
+            ]
+
+    def events(self) -> Iterator[pd.DataFrame]:
+        entries = select(Entry.session_id, Entry.time, Entry.kind, Entry.detail)
+        for batch in self._batches(with_invited=True):
+            chosen = entries.where(Entry.session_id.in_(batch)).order_by(
+                Entry.session_id, Entry.time, Entry.id
+            )
+            rows = [
+                (batch[key].participant, iso(at), *rest) for key, at, *rest in self._read(chosen)
+            ]
+            yield pd.DataFrame(rows, columns=["participant", "time", "kind", "detail"])
+
+    def late_records(self) -> Iterator[pd.DataFrame]:
+        """The trials that were set aside."""
+        for batch in self._batches():
+            kept = select(SetAside).where(SetAside.session_id.in_(batch))
+            rows = [
+                {"participant": batch[one.session_id].participant, "run": one.run, "seq": one.seq}
+                | {"received_at": iso(one.received_at), "late": one.late}
+                | trial
+                for (one,) in self._read(kept.order_by(*SetAside.__table__.primary_key))
+                if (trial := _as_trial(one.record))
+            ]
+            if rows:
+                yield pd.DataFrame(rows).convert_dtypes()
+
+    def fits(self) -> pd.DataFrame:
+        """The parameter table, without fits that are about to be replaced."""
+        rows: list[Row] = []
+        stored = select(SessionFit.settings, SessionFit.fits).order_by(SessionFit.session_id)
+        for batch in self._batches():
+            for settings, fits in self._read(stored.where(SessionFit.session_id.in_(batch))):
+                rows += fits if settings == self.fit_settings else []
+        table = pd.DataFrame(rows)
+        return table.astype({name: float for name in table if table[name].isna().all()})
+
+    def parameters(self) -> Iterator[pd.DataFrame]:
+        """As in an analysis, but with each fit from the moment that it is stored."""
+        excluded = {one.participant for one in self.rows if one.row["excluded"]}
+        fits = self.fits()
+        fitted = set(fits.get("participant", ()))
+        lacking = [
+            one.participant for one in self.rows if one.learned_at and one.participant not in fitted
+        ]
+        jobs = (
+            select(Session.participant, Job.state)
+            .join(Job)
+            .where(Job.session_id.in_(one.session_id for one in self.rows))
+        )
+        failed = {participant for participant, state in self._read(jobs) if state == "failed"}
+        if rows := [
+            {"participant": one, "model": model}
+            for one in lacking
+            if one in failed
+            for model in self.fit_settings.models
+        ]:
+            fits = pd.concat([fits, pd.DataFrame(rows).assign(note="Not fitted: its job failed.")])
+        if len(fits):
+            yield fits.assign(included=~fits["participant"].isin(excluded))
+
+    def _batches(self, *, with_invited: bool = False) -> Iterator[dict[int, SessionRow]]:
+        chosen = [one for one in self.rows if with_invited or one.row["status"] != "invited"]
+        for start in range(0, len(chosen), SESSIONS_AT_ONCE):
+            yield {one.session_id: one for one in chosen[start : start + SESSIONS_AT_ONCE]}
+
+    def _read(self, query: Select[*tuple[Any, ...]]) -> Sequence[Any]:
+        with self._database.read() as db:
+            return db.execute(query).all()
+
+    def _measured(
+        self, table: TrialTable, dtypes: dict[str, str], batch: dict[int, SessionRow]
+    ) -> pd.DataFrame:
+        dtypes = {"session_id": "int64"} | dtypes
+        columns = Table.metadata.tables[table.stored].c
+        rows = self._read(
+            select(*(columns[name] for name in dtypes)).where(columns.session_id.in_(batch))
+        )
+        frame = pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
+        return frame.sort_values(["session_id", "run", "seq"], ignore_index=True)
+
+
+def _labelled(table: pd.DataFrame, batch: dict[int, SessionRow]) -> pd.DataFrame:
+    for name in _LABELS:
+        table[name] = table["session_id"].map({key: one.row[name] for key, one in batch.items()})
+    return table
+
+
+def _as_trial(stored: str) -> Row | None:
+    try:
+        record = RECORD.validate_json(stored)
+    except ValidationError:
+        return None
+    if not isinstance(record, Measured):
+        return None
+    return {name: getattr(record, name, None) for name in _OF_SET_ASIDE}

@@ -1,0 +1,103 @@
+"""Adding participants with their appointments, and what happens to an appointment."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select
+
+from rlwm.errors import InputError
+from rlwm_lab.services.accounts.roles import role_in
+from rlwm_lab.services.labbook import book
+from rlwm_lab.services.schedule.entries import Booking, Entry
+from rlwm_lab.services.schedule.matching import newcomers
+from rlwm_lab.services.studies import invitations
+from rlwm_lab.services.studies.invitations import require_not_begun
+from rlwm_lab.store.database import Db
+from rlwm_lab.store.schema import now
+from rlwm_lab.tables.accounts import Membership, Staff
+from rlwm_lab.tables.schedule import Appointment
+from rlwm_lab.tables.sessions import Session
+from rlwm_lab.tables.studies import Identity, Person, Study, lock
+
+
+def team_of(db: Db, study: Study) -> Sequence[Staff]:
+    members = select(Membership.staff_id).filter_by(study_id=study.parent_id or study.id)
+    team = select(Staff).where(Staff.active, Staff.id.in_(members) | (Staff.kind == "admin"))
+    return db.scalars(team.order_by(Staff.name)).all()
+
+
+def add_new(db: Db, study: Study, entries: Sequence[Entry], *, by: str) -> list[Session]:
+    """Add those who are not in the study yet, so that a list can be imported again as it grows."""
+    people = (
+        select(Person.code, Identity).join(Identity).where(Person.study_id == lock(db, study).id)
+    )
+    entries = newcomers(entries, db.execute(people.order_by(Person.id)).all())
+    sessions = invitations.invite_people(db, study, [entry.invitee for entry in entries])
+    for session, entry in zip(sessions, entries, strict=True):
+        if entry.booking:
+            _book(db, session, Appointment(session_id=session.id), entry.booking, by)
+    return sessions
+
+
+def of_session(db: Db, session: Session) -> Appointment | None:
+    return db.get(Appointment, session.id)
+
+
+def unassign_outsider(db: Db, staff: Staff, *, by: str | None) -> None:
+    """Free their coming appointments in the studies whose team they are no longer on."""
+    db.flush()
+    db.refresh(staff)
+    theirs = (
+        select(Appointment, Session).join(Session).where(Appointment.experimenter_id == staff.id)
+    )
+    for appointment, session in db.execute(theirs.where(Session.status == "invited")).all():
+        if not (staff.active and role_in(staff, session.study)):
+            _assign(db, session, appointment, None, by)
+
+
+def schedule(db: Db, session: Session, booking: Booking, *, by: str) -> None:
+    require_not_begun(session)
+    session.person.identity.time_zone = booking.time_zone
+    appointment = db.get(Appointment, session.id) or Appointment(session_id=session.id)
+    _book(db, session, appointment, booking, by)
+
+
+def cancel(db: Db, session: Session, *, by: str) -> None:
+    db.delete(_appointment(db, session))
+    book.record(db, session, "appointment_cancelled", by=by)
+
+
+def mark_no_show(db: Db, session: Session, *, by: str) -> None:
+    """The link goes on working, in case they are only late."""
+    appointment = _appointment(db, session)
+    if appointment.starts_at > now():
+        raise InputError("That appointment has not come yet. Move or cancel it instead.")
+    if not appointment.no_show:
+        appointment.no_show = True
+        book.record(db, session, "no_show", by=by)
+
+
+def _appointment(db: Db, session: Session) -> Appointment:
+    require_not_begun(session)
+    if appointment := db.get(Appointment, session.id):
+        return appointment
+    raise InputError(f"{session.participant} has no appointment.")
+
+
+def _book(db: Db, session: Session, appointment: Appointment, booking: Booking, by: str) -> None:
+    if appointment.starts_at != booking.starts_at:
+        kind = "appointment_moved" if appointment in db else "appointment_set"
+        book.record(db, session, kind, f"{booking.starts_at:%Y-%m-%d %H:%M} UTC", by=by)
+        appointment.starts_at, appointment.no_show = booking.starts_at, False
+    _assign(db, session, appointment, booking.experimenter, by)
+    db.add(appointment)
+
+
+def _assign(
+    db: Db, session: Session, appointment: Appointment, staff: Staff | None, by: str | None
+) -> None:
+    staff_id = staff.id if staff else None
+    if appointment in db and appointment.experimenter_id != staff_id:
+        book.record(
+            db, session, "experimenter_changed", text=staff.name if staff else "Not decided", by=by
+        )
+    appointment.experimenter_id = staff_id

@@ -1,0 +1,89 @@
+"""The counts from invited to analysed that a paper reports."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from sqlalchemy import func, select
+
+from rlwm_lab.services.erasure.rules import erased_count
+from rlwm_lab.services.schedule.listing import IS_UPLOADED
+from rlwm_lab.store.database import Db
+from rlwm_lab.tables.results import Decision
+from rlwm_lab.tables.schedule import Appointment
+from rlwm_lab.tables.sessions import ASKED_ERASURE, Session
+from rlwm_lab.tables.studies import Study
+
+STAGES = ("Invited", "Began", "Consented", "Finished learning", "Analysed")
+
+
+@dataclass(frozen=True)
+class Stage:
+    """`n` sessions got this far, and `left` says why some of them got no further."""
+
+    name: str
+    n: int
+    left: Counter[str]
+
+
+def by_status(db: Db, study_ids: list[int]) -> dict[int, Counter[str]]:
+    counts: dict[int, Counter[str]] = {id_: Counter() for id_ in study_ids}
+    rows = select(Session.study_id, Session.status, func.count()).where(
+        Session.study_id.in_(study_ids)
+    )
+    for study_id, status, n in db.execute(rows.group_by(Session.study_id, Session.status)):
+        counts[study_id][status] = n
+    return counts
+
+
+def stages(db: Db, study: Study) -> list[Stage]:
+    """Each visit counts once. Someone erased counts once, as invited, since no more is known."""
+    facts = (
+        Session.status,
+        Session.started_at.is_not(None),
+        Session.consent_version.is_not(None),
+        Session.learned_at.is_not(None),
+        IS_UPLOADED,
+        Appointment.no_show,
+        Decision.excluded,
+    )
+    rows = (
+        select(func.count(), *facts)
+        .select_from(Session)
+        .filter_by(study_id=study.id)
+        .where(~ASKED_ERASURE)
+    )
+    rows = rows.outerjoin(Appointment).outerjoin(Decision, Decision.session_id == Session.id)
+    left: list[Counter[str]] = [Counter() for _ in STAGES]
+    for n, status, began, consented, learned, uploaded, no_show, excluded in db.execute(
+        rows.group_by(*facts)
+    ):
+        if status == "invited":
+            left[0][_why_not_begun(no_show)] += n
+        elif not (began or uploaded or status == "declined"):
+            left[0][_ENDINGS[status]] += n
+        elif not learned:
+            left[2 if consented else 1][_ENDINGS[status]] += n
+        elif excluded:
+            left[3]["excluded"] += n
+        else:
+            left[4]["uploaded" if uploaded else _ENDINGS[status]] += n
+    left[0] += Counter({"erased": erased_count(db, study.id)})
+    return [
+        Stage(name, sum(later.total() for later in left[index:]), left[index])
+        for index, name in enumerate(STAGES)
+    ]
+
+
+_ENDINGS = {
+    "running": "under way",
+    "complete": "complete",
+    "stopped": "stopped",
+    "withdrawn": "withdrew",
+    "declined": "declined",
+}
+
+
+def _why_not_begun(no_show: bool | None) -> str:
+    if no_show is None:
+        return "without an appointment"
+    return "did not show up" if no_show else "booked"

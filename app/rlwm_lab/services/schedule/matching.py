@@ -1,0 +1,61 @@
+"""Which rows of a list are people whom the study has already.
+
+Relatives share addresses and strangers share names, so it takes the name and no contact that
+differs. Each person answers for one row, so that a namesake in the same list is someone else.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rlwm_lab.services.schedule.entries import Entry
+from rlwm_lab.services.schedule.times import fold
+from rlwm_lab.tables.studies import Identity
+
+
+def newcomers(entries: Sequence[Entry], people: Iterable[Sequence[Any]]) -> list[Entry]:
+    """The rows to add. `people` are codes with identities, whose empty contacts get filled in."""
+    named: dict[str, list[tuple[str, Identity]]] = defaultdict(list)
+    for code, identity in people:
+        named[fold(identity.name)].append((code, identity))
+    taken: set[Identity] = set()
+    # First those whom a code or a contact makes certain, among them a row that is there twice.
+    doubtful = []
+    for entry in entries:
+        code, who = entry.invitee.code, entry.invitee.identity
+        alike = [one for theirs, one in named[fold(who.name)] if _is_same(code, who, theirs, one)]
+        if alike:
+            taken.add(_complete(alike[0], who))
+        else:
+            doubtful.append(entry)
+            taken.add(who)
+            named[fold(who.name)].append((code, who))
+    new = []
+    for entry in doubtful:
+        who, name = entry.invitee.identity, fold(entry.invitee.identity.name)
+        free = (one for _, one in named[name] if one not in taken and not _differ(who, one))
+        if name and not entry.invitee.code and (found := next(free, None)):
+            taken.add(_complete(found, who))
+        else:
+            new.append(entry)
+    return new
+
+
+def _contacts(who: Identity) -> tuple[str, str]:
+    return who.email.lower(), "".join(filter(str.isdigit, who.phone))
+
+
+def _differ(one: Identity, other: Identity) -> bool:
+    """By e-mail if both have one, as phones are shared and changed more often."""
+    both = [(a, b) for a, b in zip(_contacts(one), _contacts(other), strict=True) if a and b]
+    return bool(both) and both[0][0] != both[0][1]
+
+
+def _is_same(code: str, who: Identity, their_code: str, other: Identity) -> bool:
+    shares = any(a and a == b for a, b in zip(_contacts(who), _contacts(other), strict=True))
+    return (code == their_code if code else shares) and not _differ(who, other)
+
+
+def _complete(known: Identity, row: Identity) -> Identity:
+    known.email, known.phone = known.email or row.email, known.phone or row.phone
+    return known

@@ -1,0 +1,1 @@
+"""A session's course, from its beginning to its end."""

@@ -1,0 +1,35 @@
+"""What has happened in a session, and how the lab book, the browser and the worker learn of it."""
+
+from datetime import datetime
+
+from rlwm_lab.domain.events import Event
+from rlwm_lab.services.jobs import updates
+from rlwm_lab.services.labbook import book
+from rlwm_lab.store import ledger
+from rlwm_lab.store.database import Db
+from rlwm_lab.store.schema import now
+from rlwm_lab.store.signals import Topic, signal
+from rlwm_lab.tables.labbook import Entry
+from rlwm_lab.tables.sessions import Session
+
+EARLY_ENDINGS = ("stopped", "withdrawn", "declined")
+_ENDINGS = {f"session_{status}" for status in ("complete", *EARLY_ENDINGS)}
+_TOLD_TO_BROWSER = {"chat", "consent_given", "step_finished", *_ENDINGS}
+
+
+def publish(db: Db, session: Session, event: Event, at: datetime, by: str | None = None) -> Entry:
+    if event.kind in _TOLD_TO_BROWSER:
+        signal(db, Topic.CONTROL, session.id)
+    if event.kind == "learning_finished":
+        session.learned_at = now()
+        updates.fit_now(db, session)
+    if event.kind in _ENDINGS:
+        updates.update_soon(db, session.study_id)
+        if session.status in EARLY_ENDINGS:
+            ledger.note(db, ending_line(session))
+    return book.record(db, session, event.kind, event.detail, text=event.text, by=by, at=at)
+
+
+def ending_line(session: Session) -> ledger.Line:
+    at = session.ended_at if session.status != "declined" else None
+    return ledger.line("ending", session, status=session.status, at=at and at.isoformat())

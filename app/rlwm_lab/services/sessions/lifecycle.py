@@ -1,0 +1,106 @@
+"""A session's course: it begins, goes through its steps, and ends."""
+
+import threading
+from datetime import datetime
+
+from cachetools import LRUCache, cached
+from sqlalchemy import select
+from sqlalchemy.orm.attributes import flag_modified
+
+from rlwm.errors import InputError
+from rlwm_lab.domain.events import Event
+from rlwm_lab.domain.progress import Status
+from rlwm_lab.domain.records import Refused
+from rlwm_lab.domain.snapshot import Snapshot
+from rlwm_lab.domain.steps import Learning, Step
+from rlwm_lab.services.labbook import book
+from rlwm_lab.services.studies.drawing import draw_snapshot
+from rlwm_lab.store.database import Db
+from rlwm_lab.store.schema import now
+from rlwm_lab.store.signals import Topic, signal
+from rlwm_lab.tables.sessions import Session, SessionDetails
+
+MAX_RUNS = 200
+
+
+@cached(LRUCache(4096), key=lambda _db, session: session.token, lock=threading.Lock())
+def snapshot_of(db: Db, session: Session) -> Snapshot:
+    """The snapshot of a session that has begun. It never changes, so a process may keep it."""
+    snapshot = db.scalar(select(SessionDetails.snapshot).filter_by(session_id=session.id))
+    if snapshot is None:
+        raise InputError(f"{session.participant} has not begun yet.")
+    return snapshot
+
+
+def present_step(session: Session, snapshot: Snapshot) -> Step | None:
+    """The step that the session is in or waits for; None after the last."""
+    steps = snapshot.procedure.steps
+    return steps[session.step] if session.step < len(steps) else None
+
+
+def is_released(session: Session, snapshot: Snapshot) -> bool:
+    step = present_step(session, snapshot)
+    return step is not None and (not step.needs_release or session.released_step >= session.step)
+
+
+def open_step(session: Session, snapshot: Snapshot) -> Step:
+    """The step that records may belong to now.
+
+    A stopped session still has one, so trials done offline before the stop are not lost.
+    """
+    if session.consent_version is None:
+        raise Refused("the participant has not consented")
+    if not is_released(session, snapshot):
+        raise Refused("no step is under way")
+    return snapshot.procedure.steps[session.step]
+
+
+def begin_run(db: Db, session: Session, after: int = 0) -> Snapshot:
+    """Give the session to the browser that asks. What earlier runs still send is set aside.
+
+    `after` is that browser's last run, of which a restored database may not know.
+    """
+    if session.status == "invited":
+        snapshot = session.details.snapshot = draw_snapshot(db, session)
+        session.status = "running"
+        session.started_at = session.step_since = now()
+        book.record(db, session, "session_started")
+    elif session.status == "running" and session.run < MAX_RUNS:
+        snapshot = snapshot_of(db, session)
+        _mark_takeover(db, session, snapshot)
+        session.progress.start_afresh()
+    else:
+        raise InputError("This link has been used. Ask the research team if you need a new one.")
+    session.active_at = now()
+    session.progress.stored += [0] * (max(after - session.run, 0) + 1)
+    flag_modified(session, "progress")
+    signal(db, Topic.CONTROL, session.id)
+    return snapshot
+
+
+def _mark_takeover(db: Db, session: Session, snapshot: Snapshot) -> None:
+    step = present_step(session, snapshot)
+    position = session.progress.position
+    planned = step.next_trial(snapshot.plan, position) if isinstance(step, Learning) else None
+    detail = ""
+    if planned and planned.phase == "learning":
+        number = planned.block.number
+        session.details.resumed_blocks = sorted({*session.details.resumed_blocks, number})
+        detail = f"block {number}, trial {planned.trial}"
+    book.record(db, session, "resumed_elsewhere", detail)
+
+
+def finish_step(session: Session, snapshot: Snapshot, at: datetime) -> list[Event]:
+    finished = Event("step_finished", snapshot.procedure.steps[session.step].kind)
+    session.step += 1
+    session.step_since = at
+    session.progress.step_started = session.progress.on_break = False
+    return [finished, *([] if present_step(session, snapshot) else end(session, "complete", at))]
+
+
+def end(session: Session, status: Status, at: datetime, reason: str = "") -> list[Event]:
+    """Close a session for good. One that has already ended stays as it ended."""
+    if session.status not in ("invited", "running"):
+        return []
+    session.status, session.ended_at, session.paused = status, at, False
+    return [Event(f"session_{status}", text=reason)]

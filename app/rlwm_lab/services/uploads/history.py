@@ -1,0 +1,52 @@
+"""A study's uploads, and taking one back."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import Row, delete, func, select
+
+from rlwm.errors import InputError
+from rlwm.words import counted
+from rlwm_lab.services.accounts import audit
+from rlwm_lab.services.erasure.rules import erase_people
+from rlwm_lab.services.labbook import book
+from rlwm_lab.store.database import Db
+from rlwm_lab.tables.accounts import Staff
+from rlwm_lab.tables.sessions import Session
+from rlwm_lab.tables.studies import Study
+from rlwm_lab.tables.uploads import TrialUpload, UploadedTrials
+
+
+def listed(db: Db, study: Study) -> Sequence[Row[TrialUpload, int, str, str]]:
+    """Each with its number of sessions and the least and greatest of their labels, newest first."""
+    rows = (
+        select(
+            TrialUpload, func.count(), func.min(Session.participant), func.max(Session.participant)
+        )
+        .join(UploadedTrials, UploadedTrials.upload_id == TrialUpload.id)
+        .join(Session, Session.id == UploadedTrials.session_id)
+        .where(TrialUpload.study_id == study.id)
+    )
+    return db.execute(rows.group_by(TrialUpload.id).order_by(TrialUpload.id.desc())).all()
+
+
+def remove(db: Db, study: Study, upload_id: int, *, by: Staff) -> None:
+    """As if it had never been made: its people do not count as erased."""
+    uploaded = select(UploadedTrials.session_id).filter_by(upload_id=upload_id)
+    people = set(
+        db.scalars(
+            select(Session.person_id).filter_by(study_id=study.id).where(Session.id.in_(uploaded))
+        )
+    )
+    later = select(Session.participant).where(
+        Session.person_id.in_(people), Session.id.not_in(uploaded)
+    )
+    if visit := db.scalar(later.limit(1)):
+        raise InputError(
+            f"{visit} is a visit that was added here to someone of this upload. "
+            "Erase that person first."
+        )
+    if n_removed := erase_people(db, study, people, "upload"):
+        detail = counted(n_removed, "participant")
+        book.record_for_study(db, study.id, "upload_removed", detail, by=by.name)
+        audit.record(db, by, "upload removed", detail, study=study)
+    db.execute(delete(TrialUpload).filter_by(id=upload_id, study_id=study.id))

@@ -1,0 +1,91 @@
+"""Storing sessions that were run elsewhere. They are fitted and analysed like the study's own."""
+
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import chain
+
+import pandas as pd
+from sqlalchemy import select
+
+from rlwm.errors import InputError
+from rlwm.trials import COLUMNS
+from rlwm_lab.services.jobs.updates import fit_now
+from rlwm_lab.services.labbook import book
+from rlwm_lab.services.results.decisions import group_label, spellings
+from rlwm_lab.services.results.frames import pack
+from rlwm_lab.services.studies.invitations import Invitee, invite_people
+from rlwm_lab.store.database import Db
+from rlwm_lab.store.schema import now
+from rlwm_lab.tables.results import Decision
+from rlwm_lab.tables.studies import Identity, Person, Study
+from rlwm_lab.tables.uploads import TrialUpload, UploadedTrials
+
+MAX_PEOPLE_IN_AN_UPLOAD = 5000
+MAX_LABEL_CHARACTERS = 100
+
+
+@dataclass
+class Visit:
+    number: int
+    group: str
+    packed: str
+
+
+def visits_by_person(trials: pd.DataFrame) -> dict[str, list[Visit]]:
+    """Only our own columns are kept: the others may hold names or free text."""
+    if trials["participant"].nunique() > MAX_PEOPLE_IN_AN_UPLOAD:
+        raise InputError(f"Upload at most {MAX_PEOPLE_IN_AN_UPLOAD:,} participants at a time.")
+    people: dict[str, list[Visit]] = {}
+    for label, theirs in trials.groupby("participant", sort=False):
+        person = _same_throughout(theirs, "person") or str(label)
+        if len(person) > MAX_LABEL_CHARACTERS or not person.isprintable():
+            raise InputError(f"{person!r:.40} is too long or too odd to label a participant.")
+        if not (theirs["phase"] == "learning").any():
+            raise InputError(f"Participant {label} has no learning trials.")
+        visits, stated = people.setdefault(person, []), _same_throughout(theirs, "visit")
+        number = int(stated) if re.fullmatch("[1-9][0-9]?", stated) else len(visits) + 1
+        if number in (visit.number for visit in visits):
+            raise InputError(f"Person {person} has visit {number} twice.")
+        group = group_label(_same_throughout(theirs, "group"))
+        visits.append(Visit(number, group, pack(theirs[[*COLUMNS[1:], "n_actions"]])))
+    return people
+
+
+def _same_throughout(trials: pd.DataFrame, column: str) -> str:
+    values = trials[column].dropna().unique() if column in trials else []
+    return str(values[0]) if len(values) == 1 else ""
+
+
+def require_new(db: Db, study: Study, labels: Collection[str]) -> None:
+    names = select(Identity.name).join(Person).where(Person.study_id == study.id)
+    if again := set(db.scalars(names)).intersection(labels):
+        raise InputError(
+            f"This study has a participant {min(again)} already. Leave that one out, "
+            "or upload into a new study."
+        )
+
+
+def store(
+    db: Db, study: Study, people: dict[str, list[Visit]], *, keep_labels: bool, by: str
+) -> None:
+    """A file's label may be a name or a recruitment ID, so it is stored as the person's name."""
+    require_new(db, study, people)
+    invitees = [
+        Invitee(
+            Identity(name=label),
+            code=label if keep_labels else "",
+            visits=[visit.number for visit in visits],
+        )
+        for label, visits in people.items()
+    ]
+    db.add(upload := TrialUpload(study_id=study.id, author=by))
+    sessions = invite_people(db, study, invitees)
+    groups = spellings(db, study.id, [visit.group for visit in chain(*people.values())])
+    for session, visit in zip(sessions, chain(*people.values()), strict=True):
+        session.status, session.learned_at = "complete", now()
+        db.add(UploadedTrials(session_id=session.id, upload_id=upload.id, packed=visit.packed))
+        db.add(Decision(session_id=session.id, group=groups[visit.group]))
+        book.record(db, session, "uploaded", by=by)
+    for session in sessions:
+        fit_now(db, session)

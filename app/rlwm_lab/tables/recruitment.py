@@ -1,0 +1,22 @@
+from sqlalchemy import Text
+from sqlalchemy.orm import Mapped, mapped_column, relationship
+
+from rlwm_lab.domain.platforms import PlatformName
+from rlwm_lab.store.schema import Table, belongs_to
+from rlwm_lab.tables.studies import Study
+from rlwm_lab.tokens import new_token
+
+
+class OpenLink(Table):
+    """The one link through which a platform sends its participants to a study."""
+
+    __tablename__ = "open_links"
+
+    study_id: Mapped[int] = belongs_to("studies", primary_key=True)
+    token: Mapped[str] = mapped_column(unique=True, default=lambda: new_token(16))
+    platform: Mapped[PlatformName] = mapped_column(Text)
+    is_open: Mapped[bool]
+    places: Mapped[int]
+    completion_url: Mapped[str]  # empty until the platform has shown it
+
+    study: Mapped[Study] = relationship()

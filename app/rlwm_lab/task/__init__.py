@@ -1,1 +1,0 @@
-"""The participant's page, and the texts on it."""

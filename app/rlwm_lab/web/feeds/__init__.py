@@ -1,0 +1,1 @@
+"""The sockets that keep staff's pages up to date."""

@@ -1,0 +1,1 @@
+"""Posted forms as the domain's types."""

@@ -1,0 +1,64 @@
+"""A study's steps and questions, read from their form. Their own types check them."""
+
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import FormData
+
+from rlwm.errors import InputError
+from rlwm.parsing import reason
+from rlwm_lab.domain.questions import Question
+from rlwm_lab.domain.steps import STEPS, Debrief, Step, Welcome
+from rlwm_lab.web.forms import fields
+
+Part = TypeVar("Part", bound=BaseModel)
+
+TASKS = {kind: step for kind, step in STEPS.items() if step.is_task}
+# Every row of the form has every kind's settings, and shows those of its own.
+SETTINGS = {
+    name: (field, [kind for kind, one in TASKS.items() if name in one.model_fields])
+    for step in TASKS.values()
+    for name, field in step.model_fields.items()
+    if name not in Step.model_fields
+}
+
+
+def read_steps(form: FormData) -> tuple[Step, ...]:
+    """The welcome, the steps of the form's rows, and the debrief."""
+    middle = []
+    for kind, start, *values in fields.rows(
+        form, *(f"step_{x}" for x in ("kind", "start", *SETTINGS))
+    ):
+        if kind not in TASKS:
+            raise InputError(f"A step must be one of {', '.join(TASKS)}.")
+        given = {name: value for name, value in zip(SETTINGS, values, strict=True) if value}
+        middle.append(_made(TASKS[kind], needs_release=start == "release", **given))
+    debrief = Debrief(needs_release=fields.text(form, "debrief_start") == "release")
+    return (Welcome(), *middle, debrief)
+
+
+def read_questions(form: FormData) -> tuple[Question, ...]:
+    names = ("name", "label", "kind", "choices", "required")
+    rows = fields.rows(form, *(f"question_{name}" for name in names))
+    bounds = iter(fields.rows(form, "question_minimum", "question_maximum"))
+    return tuple(_question(*row, *next(bounds, ("", ""))) for row in rows)
+
+
+def _question(*row: str) -> Question:
+    name, label, kind, lines, required, minimum, maximum = row
+    own: dict[str, object] = {}
+    if kind == "choice":
+        own = {"choices": list(dict.fromkeys(filter(None, map(str.strip, lines.splitlines()))))}
+    elif kind == "number":
+        own = {"minimum": minimum or None, "maximum": maximum or None}
+    return _made(Question, name=name, label=label, kind=kind, required=required == "yes", **own)
+
+
+def _made(part: type[Part], **values: object) -> Part:
+    try:
+        return part.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(
+            f"{values.get('name', 'A step')}, {problem['loc'][0]}: {reason(problem)}"
+        ) from None

@@ -1,0 +1,1 @@
+"""A module for each page or group of pages. `server.app` lists them."""

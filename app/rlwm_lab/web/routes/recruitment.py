@@ -1,0 +1,116 @@
+"""The open link, and the page on which a PI sets it up."""
+
+from datetime import timedelta
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Form, Request, Response
+from limits import RateLimitItemPerMinute
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+
+from rlwm_lab.domain import summary
+from rlwm_lab.domain.platforms import PLATFORMS, PlatformName
+from rlwm_lab.errors import NotFound
+from rlwm_lab.services.recruitment import completion, joining
+from rlwm_lab.services.studies import wording
+from rlwm_lab.tables.recruitment import OpenLink
+from rlwm_lab.web.access import CurrentStaff, OwnedStudy
+from rlwm_lab.web.dependencies import PostedForm, Transaction
+from rlwm_lab.web.edits import require_unchanged
+from rlwm_lab.web.forms import fields
+from rlwm_lab.web.pages import page, redirect, set_cookie
+
+router = APIRouter()
+
+COOKIE = "rlwm_recruit"
+COOKIE_LIFE = timedelta(days=365)
+# From one address, which a whole classroom may share. A guess is a try at someone's ID.
+MAX_REQUESTS = RateLimitItemPerMinute(300)
+MAX_GUESSES = RateLimitItemPerMinute(30, 5)
+_limiter = FixedWindowRateLimiter(MemoryStorage())
+SETTINGS = "/studies/{study_id}/settings/recruitment"
+
+
+@router.get("/join/{token}")
+@router.post("/join/{token}")
+def join(token: str, request: Request, db: Transaction) -> Response:
+    """A GET only shows a button, so that a link preview takes no place."""
+    pressed = request.method == "POST"
+    link = joining.find_link(db, token, lock=pressed)
+    if link is None:
+        raise NotFound("This link leads to no study. Check that it was copied whole.")
+    ids = PLATFORMS[link.platform].read_ids(request.query_params)
+    if not ids[0]:
+        return _door(request, link, "join_no_id", 400)
+    arrival, held = joining.Arrival(db, link, *ids), request.cookies.get(COOKIE, "")
+    if known := arrival.known_token(held):
+        return redirect(request, f"/p/{known}")
+    refusal, who = arrival.refusal(), (token, request.client.host if request.client else "")
+    is_guess = refusal or (pressed and arrival.visits and not arrival.is_proven_by(held))
+    if not _limiter.hit(MAX_REQUESTS, *who) or not (_limiter.hit if is_guess else _limiter.test)(
+        MAX_GUESSES, *who
+    ):
+        return _door(request, link, "join_busy", 429)
+    if refusal or not pressed:
+        return _door(request, link, refusal or "join_intro", 403 if refusal else 200)
+    theirs = arrival.admit(held)
+    # They have read the welcome and pressed Start, so the task's page goes straight on.
+    response = redirect(request, f"/p/{theirs}#welcomed")
+    set_cookie(request, response, COOKIE, theirs, COOKIE_LIFE, f"/join/{token}")
+    return response
+
+
+def _door(request: Request, link: OpenLink, key: str, status_code: int) -> Response:
+    procedure = link.study.procedure
+    words = partial(wording.say, procedure, procedure.language)
+    minutes = summary.minutes(link.study.design, procedure)
+    message = words(key, minutes=minutes, platform=PLATFORMS[link.platform].title)
+    is_open = status_code == 200
+    return page(
+        request,
+        "recruitment/join.html",
+        status_code,
+        language=procedure.language,
+        title=words("start_title"),
+        message=f"{words('start')}\n\n{message}" if is_open else message,
+        button=words("join_start") if is_open else None,
+    )
+
+
+@router.get(SETTINGS)
+def recruitment_page(study: OwnedStudy, request: Request, db: Transaction) -> Response:
+    return page(
+        request,
+        "recruitment/recruitment.html",
+        study=study,
+        link=(link := completion.link_of(db, study)),
+        shown=_shown(link),
+        platforms=PLATFORMS,
+        sample_consent_in=wording.languages_with_sample_consent(db, study),
+        taken=joining.places_taken(db, study.id),
+    )
+
+
+@router.post(SETTINGS)
+def save_recruitment(
+    study: OwnedStudy,
+    staff: CurrentStaff,
+    platform: Annotated[PlatformName, Form()],
+    places: Annotated[int, Form(ge=1, le=joining.MAX_PLACES)],
+    form: PostedForm,
+    request: Request,
+    db: Transaction,
+) -> Response:
+    if url := fields.text(form, "completion_url"):
+        PLATFORMS[platform].check_completion_url(url)
+    require_unchanged(form, _shown(completion.link_of(db, study)))
+    is_open = "is_open" in form
+    completion.save_link(
+        db, study, platform=platform, places=places, url=url, is_open=is_open, by=staff.name
+    )
+    return redirect(request, SETTINGS.format(study_id=study.id), "Saved.")
+
+
+def _shown(link: OpenLink | None) -> object:
+    return link and (link.platform, link.places, link.completion_url, link.is_open)

@@ -1,0 +1,122 @@
+"""A study's results, exclusions and fit settings. These pages read what the worker has stored."""
+
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi.responses import HTMLResponse
+
+from rlwm.models.catalog import MODELS, FitSettings, find_models
+from rlwm_lab.services.jobs import queue, updates
+from rlwm_lab.services.results import decisions, stored
+from rlwm_lab.services.studies.rules import note_change
+from rlwm_lab.services.studies.versions import differences
+from rlwm_lab.web.access import CurrentStaff, OwnedStudy
+from rlwm_lab.web.dependencies import PostedForm, Transaction
+from rlwm_lab.web.edits import require_unchanged
+from rlwm_lab.web.middleware import policy
+from rlwm_lab.web.pages import page, redirect
+
+router = APIRouter(prefix="/studies/{study_id}")
+
+PEOPLE_A_PAGE = 250
+
+
+@router.get("/results")
+def results(request: Request, study: OwnedStudy, db: Transaction) -> Response:
+    return page(
+        request,
+        "results/results.html",
+        study=study,
+        result=stored.result(db, study.id),
+        progress=stored.progress(db, study.id),
+        failed=stored.failed_jobs(db, study.id),
+    )
+
+
+@router.get("/results/progress")
+def progress(study: OwnedStudy, db: Transaction) -> dict[str, str | int]:
+    return stored.progress(db, study.id)
+
+
+@router.get("/results/report")
+def report(study: OwnedStudy, db: Transaction) -> Response:
+    # The report's own <meta> narrows this to its one style sheet.
+    rules = policy(default_src="'none'", style_src="'unsafe-inline'")
+    return HTMLResponse(stored.report(db, study.id), headers={"Content-Security-Policy": rules})
+
+
+@router.post("/results/update")
+def update(request: Request, study: OwnedStudy, db: Transaction) -> Response:
+    updates.update_now(db, study.id)
+    return redirect(request, f"/studies/{study.id}/results")
+
+
+@router.post("/jobs/{job_id}/retry")
+def retry(request: Request, study: OwnedStudy, job_id: int, db: Transaction) -> Response:
+    queue.retry(db, study.id, job_id)
+    return redirect(request, f"/studies/{study.id}/results", "The job will be tried again.")
+
+
+@router.get("/results/people")
+def people(
+    request: Request,
+    study: OwnedStudy,
+    db: Transaction,
+    start: Annotated[int, Query(ge=0, le=10**9)] = 0,
+) -> Response:
+    rows = decisions.listed(db, study.id, start, PEOPLE_A_PAGE + 1)
+    return page(
+        request, "results/people.html", study=study, rows=rows, start=start, size=PEOPLE_A_PAGE
+    )
+
+
+@router.post("/results/people")
+def decide(
+    request: Request,
+    study: OwnedStudy,
+    staff: CurrentStaff,
+    db: Transaction,
+    form: PostedForm,
+    decision: Annotated[Literal["exclude", "include", "group"], Form()],
+    session: Annotated[list[int], Form(default_factory=list)],
+    reason: Annotated[str, Form()] = "",
+    group: Annotated[str, Form()] = "",
+    start: Annotated[int, Form(ge=0)] = 0,
+) -> Response:
+    require_unchanged(form, *decisions.standing(db, study.id, session))
+    if decision == "exclude":
+        decisions.exclude(db, study.id, session, reason, by=staff.name)
+    elif decision == "include":
+        decisions.include(db, study.id, session, by=staff.name)
+    else:
+        decisions.set_group(db, study.id, session, group, by=staff.name)
+    path = f"/studies/{study.id}/results/people?start={start}"
+    return redirect(request, path, "Saved. The results are being computed again.")
+
+
+@router.get("/settings/fitting")
+def fitting(request: Request, study: OwnedStudy, db: Transaction) -> Response:
+    chosen = updates.fit_settings(db, study.id)
+    return page(request, "results/fitting.html", study=study, chosen=chosen, models=MODELS)
+
+
+@router.post("/settings/fitting")
+def refit(
+    request: Request,
+    study: OwnedStudy,
+    staff: CurrentStaff,
+    db: Transaction,
+    form: PostedForm,
+    model: Annotated[list[str], Form(default_factory=list)],
+    min_rt_ms: Annotated[float | None, Form(ge=0, le=60_000)] = None,
+    seed: Annotated[int, Form(ge=0, lt=2**32)] = 0,
+) -> Response:
+    models = tuple(one.name for one in find_models(model))
+    require_unchanged(form, before := updates.fit_settings(db, study.id))
+    after = FitSettings(models=models, min_rt_ms=min_rt_ms, seed=seed)
+    count = updates.refit(db, study.id, after)
+    note_change(db, study, f"fitting: {differences(before, after) or 'as before'}", by=staff.name)
+    notice = f"Saved. Sessions being fitted again: {count:,}." if count else "Saved."
+    return redirect(
+        request, f"/studies/{study.id}/{'results' if count else 'settings/fitting'}", notice
+    )

@@ -1,0 +1,86 @@
+"""The participant's page. Fetching it changes nothing, because messaging apps fetch links."""
+
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from babel import negotiate_locale
+from fastapi import APIRouter, Request, Response
+
+from rlwm_lab.domain.procedure import LANGUAGES, Language
+from rlwm_lab.domain.texts import default_texts
+from rlwm_lab.services.intake import links
+from rlwm_lab.services.sessions.lifecycle import snapshot_of
+from rlwm_lab.web.dependencies import Transaction
+from rlwm_lab.web.pages import page, redirect
+
+router = APIRouter()
+
+SCRIPTS = files("rlwm_frontend") / "static" / "task"
+WORKER = "offline-worker.js"
+# Cross-origin isolation, for which browsers give a finer clock.
+ISOLATED = {
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Embedder-Policy": "require-corp",
+}
+STATUS_CODES = {"invited": 200, "running": 200, "gone": 404}
+
+
+@router.get(f"/{WORKER}")
+def offline_worker() -> Response:
+    """It is not under /static, because a worker serves only pages below its own address."""
+    return Response((SCRIPTS / WORKER).read_bytes(), 200, ISOLATED, "text/javascript")
+
+
+@router.api_route("/p/{token}", methods=["GET", "HEAD"], include_in_schema=False)
+def participant_page(token: str, request: Request, db: Transaction) -> Response:
+    """A wrong or used link gets the scripts too: the browser may have data to send or to erase."""
+    session, _ = links.find(db, token)
+    if session is None and (whole := links.completed(db, token)):
+        return redirect(request, f"/p/{whole}")
+    language, wording = _browser_language(request), {}
+    if session:
+        procedure = (
+            snapshot_of(db, session).procedure if session.started_at else session.study.procedure
+        )
+        language = session.language or procedure.language
+        wording = procedure.texts.get(language, {})
+    details = session.details if session and session.status == "complete" else None
+    boot: dict[str, Any] = {
+        "base": request.scope["root_path"],
+        "token": token,
+        "status": session.status if session else "gone",
+        "language": language,
+        "defaults": default_texts(language),
+        "wording": wording,
+        "completion_code": details and details.completion_code,
+        "redirect_url": details and details.redirect_url,
+    }
+    texts = boot["defaults"] | wording
+    response = page(
+        request,
+        "task/session.html",
+        STATUS_CODES.get(boot["status"], 410),
+        language=language,
+        title=texts["page_title"],
+        texts=texts,
+        boot=boot,
+        modules=_modules(),
+    )
+    response.headers.update(ISOLATED)
+    return response
+
+
+def _browser_language(request: Request) -> Language:
+    asked = request.headers.get("accept-language", "").replace("-", "_").split(",")
+    names = [one.partition(";")[0].strip() for one in asked]
+    best = negotiate_locale(names, LANGUAGES, aliases={"pt": "pt_BR", "pt_pt": "pt_BR"}) or ""
+    return next((one for one in LANGUAGES if one.lower() == best.lower()), "en")
+
+
+@cache
+def _modules() -> list[str]:
+    """Named in the page, so that a slow line fetches them together and not import by import."""
+    steps = (f"steps/{file.name}" for file in (SCRIPTS / "steps").iterdir())
+    names = [*(file.name for file in SCRIPTS.iterdir()), *steps]
+    return sorted(name for name in names if name.endswith(".js") and name != WORKER)

@@ -1,0 +1,89 @@
+/** The first step: consent, identity, the study's questions, and the check of the equipment. */
+
+import { checkEquipment } from "../equipment.js";
+import { choice, field } from "../fields.js";
+
+/** @import { Extra, StepModule } from "../types.js" */
+/** @import { StepContext } from "../step-context.js" */
+/** @typedef {(context: StepContext) => Promise<import("../store.js").Change>} Part */
+
+/** @param {StepContext} context */
+async function welcome(context) {
+  const { asks_identity, questions } = context.procedure;
+  await context.start();
+  await context.once("consent", () => consent(context));
+  if (asks_identity) await context.once("identity", () => identity(context));
+  if (questions.length) await context.once("questions", () => answers(context));
+  await checkEquipment(context);
+}
+
+/** @type {Part} */
+async function consent(context) {
+  for (;;) {
+    // The text can be amended while someone is reading it, and only the new one can be agreed to.
+    const inForce = () => context.app.store.place?.state.consent;
+    const { texts } = context.app.stage.setup;
+    const { version, text } = inForce() ?? {
+      version: context.procedure.consent_version,
+      text: texts.consent,
+    };
+    const note = text === texts.consent ? undefined : "consent_changed";
+    texts.consent = text;
+    const { button } = await context.ask(
+      "consent",
+      { note },
+      () => (inForce()?.text ?? text) !== text,
+    );
+    if (!button) continue;
+    const agreed = button === "agree";
+    if (!agreed && (await context.ask("decline")).button === "back") continue;
+    return (place, add) => {
+      add({ kind: "consent", version, agreed });
+      if (!agreed) place.left = place.state.is_guest ? "requested" : "declined";
+    };
+  }
+}
+
+/** @type {Part} */
+async function identity(context) {
+  const { fields } = await context.ask("identity");
+  return (_, add) => add({ kind: "identity", name: fields.name, contact: fields.contact });
+}
+
+/** @type {Part} */
+async function answers(context) {
+  const { fields } = await context.ask("questions");
+  const given = context.procedure.questions
+    .map(({ name }, index) => [name, fields[`answer_${index}`]])
+    .filter(([, answer]) => answer);
+  return (_, add) => add({ kind: "answers", answers: Object.fromEntries(given) });
+}
+
+/** @type {Extra} */
+const identityFields = (_, setup) => [
+  field(setup, setup.texts.identity_name, { name: "name", required: true, autocomplete: "name" }),
+  field(setup, setup.texts.identity_contact, { name: "contact" }),
+];
+
+/** @type {Extra} */
+const questions = (_, setup) =>
+  setup.questions.map(({ name, kind, label, choices, required, minimum, maximum }, index) => {
+    const question = label || setup.texts[`question_${name}`] || name;
+    const input = { name: `answer_${index}`, required };
+    if (kind === "text") return field(setup, question, input);
+    const range = { min: `${minimum ?? ""}`, max: `${maximum ?? ""}`, step: "any" };
+    if (kind === "number") return field(setup, question, { ...input, type: "number", ...range });
+    const options = choices.map((value) => [value, setup.texts[`choice_${value}`] ?? value]);
+    return choice(setup, question, input, options);
+  });
+
+/** @type {StepModule} */
+export const step = {
+  run: welcome,
+  pages: {
+    consent: { buttons: ["agree", "decline"] },
+    decline: { buttons: ["back", "end"] },
+    identity: { buttons: ["continue"], extra: identityFields },
+    questions: { buttons: ["continue"], extra: questions },
+  },
+};

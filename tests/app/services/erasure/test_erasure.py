@@ -1,0 +1,155 @@
+import secrets
+
+from sqlalchemy import select, text, update
+
+from rlwm_lab.services.erasure import scrubbing
+from rlwm_lab.services.erasure.rules import delete_study, erase_person, erased_count
+from rlwm_lab.services.jobs import queue
+from rlwm_lab.services.jobs.updates import ANALYZE_STUDY
+from rlwm_lab.store.schema import Table, now
+from rlwm_lab.tables.accounts import AuditEntry
+from rlwm_lab.tables.erasure import Erasure
+from rlwm_lab.tables.jobs import Job
+from rlwm_lab.tables.presence import Presence
+from rlwm_lab.tables.results import GroupResult, GroupTable
+from rlwm_lab.tables.sessions import Trial
+from rlwm_lab.tables.studies import Identity, Person, Study
+from tests.support.offline import files_holding, migrated
+from tests.support.waiting import eventually
+from tests.support.wire import Wire, next_message
+
+
+def erase(lab, session):
+    with lab.database.write() as db:
+        erase_person(db, db.get(Person, session.person_id), by=None)
+
+
+def tables_holding(lab, session):
+    """The tables with a row that points at this session or its person."""
+    ids = {"session_id": session.id, "person_id": session.person_id}
+    with lab.database.read() as db:
+        return {
+            table.name
+            for table in Table.metadata.sorted_tables
+            for name, id_ in ids.items()
+            if name in table.c and db.execute(select(table).filter_by(**{name: id_})).first()
+        }
+
+
+def test_every_row_that_points_at_a_person_or_a_study_goes_with_them(sqlite_lab):
+    kept_on_purpose = {"erasures"}
+    for table in Table.metadata.sorted_tables:
+        for column in table.c:
+            if column.name in ("session_id", "person_id", "study_id"):
+                cascades = any(key.ondelete == "CASCADE" for key in column.foreign_keys)
+                assert cascades or table.name in kept_on_purpose, column
+
+
+def test_erasure_leaves_a_count_and_a_late_outbox_brings_nobody_back(lab):
+    study = lab.new_study()
+    gone, stays = lab.invite(study, 2)
+    secret = f"Secret-{secrets.token_hex(4)}"
+    wire, other = Wire(lab.link(gone)), Wire(lab.link(stays))
+    other.send(other.welcome())
+    wire.send(wire.welcome())
+    wire.send([wire.record("identity", name=secret), wire.record("chat", text=f"I am {secret}")])
+    assert lab.rows(Identity, stated_name=secret)
+    assert {"lab_book", "identities"} <= tables_holding(lab, gone)
+    before = tables_holding(lab, stays)
+
+    with wire.socket() as socket:
+        next_message(socket, "state")
+        erase(lab, gone)
+        assert next_message(socket, "problem")["code"] == "gone"
+    assert wire.send(wire.trials(5))["code"] == "gone"
+
+    assert tables_holding(lab, gone) == {"erasures"}
+    assert tables_holding(lab, stays) >= before
+    with lab.database.read() as db:
+        assert erased_count(db, study.id) == 1
+    [entry] = lab.rows(AuditEntry, study=study.name)
+    assert (entry.action, entry.detail) == ("erasure", "one participant")
+    [newcomer] = lab.invite(study)
+    assert newcomer.participant == "P003"
+    assert secret not in lab.log
+    assert gone.token not in lab.log
+
+
+def test_the_running_server_clears_a_name_from_sqlites_files(new_lab):
+    lab = new_lab(worker=False).start()
+    [session] = lab.invite(lab.new_study())
+    wire = Wire(lab.link(session))
+    wire.send([*wire.welcome(), wire.record("chat", text="I am Rumpelstiltskin")])
+    assert files_holding(lab, "Rumpelstiltskin")
+
+    erase(lab, session)
+    eventually(lambda: lab.rows(Erasure, scrubbed=True))
+    assert not files_holding(lab, "Rumpelstiltskin", session.token)
+
+
+def test_a_large_file_is_rewritten_once_nobody_is_taking_part(new_lab, monkeypatch):
+    monkeypatch.setattr(scrubbing, "QUICK_BYTES", 0)
+    lab = migrated(new_lab())
+    queue.create_tables(lab.database)
+    gone, stays = lab.invite(lab.new_study(), 2)
+    with lab.database.write() as db:
+        db.add(
+            Presence(session_id=stays.id, online=True, heard_at=now(), heard_by="", transport="")
+        )
+        # Leaves a stale copy for certain, as moving rows between pages does now and then.
+        db.execute(text("PRAGMA secure_delete = OFF"))
+        erase_person(db, db.get(Person, gone.person_id), by=None)
+    scrubbing.scrub(lab.database)
+    assert not lab.rows(Erasure, scrubbed=True)
+    assert files_holding(lab, gone.token) == ["rlwm.db"]
+
+    with lab.database.write() as db:
+        db.execute(update(Presence).values(online=False))
+    scrubbing.scrub(lab.database)
+    assert lab.rows(Erasure, scrubbed=True)
+    assert not files_holding(lab, gone.token)
+
+
+def test_fits_and_group_results_go_at_once_and_are_computed_again(sqlite_lab):
+    lab, study = sqlite_lab, sqlite_lab.new_study()
+    gone, stays = lab.invite(study, 2)
+    lab.play([gone, stays])
+    eventually(lambda: lab.rows(GroupResult, study_id=study.id), 200)
+
+    def group_results(db):
+        report = select(GroupResult.report).filter_by(study_id=study.id)
+        tables = select(GroupTable.packed).filter_by(study_id=study.id)
+        return "".join([*db.scalars(report), *db.scalars(tables)])
+
+    with lab.database.write() as db:
+        assert f'"{gone.participant}"' in group_results(db)
+        under_way = Job(kind=ANALYZE_STUDY, study_id=study.id, state="running")
+        db.add(under_way)
+        erase_person(db, db.get(Person, gone.person_id), by=None)
+        assert not group_results(db)
+    # Without its row, a job that has read the person already stores nothing.
+    assert not lab.rows(Job, id=under_way.id)
+    assert tables_holding(lab, gone) == {"erasures"}
+
+    eventually(lambda: lab.rows(GroupResult, study_id=study.id), 200)
+    with lab.database.read() as db:
+        assert f'"{gone.participant}"' not in group_results(db)
+        assert f'"{stays.participant}"' in group_results(db)
+
+
+def test_deleting_a_study_takes_its_rehearsals_and_tells_their_browsers(lab):
+    study, rehearsal, other = lab.new_study(), lab.new_study(), lab.new_study()
+    with lab.database.write() as db:
+        db.get(Study, rehearsal.id).parent_id = study.id
+    [session], [rehearsed], [bystander] = map(lab.invite, (study, rehearsal, other))
+    lab.play([session])
+    assert lab.rows(Trial, session_id=session.id)
+
+    with Wire(lab.link(rehearsed)).socket() as socket:
+        next_message(socket, "state")
+        with lab.database.write() as db:
+            delete_study(db, db.get(Study, study.id), by=None)
+        assert next_message(socket, "problem")["code"] == "gone"
+    assert not tables_holding(lab, session) | tables_holding(lab, rehearsed)
+    assert lab.session(bystander)
+    assert lab.rows(AuditEntry, study=study.name, action="erasure")

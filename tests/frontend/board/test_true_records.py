@@ -1,0 +1,131 @@
+"""What staff see is what happened, when it happened, and no button turns into another."""
+
+import time
+
+from playwright.sync_api import expect
+
+from rlwm_lab.tables.alerts import Alert
+from rlwm_lab.tables.sessions import SetAside, Trial
+from tests.support.staff import log_in, staff_client
+from tests.support.supervision import NO_PRACTICE, Participant, at_work
+from tests.support.waiting import eventually
+from tests.support.wire import Wire
+
+A_DAY_MS = 86_400_000
+SLEEP_AN_HOUR = "{ const now = Date.now; Date.now = () => now() + 3600000; }"
+
+
+def watch(page, lab, session):
+    log_in(page, lab)
+    page.goto(f"{lab.url}/sessions/{session.id}")
+    return page
+
+
+def click_where(page, box):
+    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    page.wait_for_timeout(500)
+
+
+def test_trials_after_a_stop_are_set_aside_however_wrong_their_clock_is(lab):
+    one = at_work(lab)
+    before = one.trials(3)
+    time.sleep(1)
+    staff_client(lab).post(f"{one.path}/stop", data={"reason": "Guessing"}).raise_for_status()
+    records = before + one.trials(41)
+    for record in records:
+        record["client_time_ms"] -= A_DAY_MS
+    one.post(
+        {"type": "records", "run": 1, "records": records, "sent_ms": time.time() * 1000 - A_DAY_MS}
+    )
+    assert len(lab.rows(Trial, session_id=one.id)) == 3
+    assert len(lab.rows(SetAside, session_id=one.id, late=True)) == 41
+    assert lab.rows(Alert, session_id=one.id, kind="played_on", detail="41 trials", active=True)
+
+
+def test_what_is_done_offline_keeps_its_own_time(visit, wifi):
+    one = visit()
+    one.person.play(trials=1)
+    wifi.drop()
+    one.person.ask_for_help()
+    time.sleep(3)
+    one.person.say("Still here")
+    wifi.is_down = False
+    [chat], [call] = eventually(lambda: one.entries("chat")), one.entries("help_asked")
+    assert (chat.time - call.time).total_seconds() > 2.9
+
+
+def test_onsets_allow_for_a_sleep_in_which_the_pages_clock_stood_still(visit):
+    one = visit()
+    one.person.play(trials=1)
+    one.page.evaluate(SLEEP_AN_HOUR)
+    one.person.play(trials=2)
+    first, _, third = one.await_trials(3)
+    assert 3600 < (third.client_time_ms - first.client_time_ms) / 1000 < 3660
+
+
+def test_an_order_is_requested_until_the_browser_has_it(visit, wifi, new_page):
+    one = visit()
+    one.person.play(trials=1)
+    page = watch(new_page(), one.lab, one.session)
+    summary, chat = page.locator("[data-part=summary]"), page.locator(".chat")
+    wifi.drop()
+    one.control("pause")
+    one.control("chat", text="Sorry, we must stop")
+    expect(summary).to_contain_text("Pause requested", timeout=10_000)
+    expect(chat).to_contain_text("Not delivered yet")
+    wifi.is_down = False
+    expect(summary).to_contain_text("Pause delivered")
+    expect(chat).to_contain_text("Delivered, not shown yet")
+
+    wifi.drop()
+    one.control("stop", reason="Unwell")
+    expect(summary).to_have_text("Stop requested")
+    wifi.is_down = False
+    one.person.sees("stopped")
+    expect(one.page.locator(".stage")).to_contain_text("Sorry, we must stop")
+    expect(summary).to_have_text("Stopped")
+    expect(chat).to_contain_text("Shown")
+
+
+def test_a_colleagues_pause_does_not_turn_mine_into_a_resume(sqlite_lab, new_page):
+    one = at_work(sqlite_lab)
+    page = watch(new_page(), sqlite_lab, one.session)
+    pause = page.get_by_role("button", name="Pause")
+    pause.hover()
+    box = pause.bounding_box()
+    staff_client(sqlite_lab).post(f"{one.path}/pause")
+    expect(page.get_by_role("button", name="Resume")).to_be_enabled()
+    click_where(page, box)
+    assert sqlite_lab.session(one.session).paused
+
+
+def test_a_colleagues_acknowledgement_does_not_turn_mine_into_a_release(sqlite_lab, new_page):
+    lab, page = sqlite_lab, new_page()
+    study = lab.new_study(NO_PRACTICE, supervised=True, asks_identity=False)
+    one = Participant(lab, study)
+    with one.online():
+        eventually(lambda: "waiting_for_release" in one.active())
+    log_in(page, lab)
+    page.goto(f"{lab.url}/studies/{study.id}/board")
+    acknowledge = page.get_by_role("button", name="Acknowledge")
+    acknowledge.hover()
+    box = acknowledge.bounding_box()
+    staff_client(lab).post(f"{one.path}/acknowledge", data={"kind": "connection_lost"})
+    expect(page.get_by_role("button", name="Release", exact=True)).to_be_visible()
+    click_where(page, box)
+    assert not one.entries("step_released")
+
+
+def test_an_identity_is_confirmed_only_once_typed_and_again_if_retyped(sqlite_lab, new_page):
+    [session] = sqlite_lab.invite(sqlite_lab.new_study(supervised=True))
+    wire, staff = Wire(sqlite_lab.link(session)), staff_client(sqlite_lab)
+    assert "not typed a name" in staff.post(f"/sessions/{session.id}/confirm-identity").text
+    page = watch(new_page(), sqlite_lab, session)
+    confirm = page.get_by_role("button", name="Confirm identity")
+    expect(confirm).to_be_disabled()
+    wire.send([wire.record("consent", version=1, agreed=True), wire.record("identity", name="One")])
+    confirm.click()
+    expect(confirm).to_be_hidden()
+    wire.send([wire.record("identity", name="Another")])
+    expect(page.locator("[data-part=stated]")).to_have_text("Another")
+    expect(confirm).to_be_enabled()

@@ -1,0 +1,110 @@
+"""A PI sets a study up in the browser."""
+
+import secrets
+
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from rlwm.design import PRESETS
+from rlwm_lab.tables.sessions import Session
+from rlwm_lab.tables.studies import Study
+from tests.support.browser import serious_violations
+from tests.support.staff import log_in
+
+
+@pytest.fixture
+def page(sqlite_lab, new_page):
+    """A PI's page, on the overview of the study that they have just made, which is `.study()`."""
+    page, name, errors = new_page(timezone_id="America/Sao_Paulo"), secrets.token_hex(4), []
+    page.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
+    log_in(page, sqlite_lab, "pi")
+    page.goto(sqlite_lab.url)
+    page.get_by_label("Name").fill(name)
+    page.get_by_label("Short").check()
+    page.get_by_role("button", name="Create study").click()
+    expect(page.get_by_role("heading", name=name)).to_be_visible()
+    page.root, page.study = page.url, lambda: sqlite_lab.rows(Study, name=name)[0]
+    yield page
+    assert not errors
+
+
+def press(page, button):
+    with page.expect_navigation():
+        page.get_by_role("button", name=button, exact=True).click()
+    expect(page.locator(".message.good")).to_be_visible()
+
+
+def test_the_design_form_holds_every_preset_and_explains_itself(sqlite_lab, page):
+    assert not serious_violations(page)
+    for name, preset in PRESETS.items():
+        page.goto(f"{page.root}/settings/design?preset={name}")
+        press(page, "Save design")
+        assert page.study().design == preset
+    page.get_by_label("Response keys").fill("f")
+    expect(page.locator("output")).to_contain_text("“Response keys” needs at least 2")
+    page.get_by_label("Response keys").fill("F, j")
+    page.get_by_label("Set sizes").fill("2,4, 2 2")
+    expect(page.locator("output")).to_contain_text("4 blocks, 50 learning trials")
+    assert not serious_violations(page)
+
+    with page.context.expect_page() as opened:
+        page.get_by_role("button", name="Try it").click()
+    opened.value.wait_for_url("**/p/*")
+    [preview] = sqlite_lab.rows(Study, parent_id=page.study().id)
+    assert preview.design == PRESETS["short"].changed(keys=("f", "j"), set_sizes=(2, 4, 2, 2))
+    assert page.study().design == PRESETS["short"]
+
+
+def test_steps_texts_and_pictures_are_edited_in_place(page, tmp_path):
+    before = page.study().procedure
+    for section, button in (("texts", "Save texts"), ("steps", "Save")):
+        page.goto(f"{page.root}/settings/{section}")
+        assert not serious_violations(page)
+        press(page, button)
+        assert page.study().procedure == before
+
+    steps = page.locator("#steps li")
+    steps.nth(1).get_by_role("button", name="Remove").click()
+    page.get_by_role("button", name="Add a step").click()
+    steps.last.get_by_label("Link").fill("https://example.org/stroop")
+    steps.last.get_by_role("button", name="Move up").click()
+    press(page, "Save")
+    kinds = [step.kind for step in page.study().procedure.steps]
+    assert kinds == ["welcome", "learning", "outside", "test", "debrief"]
+
+    for category, colour in (("Cars", "red"), ("Hats", "blue")):
+        (tmp_path / category).mkdir()
+        Image.new("RGB", (9, 9), colour).save(tmp_path / category / "one.png")
+    page.goto(f"{page.root}/settings/pictures")
+    page.get_by_label("Folder").set_input_files(tmp_path)
+    press(page, "Upload folder")
+    expect(page.locator("form h3")).to_have_text(["cars", "hats"])
+    assert not serious_violations(page)
+
+
+def test_people_are_imported_booked_and_found_on_their_day(sqlite_lab, page):
+    page.get_by_role("link", name="Participants", exact=True).click()
+    page.get_by_role("button", name="Import a spreadsheet").click()
+    rows = b"name;appointment\n<i>First</i>;03/04/2020 23:00\nSecond;\n"
+    page.get_by_label("File", exact=True).set_input_files(
+        {"name": "list.csv", "mimeType": "text/csv", "buffer": rows}
+    )
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_role("alert")).to_contain_text("day or the month first")
+    page.get_by_label("Dates").select_option("day_first")
+    press(page, "Import")
+    assert not serious_violations(page)
+
+    page.get_by_role("link", name="P002").click()
+    page.get_by_label("Appointment, on their clock").fill("2020-04-03T18:00")
+    page.get_by_label("Their time zone").fill("Lisbon")
+    press(page, "Book")
+    [_, second] = sqlite_lab.rows(Session, study_id=page.study().id)
+    expect(page.locator(".letter")).to_contain_text(sqlite_lab.link(second))
+    assert not serious_violations(page)
+
+    page.goto(f"{sqlite_lab.url}/today?day=2020-04-03", wait_until="commit")
+    expect(page.locator("tbody th")).to_have_text(["14:00", "23:00"])
+    expect(page.locator("tbody")).to_contain_text("<i>First</i>")
+    assert not serious_violations(page)

@@ -1,0 +1,189 @@
+"""The steps from the link to the completion code."""
+
+import re
+
+import httpx
+import pytest
+from playwright.sync_api import expect
+
+from rlwm.design import PRESETS
+from rlwm_lab.domain.procedure import Procedure
+from rlwm_lab.domain.questions import Question
+from rlwm_lab.domain.steps import Outside, Welcome
+from rlwm_lab.tables.sessions import GoNoGoTrial
+from rlwm_lab.tables.studies import Identity, Study
+from tests.frontend.task.visit import ONE_BLOCK, Visit
+from tests.support.participant import TINY
+from tests.support.waiting import eventually
+
+ROUND_TRIP = re.compile(r'"round_trip_ms":\d')
+ANDROID = "Mozilla/5.0 (Linux; Android 14) AppleWebKit/537.36 Chrome/130.0 Mobile Safari/537.36"
+
+
+def keys(page, *names):
+    for name in names:
+        page.keyboard.press(name)
+
+
+def test_whole_session_by_keyboard_alone_stores_what_was_said_and_pressed(visit, new_page):
+    page, errors, heard = new_page(), [], []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda text: heard.append(text)))
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    design = TINY.changed(practice_trials=2, practice_set_size=2, go_no_go_practice_trials=2)
+    one = visit(design, page=page, **dict(Procedure()))
+    person = one.person
+    person.play("consent")
+    keys(page, "Space", "Tab", "Enter")  # a stray space is no consent
+    person.sees("identity")
+    keys(page, "Tab", *"Ana", "Enter")
+    person.sees("questions")
+    keys(page, "Tab", "3", "1", "Tab", "ArrowRight", "Tab", "Enter")
+    person.sees("room")
+    person.play("break")
+    expect(page.locator("progress")).to_have_attribute("value", "0.5")
+    eventually(lambda: page.evaluate("true") and any(map(ROUND_TRIP.search, heard)))
+    person.play("debrief")
+    keys(page, "Tab", *"Fun", "Tab", "Enter")
+    person.sees("complete")
+
+    expect(page.locator(".code")).to_have_text(one.details.completion_code)
+    assert [trial.action for trial in one.trials] == person.pressed
+    phases = [trial.phase for trial in one.trials]
+    assert phases == ["practice"] * 2 + ["learning"] * 8 + ["test"] * 4
+    assert one.trials[-1].round_trip_ms > 0
+    assert [bool(trial.feedback_ms) for trial in one.trials] == [True] * 10 + [False] * 4
+    assert len(one.lab.rows(GoNoGoTrial, session_id=one.session.id)) == 4
+    assert one.lab.rows(Identity, person_id=one.session.person_id)[0].stated_name == "Ana"
+    assert one.details.answers == {"age": "31", "sex": "male"}
+    assert [entry.text for entry in one.entries("comment")] == ["Fun"]
+    system = one.details.system
+    assert system.isolated
+    assert system.clock_resolution_ms < 0.1 < system.refresh_hz
+    assert not errors
+    assert not one.set_aside
+    one.await_empty_browser()
+
+    assert page.reload().status == 410
+    expect(page.locator(".stage")).to_contain_text("This link has been used")
+    expect(page.locator(".code")).to_have_text(one.details.completion_code)
+
+
+def test_blocks_that_end_on_performance_end_where_the_server_ends_them(visit):
+    design = ONE_BLOCK.changed(
+        presentations=2, max_presentations=9, stop_correct=2, stop_window=2, keys=("j", "k")
+    )
+    one = visit(design)
+    one.person.play("stimulus")
+    with one.lab.database.read() as db:
+        [block] = db.get(type(one.details), one.session.id).snapshot.plan.learning
+    outcomes = []
+    while not block.is_over(outcomes):
+        right = block.correct_actions[block.sequence[len(outcomes)] - 1]
+        outcomes.append(len(outcomes) != 2)
+        one.person.play("stimulus")
+        one.person.press(right if outcomes[-1] else 3 - right)
+    one.person.sees("complete")
+    assert [trial.correct for trial in one.trials] == outcomes
+    assert len(outcomes) < len(block.sequence)
+
+
+def test_wrong_answer_in_the_quiz_leads_back_to_the_instructions(visit):
+    one = visit()
+    one.person.play("quiz")
+    for option in one.page.locator("legend + .option input").all():
+        option.check()
+    one.person.click("continue")
+    one.person.sees("quiz_failed")
+    keys(one.page, "Space")
+    one.person.sees("instructions")
+    eventually(lambda: one.entries("comprehension_failed"))
+
+
+def test_declining_is_confirmed_and_ends_the_session(visit):
+    one = visit()
+    one.person.play("consent")
+    for button in ("decline", "back", "decline", "end"):
+        one.person.click(button)
+    one.person.sees("declined")
+    assert one.status == "declined"
+
+
+def test_consent_is_to_the_text_that_holds_when_start_is_pressed(visit):
+    one = visit()
+    one.person.sees("start")
+    wording = "<b>New</b> {terms}\n\n- one\n- two"
+    with one.lab.database.write() as db:
+        study = db.get(Study, one.study.id)
+        changes = {"texts": {"en": {"consent": wording}}, "consent_version": 2}
+        study.procedure = study.procedure.model_copy(update=changes)
+    one.person.play("consent")
+    expect(one.page.locator(".page p")).to_have_text("<b>New</b> {terms}")
+    expect(one.page.locator(".page li")).to_have_text(["one", "two"])
+    one.person.click("agree")
+    assert eventually(lambda: one.lab.session(one.session).consent_version) == 2
+
+
+def test_outside_task_opens_in_a_new_tab_and_optional_questions_may_stay_empty(visit, sqlite_lab):
+    outside = Outside(url=f"{sqlite_lab.url}/healthz?id={{participant}}")
+    question = Question(name="hand", kind="text", label="Hand", required=False)
+    one = visit(steps=(Welcome(), outside), questions=(question,))
+    one.person.play("outside")
+    with one.page.context.expect_page() as opened:
+        one.page.get_by_role("link").click()
+    opened.value.wait_for_url(f"**/healthz?id={one.session.participant}")
+    eventually(lambda: len(one.entries("step_started")) == 2)
+    one.person.play()
+    assert one.details.answers == {}
+
+
+def test_phone_is_turned_away_and_its_link_stays_good(visit, new_page):
+    size = {"width": 390, "height": 800}
+    one = visit(page=new_page(user_agent=ANDROID, is_mobile=True, has_touch=True, viewport=size))
+    one.person.sees("phone")
+    assert one.status == "invited"
+
+
+def test_small_window_is_asked_to_grow(visit, new_page):
+    page = new_page(viewport={"width": 500, "height": 600})
+    page.add_init_script("Element.prototype.requestFullscreen = () => Promise.reject()")
+    one = visit(page=page)
+    one.person.play("small_screen")
+    page.set_viewport_size({"width": 900, "height": 600})
+    one.person.play("equipment")
+
+
+def test_fetching_a_link_does_not_use_it_up(sqlite_lab):
+    one = Visit(sqlite_lab, sqlite_lab.url, language="es")
+    for method in ("GET", "HEAD", "GET"):
+        response = httpx.request(method, one.link, verify=False)
+        assert response.status_code == 200
+    assert 'lang="es"' in response.text
+    assert one.status == "invited"
+
+
+@pytest.mark.parametrize(
+    ("asked", "words"),
+    [
+        ("", "This link does not work"),
+        ("de-DE,de;q=0.9", "This link does not work"),
+        ("pt-PT,en;q=0.5", "Este link não funciona"),
+        ("pt-BR", "Este link não funciona"),
+        ("es-MX,es;q=0.9", "Este enlace no funciona"),
+    ],
+)
+def test_wrong_link_gets_a_plain_page_in_the_browsers_language(sqlite_lab, asked, words):
+    headers = {"Accept-Language": asked}
+    response = httpx.get(f"{sqlite_lab.url}/p/nothing", headers=headers, verify=False)
+    assert response.status_code == 404
+    assert f"<h1>{words}</h1>" in response.text
+
+
+def test_default_task_loads_in_under_500_kb_from_our_server_alone(visit, wifi, new_page):
+    page, addresses = new_page(), []
+    page.on("request", lambda request: addresses.append(request.url))
+    one = visit(PRESETS["weydmann2023"], page=page)
+    one.person.play("preview")
+    one.await_offline_copy()
+    assert sum("/pictures/" in line for line in wifi.requests) == 66
+    assert wifi.bytes_down < 500_000
+    assert all(address.startswith(wifi.url) for address in addresses)
