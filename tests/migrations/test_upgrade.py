@@ -18,6 +18,12 @@ from tests.support.staff import stranger
 from tests.support.waiting import eventually
 from tests.support.wire import Wire
 
+# That release guessed text encodings with a library that is no longer installed.
+ONLY_UTF_8 = """
+class UnicodeDammit:
+    def __init__(self, content, **_):
+        self.unicode_markup = content.decode()
+"""
 RELEASE = "d4afee6"
 PACKAGES = ("analysis", "app", "frontend", "migrations")
 
@@ -31,9 +37,8 @@ def released(tmp_path_factory):
     folder = tmp_path_factory.mktemp("released")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
-    # It guessed text encodings with a library that is no longer installed.
     (folder / "app" / "bs4").mkdir()
-    (folder / "app" / "bs4" / "dammit.py").write_text("EncodingDetector = UnicodeDammit = None")
+    (folder / "app" / "bs4" / "dammit.py").write_text(ONLY_UTF_8)
     return {"PYTHONPATH": os.pathsep.join(str(folder / one) for one in PACKAGES)}
 
 

@@ -50,7 +50,9 @@ def test_from_the_first_start_to_a_colleagues_login_under_a_sub_path(new_lab, ne
     page.get_by_role("button", name="Back up now").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="rlwm-backup-").click()
-    assert download.value.path().read_bytes() == next(lab.settings.backups.iterdir()).read_bytes()
+    assert (
+        download.value.path().read_bytes() == next(lab.settings.backups.glob("*.zip")).read_bytes()
+    )
 
     for path in (f"/studies/{study.id}/settings/team", "/account", "/admin", "/admin/backups"):
         page.goto(root + path)

@@ -104,7 +104,7 @@ def test_translations_have_the_same_keys_groups_and_placeholders(language):
 
 
 def test_every_text_that_a_script_names_is_in_the_catalogue():
-    source = "".join(one.read_text(encoding="utf-8") for one in SCRIPTS.iterdir())
+    source = "".join(one.read_text(encoding="utf-8") for one in SCRIPTS.rglob("*.js"))
     assert set(re.findall(r"texts\.([a-z_]+)", source)) <= catalogue("en").keys()
 
 

@@ -3,9 +3,10 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from sqlalchemy import Delete, Engine, delete, select
+from sqlalchemy import Engine, Update, select, update
 
 from rlwm_lab.store.database import Database, Db
+from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables.jobs import Job
 
@@ -45,13 +46,16 @@ def enqueue(
     send(db, job, delay_s, priority)
 
 
-def send(db: Db, job: Job, delay_s: float = 0, priority: int = USUAL) -> None:
-    """Hand a job to DBOS, which passes over one that it has under the same id."""
+def send(
+    db: Db, job: Job, delay_s: float = 0, priority: int = USUAL, *, again: bool = False
+) -> None:
+    """Hand a job to DBOS, which passes over one that it has had, unless it is sent `again`."""
+    since = now() if again else job.created_at
     options: EnqueueOptions = {
         "queue_name": QUEUE,
         "workflow_name": WORKFLOW,
         "app_version": VERSION,
-        "workflow_id": f"job {job.id} of {job.created_at.isoformat()}{' delayed' * bool(delay_s)}",
+        "workflow_id": f"job {job.id} of {since.isoformat()}{' delayed' * bool(delay_s)}",
         "priority": priority,
     }
     if delay_s:
@@ -61,12 +65,13 @@ def send(db: Db, job: Job, delay_s: float = 0, priority: int = USUAL) -> None:
 
 
 def retry(db: Db, study_id: int, job_id: int) -> None:
-    _renew(db, delete(Job).filter_by(id=job_id, study_id=study_id, state="failed"))
+    failed = update(Job).filter_by(id=job_id, study_id=study_id, state="failed")
+    _send_again(db, failed.values(error=None))
 
 
 def renew_pending(db: Db) -> None:
     """After a restore, when DBOS has never heard of these jobs or has them as done."""
-    _renew(db, delete(Job).where(Job.state != "failed"))
+    _send_again(db, update(Job).where(Job.state != "failed"))
 
 
 def create_tables(database: Database) -> None:
@@ -75,11 +80,9 @@ def create_tables(database: Database) -> None:
     DBOS.migrate(database.url)
 
 
-def _renew(db: Db, old: Delete) -> None:
-    for _, kind, study_id, session_id in sorted(
-        db.execute(old.returning(Job.id, Job.kind, Job.study_id, Job.session_id))
-    ):
-        enqueue(db, kind, study_id, session_id)
+def _send_again(db: Db, jobs: Update) -> None:
+    for job in sorted(db.scalars(jobs.values(state="waiting").returning(Job)), key=lambda j: j.id):
+        send(db, job, again=True)
 
 
 @lru_cache(maxsize=4)

@@ -21,7 +21,7 @@ const completion = (view, { texts }) => [
 const dots = () => [el("div", { className: "dots" }, el("i"), el("i"), el("i"))];
 
 /** @type {Record<string, import("./types.js").Page>} */
-const PAGES = {
+export const PAGES = {
   ...EQUIPMENT_PAGES,
   ...Object.assign({}, ...Object.values(STEPS).map((step) => step.pages)),
   start: { buttons: ["start"] },

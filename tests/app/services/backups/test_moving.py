@@ -21,7 +21,7 @@ def assert_is_one_moment(lab):
     """Each session holds exactly the trials that its own row says it has passed."""
     with lab.database.read() as db:
         for session in lab.rows(Session):
-            plan = db.get(SessionDetails, session.id).script.plan
+            plan = db.get(SessionDetails, session.id).snapshot.plan
             passed = [
                 STEPS[x]().trials(plan, session.progress.position)[0] for x in ("learning", "test")
             ]
