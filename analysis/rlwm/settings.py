@@ -6,6 +6,7 @@ from typing import Annotated, Self
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
+from rlwm.analysis_plan import AnalysisPlan
 from rlwm.checks.careless import CARELESS_THRESHOLD
 from rlwm.design import Design
 from rlwm.errors import InputError
@@ -27,6 +28,7 @@ class AnalysisSettings(BaseModel):
         n_erased: How many sessions were erased, of which nothing else is known.
         n_declined: How many declined consent, likewise.
         groups: A label for each participant who has one.
+        plan: What was planned. Without one, every result is exploratory.
         design: The task as it was run, if known, for the methods paragraph.
         designs: Where participants had different tasks, each by its version.
         design_versions: The version that each participant had.
@@ -41,6 +43,7 @@ class AnalysisSettings(BaseModel):
     careless_threshold: float = Field(default=CARELESS_THRESHOLD, gt=0, allow_inf_nan=False)
     fit: FitSettings = FitSettings()
     groups: dict[Label, Label] = {}
+    plan: AnalysisPlan | None = None
     design: Design | None = None
     designs: dict[Label, Design] = {}
     design_versions: dict[Label, Label] = {}

@@ -1,0 +1,198 @@
+"""What a study sets out to test, fixed before its data are seen. Needs no pandas."""
+
+import re
+from datetime import datetime
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from rlwm.design import Design
+from rlwm.errors import InputError
+from rlwm.models.catalog import PARAMETERS, family_of, find_model
+from rlwm.words import listing
+
+MAX_TERMS = 20
+MEASURES = {
+    "accuracy": "Accuracy",
+    "final_accuracy": "Final accuracy",
+    "median_rt_ms": "Median RT (ms)",
+    "set_size_effect": "Set-size effect",
+    "delay_effect": "Delay effect",
+    "previous_correct_effect": "Previous-correct effect",
+    "test_accuracy": "Test-phase accuracy",
+    "retention_loss": "Loss from learning to test",
+    "error_avoidance": "Avoidance of earlier errors",
+    "commission_rate": "Commission rate",
+    "omission_rate": "Omission rate",
+    "d_prime": "Sensitivity d′",
+    "go_rt_ms": "Go RT (ms)",
+}
+"""The model-free measures of a session, by their columns in `summary`."""
+
+POPULATION_METHOD = (
+    "a hierarchical Bayesian model in which people's parameters, on an unbounded scale, are "
+    "correlated and depend on the terms"
+)
+
+
+def default_model(design: Design | None = None) -> str:
+    """The primary model of a study whose plan names none. No result has a say in it.
+
+    Parameters
+    ----------
+    design : Design, optional
+        The study's design.
+
+    Returns
+    -------
+    str
+        The model's name.
+    """
+    return "rlwm_2024"
+
+
+def outcome_choices(model: str) -> dict[str, str]:
+    """What a plan with this primary model can name as an outcome.
+
+    Parameters
+    ----------
+    model : str
+        The primary model's name.
+
+    Returns
+    -------
+    dict[str, str]
+        Each outcome's meaning, by its name. A parameter that differs by set size is listed once.
+    """
+    families = map(family_of, find_model(model).free)
+    return {name: PARAMETERS[name].meaning for name in families} | MEASURES
+
+
+def column_name(heading: str) -> str:
+    """A covariate's heading as a term spells it: `Age (years)` is `age_years`."""
+    return "_".join(re.findall(r"[^\W_]+", heading.casefold()))
+
+
+def _term(text: str) -> str:
+    if not re.fullmatch(r"\s*\w+(\s*:\s*\w+)*\s*", text):
+        raise ValueError(f'"{text:.60}" must be the name of a column, or names joined by a colon')
+    return ":".join(dict.fromkeys(map(column_name, text.split(":"))))
+
+
+class ExclusionRules(BaseModel):
+    """A session that breaks a rule is fitted and listed, but is in no group result."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    min_final_accuracy: float | None = Field(default=None, gt=0, le=1)
+    max_missed_share: float | None = Field(default=None, ge=0, lt=1)
+    min_median_rt_ms: float | None = Field(default=None, gt=0)
+    careless: bool = False
+
+    def in_words(self) -> dict[str, str]:
+        """What breaks each rule that is in force, by the rule's name."""
+        words = {}
+        if (least := self.min_final_accuracy) is not None:
+            words["min_final_accuracy"] = (
+                f"accuracy below {100 * least:g}% on the last two presentations of each picture"
+            )
+        if (most := self.max_missed_share) is not None:
+            words["max_missed_share"] = f"over {100 * most:g}% of learning trials missed"
+        if (fastest := self.min_median_rt_ms) is not None:
+            words["min_median_rt_ms"] = f"a median response time below {fastest:g} ms"
+        if self.careless:
+            words["careless"] = "a flag for careless responding"
+        return words
+
+
+class AnalysisPlan(BaseModel):
+    """The effect of each term on each outcome is planned, and every other result is exploratory.
+
+    Attributes:
+        primary_model: The model whose parameters are tested. By default it follows from the design.
+        terms: Covariates, `group`, `visit`, or such names joined by a colon for their interaction.
+        outcomes: Parameters of the primary model, or keys of `MEASURES`.
+        reference: For a category, the level that the others are compared with. By default, the
+            first in alphabetical order.
+        frozen_at: When this version was fixed, if it was.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    primary_model: str | None = None
+    terms: tuple[Annotated[str, AfterValidator(_term)], ...] = Field((), max_length=MAX_TERMS)
+    outcomes: tuple[str, ...] = ()
+    reference: dict[Annotated[str, AfterValidator(column_name)], str] = {}
+    exclusions: ExclusionRules = ExclusionRules()
+    version: int = Field(default=1, ge=1)
+    frozen_at: datetime | None = None
+
+    @field_validator("terms", "outcomes")
+    @classmethod
+    def _each_once(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(names))
+
+    @model_validator(mode="after")
+    def _outcomes_exist(self) -> Self:
+        if self.primary_model:
+            choices = outcome_choices(self.primary_model)
+            for name in self.outcomes:
+                if not any(name == one or name.startswith(f"{one}_") for one in choices):
+                    raise InputError(
+                        f'{self.primary_model} has no outcome "{name:.60}". '
+                        f"Choose from {', '.join(choices)}."
+                    )
+        return self
+
+    @property
+    def columns(self) -> list[str]:
+        """The covariates that the terms need."""
+        return list(dict.fromkeys(name for term in self.terms for name in term.split(":")))
+
+    @property
+    def standing(self) -> str:
+        """Such as `version 2, frozen on 3 May 2027`."""
+        at = self.frozen_at
+        frozen = f"frozen on {at.day} {at:%B %Y}" if at else "not frozen"
+        return f"version {self.version}, {frozen}"
+
+    def preregistration(self, design: Design | None = None) -> list[tuple[str, str]]:
+        """A draft, as headings and paragraphs. What only the PI knows is in square brackets."""
+        model = self.primary_model or default_model(design)
+        meanings = outcome_choices(model)
+        outcomes = listing(
+            f"{name} ({meanings[name]})" if name in meanings else name for name in self.outcomes
+        )
+        terms = listing(term.replace(":", " × ") for term in self.terms)
+        references = listing(f"{level} for {name}" for name, level in self.reference.items())
+        rules = "; ".join(self.exclusions.in_words().values())
+        sections = {
+            "Plan": [f"This is {self.standing}."],
+            "Hypotheses": [
+                f"We will estimate the effect of {terms} on {outcomes}. "
+                "[State the direction that you expect for each.]"
+                if terms and outcomes
+                else "No effect is planned, so every result will be exploratory."
+            ],
+            "Sample": [
+                "[Give the number of people, how it was chosen, and when recruiting stops.]"
+            ],
+            "Exclusions": [
+                "Sessions that end before the learning phase does will be left out.",
+                f"So will those with any of: {rules}." if rules else "No other rule is planned.",
+            ],
+            "Analysis": [
+                f"The primary model is {model}. It will be fitted to everyone at once, in "
+                f"{POPULATION_METHOD}. The person is the unit of analysis, and visits are repeated "
+                "measures.",
+                "Model-free outcomes will be regressed on the same terms, with standard errors "
+                "clustered by person." * any(name in MEASURES for name in self.outcomes),
+                f"The reference level is {references}." * bool(references),
+            ],
+            "Inference": [
+                "Each planned effect will be reported with its 95% interval, without correction "
+                "for their number, and called clear if that excludes zero. Other outcomes and "
+                "other models will be reported as exploratory."
+            ],
+        }
+        return [(heading, " ".join(filter(None, parts))) for heading, parts in sections.items()]
