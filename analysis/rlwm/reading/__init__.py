@@ -138,10 +138,11 @@ def read_files(files: File | Iterable[File], options: Options | None = None) -> 
 def read_table(
     path: File, *, content: bytes | None = None, expected: Collection[str] = ()
 ) -> pd.DataFrame:
-    """A CSV, TSV or a workbook's first sheet as text, with "" in empty cells.
+    """A CSV, TSV or one sheet of a workbook as text, with "" in empty cells.
 
     With `content`, `path` only names the file in messages. `expected` column names help to tell the
-    header from a title above it. The index is the row's number as a spreadsheet shows it.
+    header from a title above it, and the first sheet with most of them is the one read. The index
+    is the row's number as a spreadsheet shows it.
 
     Parameters
     ----------
@@ -155,15 +156,18 @@ def read_table(
     Returns
     -------
     pandas.DataFrame
-        A column for each of the file's.
+        A column for each of the file's. `attrs["other_sheets"]` names the sheets not read.
     """
     file = path if content is None else Upload(str(path), content)
     check_uploads([file])
     source = single_source(file)
     allowance = Allowance(OF_UPLOADS if is_upload(file) else OF_OWN_FILES)
-    table = _spreadsheet(source.name, source.read(), expecting(expected), allowance)[0]
+    wanted = expecting(expected)
+    tables = _spreadsheet(source.name, source.read(), wanted, allowance)
+    table = max(tables, key=lambda one: len(set(filter(wanted.is_known, one.header))))
     cells = {n: column.texts.map(str, object) for n, column in enumerate(table.columns)}
     frame = pd.DataFrame(cells, index=table.columns[0].rows, dtype="str")
+    frame.attrs["other_sheets"] = [one.label for one in tables if one is not table]
     used = [bool(name) or any(cells[n]) for n, name in enumerate(table.header)]
     return frame.set_axis(table.header, axis="columns").loc[:, used]
 

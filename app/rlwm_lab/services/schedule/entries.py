@@ -7,8 +7,9 @@ from datetime import datetime
 
 from rlwm.errors import InputError
 from rlwm_lab.domain.procedure import Language
-from rlwm_lab.services.schedule import times
-from rlwm_lab.services.schedule.times import DateOrder, fold
+from rlwm_lab.domain.words import fold
+from rlwm_lab.services.schedule import times, zones
+from rlwm_lab.services.schedule.times import DateOrder
 from rlwm_lab.services.studies.invitations import Invitee, check_code
 from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.studies import Identity
@@ -42,7 +43,7 @@ def read_entry(cells: Cells, team: Sequence[Staff], order: DateOrder | None = No
     identity = Identity(**read_contact(cells))
     if not (fold(identity.name) or identity.email or identity.phone or cells["code"]):
         raise InputError("a participant needs a name, an e-mail address, a phone number or a code")
-    identity.time_zone = times.zone_named(cells["time_zone"]).key if cells["time_zone"] else ""
+    identity.time_zone = zones.zone_named(cells["time_zone"]).key if cells["time_zone"] else ""
     invitee = Invitee(identity, read_language(cells["language"]), check_code(cells["code"]))
     return Entry(invitee, read_booking(cells, team, order) if cells["appointment"] else None)
 
@@ -64,7 +65,7 @@ def read_contact(cells: Cells) -> dict[str, str]:
 def read_booking(cells: Cells, team: Sequence[Staff], order: DateOrder | None = None) -> Booking:
     if not cells["time_zone"]:
         raise InputError("an appointment needs the participant's time zone")
-    zone = times.zone_named(cells["time_zone"])
+    zone = zones.zone_named(cells["time_zone"])
     starts_at = times.moment(cells["appointment"], zone, order)
     return Booking(starts_at, zone.key, _experimenter(cells["experimenter"], team))
 

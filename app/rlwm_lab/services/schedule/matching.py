@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from rlwm_lab.domain.words import fold
 from rlwm_lab.services.schedule.entries import Entry
-from rlwm_lab.services.schedule.times import fold
 from rlwm_lab.tables.studies import Identity
 
 

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rlwm.errors import InputError
-from rlwm_lab.services.schedule import times
+from rlwm_lab.domain.words import fold
+from rlwm_lab.services.schedule import times, zones
 from rlwm_lab.services.schedule.entries import FIELDS, Cells, Entry, read_entry
-from rlwm_lab.services.schedule.times import DateOrder, fold
+from rlwm_lab.services.schedule.times import DateOrder
 from rlwm_lab.services.studies.invitations import MAX_INVITATIONS_AT_ONCE
 from rlwm_lab.tables.accounts import Staff
 
@@ -20,7 +21,8 @@ HEADINGS = {
     "nombre, nombre completo",
     "surname": "surname, last name, family name, sobrenome, apellido, apellidos",
     "email": "email, email address, mail, endereço de email, correo, correo electrónico",
-    "phone": "phone, phone number, telephone, tel, mobile, whatsapp, telefone, teléfono, celular",
+    "phone": "whatsapp, mobile, cell, cellphone, celular, móvil, telemóvel, phone, telephone, "
+    "tel, telefone, fone, teléfono, landline, fixo, fijo",
     "code": "code, participant code, código",
     "language": "language, idioma, língua",
     "time_zone": "time zone, tz, fuso, fuso horário, zona horaria",
@@ -30,22 +32,26 @@ HEADINGS = {
     "experimenter": "experimenter, researcher, experimentador, pesquisador, investigador",
 }
 _FIELD_OF = {fold(word): field for field, words in HEADINGS.items() for word in words.split(", ")}
-
-
-_FILLERS = ("participant", "participants", "participante", "s", "of", "the", "do", "da", "del")
+_FILLERS = (
+    "participant participants participante s of the do da de del number número home work "
+    "main other primary secondary alternative principal alternativo residencial"
+)
+# A person may have several, of which the first in the order of HEADINGS is kept.
+_CONTACTS = ("email", "phone")
 
 
 @dataclass(frozen=True)
 class PeopleList:
     entries: list[Entry]
     unused_columns: list[str]
+    unused_sheets: list[str]
 
 
 def read_list(
     name: str, content: bytes, team: Sequence[Staff], defaults: Cells, order: DateOrder | None
 ) -> PeopleList:
     """Every row, or an `InputError` that lists the wrong ones. `defaults` fill empty cells."""
-    rows, unused = _read_rows(name, content)
+    rows, unused_columns, unused_sheets = _read_rows(name, content)
     order = order or times.date_order(cells["appointment"] for cells in rows.values())
     entries, problems = [], []
     for number, cells in rows.items():
@@ -58,10 +64,10 @@ def read_list(
         more = len(problems) - _PROBLEMS_SHOWN
         ending = [f"… and {more} more rows."] if more > 0 else []
         raise InputError("\n".join(["Nobody was added.", *problems[:_PROBLEMS_SHOWN], *ending]))
-    return PeopleList(entries, unused)
+    return PeopleList(entries, unused_columns, unused_sheets)
 
 
-def _read_rows(name: str, content: bytes) -> tuple[dict[int, Cells], list[str]]:
+def _read_rows(name: str, content: bytes) -> tuple[dict[int, Cells], list[str], list[str]]:
     from rlwm.reading import read_table  # the web process needs pandas for little else
 
     if len(content) > MAX_LIST_BYTES:
@@ -78,27 +84,44 @@ def _read_rows(name: str, content: bytes) -> tuple[dict[int, Cells], list[str]]:
         if (
             not fields[index]
             and "time_zone" not in fields
-            and column.isin(times.zone_names()).any()
+            and column.isin(zones.zone_names()).any()
         ):
             fields[index] = "time_zone"
     rows = {}
+    preferred = sorted(range(len(fields)), key=lambda index: _rank(str(table.columns[index])))
     for number, *values in table.itertuples(name=None):
-        cells = dict.fromkeys(HEADINGS, "") | {
-            f: v for f, v in zip(fields, values, strict=True) if f
-        }
+        cells = dict.fromkeys(HEADINGS, "")
+        for index in preferred:
+            if field := fields[index]:
+                cells[field] = cells[field] or values[index]
         cells["name"] = f"{cells['name']} {cells['surname']}".strip()
         cells["appointment"] = f"{cells['appointment']} {cells['time']}".strip()
         rows[number] = {field: cells[field] for field in FIELDS}
     unused = [heading for heading, field in zip(table.columns, fields, strict=True) if not field]
-    return dict(rows), unused
+    return dict(rows), unused, table.attrs["other_sheets"]
+
+
+def _words(heading: str) -> list[str]:
+    words = map(fold, re.split(r"[\W\d_]+", re.sub(r"(?i)\be-mail", "email", heading)))
+    return [word for word in words if word and word not in map(fold, _FILLERS.split())]
+
+
+def _rank(heading: str) -> int:
+    """A mobile comes before a landline, as it is the one that takes a message."""
+    order = list(_FIELD_OF)
+    return min((order.index(word) for word in _words(heading) if word in order), default=0)
 
 
 def _field(heading: str) -> str | None:
     """Words such as "of the participant" change nothing, and any heading about a zone is one."""
-    words = [word for word in map(fold, re.split(r"[\W_]+", heading)) if word not in _FILLERS]
+    words = _words(heading)
+    for contact in _CONTACTS:
+        if words and all(_FIELD_OF.get(word) == contact for word in words):
+            return contact
     is_zone = re.search("timezone|fuso|zonahorari|husohorari", "".join(words))
     is_theirs = not any(_FIELD_OF.get(word) == "experimenter" for word in words)
-    found = _FIELD_OF.get(fold(heading)) or _FIELD_OF.get("".join(words))
+    is_numbered = any(map(str.isdigit, heading))  # "Date 2" is not the appointment
+    found = _FIELD_OF.get(fold(heading)) or _FIELD_OF.get("" if is_numbered else "".join(words))
     return found or ("time_zone" if is_zone and is_theirs else None)
 
 
@@ -110,7 +133,7 @@ def _fields(name: str, headings: list[str]) -> list[str | None]:
             f"Its header has: {', '.join(headings):.200}"
         )
     for index, field in enumerate(fields):
-        if field and fields.index(field) < index:
+        if field and field not in _CONTACTS and fields.index(field) < index:
             raise InputError(
                 f'{name}: the columns "{headings[fields.index(field)]}" and "{headings[index]}" '
                 "mean the same. Delete or rename one."

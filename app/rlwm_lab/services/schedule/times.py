@@ -1,57 +1,69 @@
-"""Time zones, dates and times of day, as people write them."""
+"""Dates and times of day, as people write them."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, time
 from functools import cache
 from typing import Literal
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
+
+from babel.dates import get_day_names, get_month_names
 
 from rlwm.errors import InputError
+from rlwm_lab.domain.words import fold
+from rlwm_lab.services.schedule.zones import LOCALES
 
 DateOrder = Literal["day_first", "month_first"]
 
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)(?!\d)")
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)(?!\d)")
-_CLOCK = re.compile(r"(\d\d?)(?:[:h](\d\d)?(?::\d\d(?:\.0+)?)?)?\s*(?:([ap])\.?\s?m\.?)?")
-
-
-def fold(text: str) -> str:
-    """Text without case, accents or punctuation, so that "São Paulo" equals "sao_paulo"."""
-    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
+_DAY, _MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th|º|°)?", r"(?P<month>[^\W\d_]{3,})"
+_YEAR, _GAP = r"(?P<year>\d{4}|\d\d)(?![\d:h])", r"[\s,./-]*(?:(?:del?|of)\s+)?"
+_WITH_MONTH_NAME = [
+    re.compile(_GAP.join(parts))
+    for parts in ((_DAY, _MONTH, _YEAR), (_MONTH, _DAY + r"\b", _YEAR), (_YEAR, _MONTH, _DAY))
+]
+_WEEKDAY = re.compile(r"([^\W\d_]+(?:-feira)?)[\s.,]+")
+_CLOCK = re.compile(
+    r"[\st,–-]*(?:(?:at|[àa]s|a las?)\s+)?"
+    r"(?P<hour>\d\d?)(?:\s*[:.h]\s*(?P<minute>\d\d)(?::\d\d(?:\.0+)?)?)?"
+    r"\s*(?P<unit>h(?:s|rs?|oras?)?|m(?:in)?)?\.?\s*(?:(?P<half>[ap])\.?\s?m\.?)?"
+)
 
 
 @cache
-def zone_names() -> list[str]:
-    regions = ("Africa", "America", "Antarctica", "Asia", "Atlantic", "Australia", "Europe")
-    prefixes = tuple(f"{region}/" for region in (*regions, "Indian", "Pacific", "US", "Canada"))
-    return [*sorted(name for name in available_timezones() if name.startswith(prefixes)), "UTC"]
+def _months() -> dict[str, int]:
+    return {
+        fold(name): number
+        for locale in (*LOCALES, "en_GB")
+        for width in ("wide", "abbreviated")
+        for number, name in get_month_names(width, locale=locale).items()
+    }
 
 
 @cache
-def _zones_by_spelling() -> dict[str, str]:
-    # Cities only from the Area/City names: "Eastern" and "San Juan" are in several countries.
-    regional = [name for name in zone_names() if not name.startswith(("US/", "Canada/"))]
-    cities = [name for name in regional if name.count("/") == 1]
-    by_city = {fold(name.rpartition("/")[2]): name for name in cities}
-    return by_city | {fold(name): name for name in zone_names()}
+def _weekdays() -> set[str]:
+    names = {fold(name) for one in LOCALES for name in get_day_names(locale=one).values()}
+    return names | {name[:3] for name in names} | {name.removesuffix("feira") for name in names}
 
 
-def zone_named(text: str) -> ZoneInfo:
-    """The zone of an IANA name or of its city. Offsets are refused, as they miss summer time."""
-    name = _zones_by_spelling().get(fold(text))
-    if name is None:
-        raise InputError(
-            f'"{text:.60}" is not a time zone; give one such as America/Sao_Paulo, or its city'
-        )
-    return ZoneInfo(name)
+def _without_weekday(text: str) -> str:
+    """In Spanish "mar" is Tuesday as well as March, so a whole date is left as it is."""
+    text = text.strip().lower()
+    found = _WEEKDAY.match(text)
+    is_weekday = found and fold(found[1]) in _weekdays() and not _with_month_name(text)
+    return text[found.end() :] if found and is_weekday else text
+
+
+def _with_month_name(text: str) -> re.Match[str] | None:
+    matches = (pattern.match(text) for pattern in _WITH_MONTH_NAME)
+    return next((one for one in matches if one and fold(one["month"]) in _months()), None)
 
 
 def date_order(texts: Iterable[str]) -> DateOrder | None:
     """The order that a column's dates reveal, by a number above 12."""
     for text in texts:
-        if found := _YEAR_LAST.match(text):
+        if found := _YEAR_LAST.match(_without_weekday(text)):
             if int(found[1]) > 12:
                 return "day_first"
             if int(found[2]) > 12:
@@ -62,8 +74,8 @@ def date_order(texts: Iterable[str]) -> DateOrder | None:
 def moment(text: str, zone: ZoneInfo, order: DateOrder | None = None) -> datetime:
     """The moment at which the clocks of `zone` show this date and time."""
     try:
-        day, rest = _split_date(text.strip(), order)
-        local = datetime.combine(day, _clock(rest.lstrip("T, ").lower()), zone)
+        day, rest = _split_date(_without_weekday(text), order)
+        local = datetime.combine(day, _clock(rest), zone)
     except InputError:
         raise
     except ValueError:
@@ -83,6 +95,9 @@ def moment(text: str, zone: ZoneInfo, order: DateOrder | None = None) -> datetim
 def _split_date(text: str, order: DateOrder | None) -> tuple[date, str]:
     if found := _YEAR_FIRST.match(text):
         return date(*map(int, found.groups())), text[found.end() :]
+    if found := _with_month_name(text):
+        day, month = int(found["day"]), _months()[fold(found["month"])]
+        return _date(int(found["year"]), month, day), text[found.end() :]
     found = _YEAR_LAST.match(text)
     if not found:
         raise ValueError(text)
@@ -93,14 +108,21 @@ def _split_date(text: str, order: DateOrder | None) -> tuple[date, str]:
         )
     if order == "month_first":
         day, month = month, day
-    return date(year + 2000 if year < 100 else year, month, day), text[found.end() :]
+    return _date(year, month, day), text[found.end() :]
+
+
+def _date(year: int, month: int, day: int) -> date:
+    return date(year + 2000 if year < 100 else year, month, day)
 
 
 def _clock(text: str) -> time:
+    """A bare number is refused, as 2 may be 14:00."""
     found = _CLOCK.fullmatch(text)
-    if not found or text.isdigit() or (found[3] and not 1 <= int(found[1]) <= 12):
+    if not found or not (found["minute"] or found["half"] or (found["unit"] or "")[:1] == "h"):
         raise ValueError(text)
-    hour = int(found[1])
-    if found[3]:
-        hour = hour % 12 + (12 if found[3] == "p" else 0)
-    return time(hour, int(found[2] or 0))
+    hour = int(found["hour"])
+    if found["half"]:
+        if not 1 <= hour <= 12:
+            raise ValueError(text)
+        hour = hour % 12 + (12 if found["half"] == "p" else 0)
+    return time(hour, int(found["minute"] or 0))

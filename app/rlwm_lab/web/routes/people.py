@@ -1,5 +1,6 @@
 """A study's list of participants, and the ways to add to it."""
 
+from codecs import BOM_UTF8
 from collections import Counter
 from typing import Annotated, Literal
 
@@ -14,7 +15,7 @@ from rlwm_lab.services.schedule import (
     listing,
     messages,
     spreadsheet_import,
-    times,
+    zones,
 )
 from rlwm_lab.services.studies import invitations, wording
 from rlwm_lab.services.studies import rules as studies
@@ -54,7 +55,7 @@ def people_page(
         link=invitations.link,
         team=appointments.team_of(db, study),
         languages=LANGUAGES,
-        zones=times.zone_names(),
+        zones=zones.zone_names(),
     )
 
 
@@ -94,6 +95,8 @@ def import_people(
         notice += " The others were there already, and only missing contacts were filled in."
     if read.unused_columns:
         notice += f" Columns not used: {', '.join(read.unused_columns)}."
+    if read.unused_sheets:
+        notice += f" Sheets not used: {', '.join(read.unused_sheets)}."
     return redirect(request, f"/studies/{study.id}/people", notice)
 
 
@@ -133,9 +136,9 @@ def unused_links(study: DetachedSupervisedStudy, staff: CurrentStaff, lab: TheLa
     ]
     columns = ["participant", "name", "email", "phone", "time_zone", "appointment", "link"]
     headers = {"Content-Disposition": 'attachment; filename="invitations.csv"'}
-    return Response(
-        b"".join(csv_bytes(pd.DataFrame(rows, columns=columns))), 200, headers, "text/csv"
-    )
+    content = b"".join(csv_bytes(pd.DataFrame(rows, columns=columns)))
+    # Without the mark, Excel reads UTF-8 as the computer's own code page.
+    return Response(BOM_UTF8 + content, 200, headers, "text/csv")
 
 
 @router.get("/calendar.ics")

@@ -6,7 +6,7 @@ from starlette.datastructures import FormData
 from rlwm_lab.domain.procedure import LANGUAGES
 from rlwm_lab.errors import NotFound
 from rlwm_lab.services.erasure.rules import erase_person
-from rlwm_lab.services.schedule import appointments, entries, listing, messages, times
+from rlwm_lab.services.schedule import appointments, entries, listing, messages, zones
 from rlwm_lab.services.studies import invitations, wording
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session
@@ -53,7 +53,7 @@ def person_page(
         states=listing.STATES,
         team=appointments.team_of(db, study),
         languages=LANGUAGES,
-        zones=times.zone_names(),
+        zones=zones.zone_names(),
     )
 
 

@@ -43,7 +43,7 @@ def upload(
     lab: TheLab,
 ) -> Response:
     files = [file for file in form.getlist("pictures") if isinstance(file, UploadFile)]
-    prepared = pictures.read(files, fields.text(form, "category"))
+    prepared, others = pictures.read(files, fields.text(form, "category"))
     with lab.database.write() as db:
         study = lock(db, rules.get(db, detached.id))
         added = library.add(db, study, prepared)
@@ -51,6 +51,8 @@ def upload(
     notice = f"Added {counted(added, 'picture')}."
     if added < len(prepared):
         notice += f" {len(prepared) - added} of the files showed pictures that were there already."
+    if others:
+        notice += f" Passed over {counted(len(others), 'other file')}: {', '.join(others):.120}."
     if study.picture_source == "builtin":
         notice += " To use them, change what sessions draw from."
     return redirect(request, f"/studies/{study.id}/settings/pictures", notice)

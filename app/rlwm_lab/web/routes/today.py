@@ -6,7 +6,7 @@ from zoneinfo import ZoneInfo
 
 from fastapi import APIRouter, Query, Request, Response
 
-from rlwm_lab.services.schedule import listing, messages, times
+from rlwm_lab.services.schedule import listing, messages, zones
 from rlwm_lab.store.schema import now
 from rlwm_lab.web.access import CurrentStaff
 from rlwm_lab.web.dependencies import TheLab, Transaction
@@ -27,7 +27,7 @@ def today_page(
     mine: bool = False,
 ) -> Response:
     """The page's script adds `zone`, as only the browser knows when the reader's day begins."""
-    clock = ZoneInfo(zone if zone in times.zone_names() else "UTC")
+    clock = ZoneInfo(zone if zone in zones.zone_names() else "UTC")
     today = now().astimezone(clock).date()
     day = day or today
     start, end = (datetime.combine(one, time(), clock) for one in (day, day + DAY))

@@ -6,6 +6,7 @@ from PIL import Image
 from rlwm.design import PRESETS
 from rlwm.errors import InputError
 from rlwm_lab.services.pictures import images
+from rlwm_lab.tables.pictures import Picture
 from tests.support.staff import staff_client, stranger
 from tests.support.wire import Wire
 
@@ -74,6 +75,18 @@ def test_one_bad_file_is_named_and_nothing_is_stored(sqlite_lab):
     assert "x.svg is not a picture" in pi.post(page, files=[*folder("cars", 2, 0), svg]).text
     assert "one category only" in pi.post(page, files=folder("a", 1, 0) + folder("b", 1, 0)).text
     assert "/pictures/own/" not in pi.get(page).text
+
+
+def test_each_folder_is_a_category_and_other_files_are_passed_over(sqlite_lab):
+    study = sqlite_lab.new_study()
+    pi, page = staff_client(sqlite_lab, "pi", study), f"/studies/{study.id}/settings/pictures"
+    folders = ("faces/png", "houses/png", "cats/large", "dogs/large", "hats")
+    files = [one for n, name in enumerate(folders) for one in folder(name, 2, 50 * n)]
+    files += [("pictures", (f"stimuli/{name}", b"x")) for name in ("README", "__MACOSX/a/1.png")]
+    answer = pi.post(page, files=files).raise_for_status()
+    assert "README" in answer.cookies["rlwm_notice"]
+    categories = {one.category for one in sqlite_lab.rows(Picture, study_id=study.id)}
+    assert categories == {"faces", "houses", "cats large", "dogs large", "hats"}
 
 
 def test_a_photograph_is_turned_upright_on_a_white_square_without_its_metadata():

@@ -153,6 +153,7 @@ def test_details_can_be_corrected_and_a_stray_link_replaced(sqlite_lab):
     assert stranger(sqlite_lab).post(f"/p/{old.token}/begin").status_code == 404
     content = desk.client.get(f"{desk.root}/invitations.csv").content
     assert b",=1+1" not in content
+    assert content.startswith(b"\xef\xbb\xbf")
     [row] = read_table("a.csv", content=content).to_dict("records")
     assert row["name"] == "=1+1"
     assert Wire(row["link"]).begun.script.procedure.language == "es"

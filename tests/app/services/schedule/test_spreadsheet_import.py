@@ -6,10 +6,13 @@ import xlsxwriter
 
 from rlwm.errors import InputError
 from rlwm_lab.services.schedule.spreadsheet_import import read_list
+from rlwm_lab.services.schedule.zones import zone_named
 from rlwm_lab.tables.accounts import Staff
+from tests.support.data import ROOT
 
 TEAM = [Staff(id=1, username="first", name="First Experimenter")]
 AT = datetime(2027, 3, 15, 17, 30, tzinfo=UTC)
+NO_ZONES = ("Etc/GMT+3", "EST", "GMT", "Brazil", "Georgia", "San Juan", "Mountain Time", "time")
 
 
 def read(content, name="list.csv", order=None):
@@ -75,7 +78,10 @@ def test_language_experimenter_and_code_are_read():
         ("age,sex\n20,f", "needs a column headed name"),
         ("name,email", "rows"),
         ("name\nA\n---", "row 3: a participant needs a name"),
-        ("name,phone,mobile\nA,123456,123456", '"phone" and "mobile" mean the same'),
+        ("name,nome\nA,B", '"name" and "nome" mean the same'),
+        ("name,date\nA,15 Mar 14:30", "not a date with a time"),
+        ("name,date\nA,15 Mar 2027 2", "not a date with a time"),
+        *[(f"name,tz\nA,{zone}", "not a time zone") for zone in NO_ZONES],
         ("name,email\nA,nobody", 'row 2: "nobody" is not an e-mail'),
         ("name,phone\nA,5.55191E+12", "not a phone number"),
         ("name,date\nA,2027-03-15", "not a date with a time"),
@@ -93,3 +99,52 @@ def test_language_experimenter_and_code_are_read():
 def test_a_wrong_list_is_refused_with_its_cause(content, message):
     with pytest.raises(InputError, match=message):
         read(content)
+
+
+@pytest.mark.parametrize(
+    ("zone", "names"),
+    [
+        ("America/Sao_Paulo", "Brasília; Horário de Brasília; Brazil/East; (UTC-03:00) Brasilia"),
+        ("Europe/Lisbon", "Lisboa; Portugal; europe/lisbon"),
+        ("America/New_York", "Nova York; Nueva York; Nova Iorque; new york"),
+        ("America/Mexico_City", "Ciudad de México; Cidade do México; Mexico/General"),
+        ("Europe/London", "Londres"),
+    ],
+)
+def test_a_zone_is_known_by_its_city_in_each_language(zone, names):
+    assert {zone_named(name).key for name in names.split("; ")} == {zone}
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "15/03/2027 14h30min",
+        "15 Mar 2027 14:30",
+        "15-mar-27 14.30",
+        "Mar 15, 2027 2:30 pm",
+        "Monday, March 15th, 2027 at 2.30pm",
+        "segunda-feira, 15 de março de 2027 às 14 h 30",
+        "lun, 15 de marzo del 2027 a las 14:30 hrs",
+        "seg. 15/03/2027 - 14:30h",
+    ],
+)
+def test_dates_and_times_are_read_as_people_write_them(written):
+    assert read(f'name,date\nA,"{written}"').entries[0].booking.starts_at == AT
+
+
+def test_of_several_phones_the_mobile_is_kept_and_somebody_elses_never():
+    listed = read(
+        "Nome;Telefone;Telefone celular;E-mail 1;E-mail 2;Telefone do responsável\n"
+        "A;11111;22222;;a@example.org;99999\nB;33333;;b@example.org;c@example.org;99999"
+    )
+    people = [entry.invitee.identity for entry in listed.entries]
+    assert [one.phone for one in people] == ["22222", "33333"]
+    assert [one.email for one in people] == ["a@example.org", "b@example.org"]
+    assert listed.unused_columns == ["Telefone do responsável"]
+
+
+def test_the_people_are_found_on_a_later_sheet():
+    workbook = ROOT / "tests" / "data" / "field" / "people_on_second_sheet.xlsx"
+    listed = read(workbook.read_bytes(), workbook.name)
+    assert [entry.invitee.identity.email for entry in listed.entries] == ["made.up@example.org"]
+    assert listed.unused_sheets == ["Notes"]
