@@ -19,6 +19,14 @@ class Kind:
 
 
 KINDS = {
+    "answer_alert": Kind(
+        "Answer needs attention",
+        "They gave an answer that the PI has marked in this questionnaire. Follow the study's "
+        "procedure for it now, and tell the PI.",
+        "bad",
+        lasts=True,
+        is_event=True,
+    ),
     "erasure_asked": Kind(
         "Asked for erasure",
         "They withdrew and want their data erased. It is in no result or download. Erase it here, "
@@ -112,4 +120,4 @@ KINDS = {
 }
 
 # The team owes the participant an answer. These cannot be switched off, and outlast the session.
-REQUESTS = ("erasure_asked", "withdrawal_asked", "played_on", "help_asked", "chat")
+REQUESTS = ("answer_alert", "erasure_asked", "withdrawal_asked", "played_on", "help_asked", "chat")

@@ -16,6 +16,7 @@ class Position:
     outcomes: list[bool] = field(default_factory=list)  # so far in the present block
     go_no_go: int = 0  # trials done, practice included
     test: int = 0
+    items: dict[str, int] = field(default_factory=dict)  # answered, by questionnaire
 
 
 @dataclass

@@ -141,6 +141,21 @@ class GoNoGoTrial(Measurements, Table):
     pressed: Mapped[bool]
 
 
+class ItemAnswer(Table):
+    __tablename__ = "item_answers"
+
+    session_id: Mapped[int] = belongs_to("sessions", primary_key=True)
+    questionnaire: Mapped[str] = mapped_column(primary_key=True)
+    trial: Mapped[int] = mapped_column(primary_key=True)
+    item: Mapped[str]
+    answer: Mapped[float | None]  # as given, so not reversed; empty if skipped
+    rt_ms: Mapped[float | None]
+    client_time_ms: Mapped[float]
+    received_time_ms: Mapped[float]
+    run: Mapped[int]
+    seq: Mapped[int]
+
+
 class SetAside(Table):
     """A record kept but never analysed: from an earlier run, after a stop, or refused."""
 

@@ -9,6 +9,7 @@ from rlwm_lab.domain.steps.debrief import Debrief
 from rlwm_lab.domain.steps.go_no_go import GoNoGo
 from rlwm_lab.domain.steps.learning import Learning
 from rlwm_lab.domain.steps.outside import Outside
+from rlwm_lab.domain.steps.questionnaire import Survey
 from rlwm_lab.domain.steps.retention import Retention
 from rlwm_lab.domain.steps.welcome import Welcome
 
@@ -22,10 +23,11 @@ __all__ = [
     "Outside",
     "Retention",
     "Step",
+    "Survey",
     "Welcome",
 ]
 
-Kinds = Welcome | Learning | GoNoGo | Outside | Retention | Debrief
+Kinds = Welcome | Learning | GoNoGo | Outside | Survey | Retention | Debrief
 AnyStep = Annotated[Kinds, Field(discriminator="kind")]
 STEPS: dict[str, type[Step]] = {one.model_fields["kind"].default: one for one in get_args(Kinds)}
 TRIAL_TABLES = {step.table: step for step in STEPS.values() if step.table}

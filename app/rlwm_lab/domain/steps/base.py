@@ -1,6 +1,7 @@
 """What a kind of step can say about itself. Intake, the board, forms, exports and bots ask it."""
 
 from collections.abc import Sequence
+from random import Random
 from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 from pydantic import BaseModel, ConfigDict
@@ -9,6 +10,7 @@ from rlwm.design import Design
 from rlwm.plan import Plan
 from rlwm_lab.domain.events import Event
 from rlwm_lab.domain.progress import Position, Progress
+from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.domain.records import Measured, Refused
 from rlwm_lab.domain.views import Scene, View, page
 
@@ -38,6 +40,10 @@ class Player(Protocol):
     plan: Plan
     position: Position
 
+    @property
+    def rng(self) -> Random:
+        """Its own source of chance."""
+
     def add(self, kind: str, **fields: object) -> None:
         """Send a record."""
 
@@ -60,7 +66,7 @@ class Player(Protocol):
 
 
 class Step(BaseModel):
-    """A step of a study. A subclass's further fields are its settings, which the form offers."""
+    """A step of a study. A subclass's fields that have a title are settings in the form."""
 
     # Stored steps have an empty setting of another kind.
     model_config = ConfigDict(frozen=True, extra="ignore")
@@ -75,6 +81,7 @@ class Step(BaseModel):
     may_repeat: ClassVar[bool] = False
     follows: ClassVar[type["Step"] | None] = None
     is_elsewhere: ClassVar[bool] = False  # the participant is expected to leave our page
+    is_timed: ClassVar[bool] = True  # else its trials need no focus, and have no replay
     reading_s: ClassVar[float] = 30  # a guess at the time apart from its trials
     record: ClassVar[type[Measured] | None] = None
     table: ClassVar[TrialTable | None] = None
@@ -85,6 +92,15 @@ class Step(BaseModel):
     def is_in(self, design: Design) -> bool:
         """Sessions pass over a step that the design leaves empty."""
         return True
+
+    @classmethod
+    def choices(cls, questionnaires: Sequence[Questionnaire]) -> dict[str, list[str]]:
+        """For settings that are chosen from a list. With an empty one, the kind is not offered."""
+        return {}
+
+    def among(self, earlier: Sequence["Step"], questionnaires: Sequence[Questionnaire]) -> Self:
+        """The step with what it takes from the rest of the procedure, or `InputError`."""
+        return self
 
     def for_session(self, label: str) -> Self:
         return self

@@ -84,7 +84,7 @@ def _standstill(
         kind, limit_s, where = "did_not_resume", thresholds.resume_s, "before a step"
     elif step.is_elsewhere:
         kind, limit_s, where = "did_not_resume", thresholds.gap_min * 60, "in the outside task"
-    elif 0 < done < total:
+    elif step.is_timed and 0 < done < total:
         kind, limit_s, where = "idle", thresholds.idle_s, "in a task"
     else:
         kind, limit_s, where = "idle", thresholds.reading_s, "while reading"

@@ -70,4 +70,4 @@ def is_at_work(session: Session, snapshot: Snapshot) -> bool:
     if step is None or session.status != "running" or session.paused or progress.on_break:
         return False
     done, total = step.trials(snapshot.plan, progress.position)
-    return progress.step_started and done < total
+    return step.is_timed and progress.step_started and done < total

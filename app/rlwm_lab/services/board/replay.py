@@ -15,6 +15,7 @@ def scenes(db: Db, session: Session) -> list[Scene]:
     by_order = {
         (trial.run, trial.seq): step.replay(plan, trial)
         for table, step in TRIAL_TABLES.items()
+        if step.is_timed
         for trial in db.execute(
             select(Table.metadata.tables[table.stored]).filter_by(session_id=session.id)
         )

@@ -30,6 +30,10 @@ class Bot:
         self._say = say
         self._rng = Random(link.rpartition("/")[2])
 
+    @property
+    def rng(self) -> Random:
+        return self._rng
+
     async def play(self) -> None:
         """Returns when the session is complete; raises `InputError` if it ends otherwise."""
         self._begun = await self._client.begin()

@@ -7,7 +7,7 @@ from sqlalchemy import select
 
 from rlwm.exports import Dataset
 from rlwm.exports.dataset import Codebook
-from rlwm_lab.services.downloads.names import LIVE_TABLES, RECORDED
+from rlwm_lab.services.downloads.names import LIVE_TABLES, recorded
 from rlwm_lab.services.results.frames import unpack
 from rlwm_lab.services.results.study_data import StudyData
 from rlwm_lab.store.database import Database
@@ -22,11 +22,11 @@ def dataset(database: Database, study: Study) -> Dataset:
         stored = select(GroupResult.as_of, GroupResult.report).filter_by(study_id=study.id)
         as_of, report = db.execute(stored).first() or (data.as_of, None)
         in_order = select(GroupTable).filter_by(study_id=study.id).order_by(GroupTable.name)
-        tables = db.scalars(in_order).all()
+        tables, names = db.scalars(in_order).all(), recorded(db, study)
     documents = {"settings.toml": data.settings(as_of).to_toml(), "report.html": report}
     return Dataset(
         study.name,
-        data={name: data.table(name) for name in RECORDED},
+        data={name: data.table(name) for name in names},
         results={table.name: unpack(table.packed) for table in tables},
         documents={name: text.encode() for name, text in documents.items() if text},
         descriptions=data.descriptions(),

@@ -7,6 +7,7 @@ from sqlalchemy import select
 from rlwm_lab.domain.steps import TRIAL_TABLES
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.results import GroupTable
+from rlwm_lab.tables.sessions import ItemAnswer, Session
 from rlwm_lab.tables.studies import Study
 
 ExportFormat = Literal["csv", "xlsx", "psych-ds", "bids"]
@@ -15,6 +16,7 @@ RECORDED = (
     "sessions",
     "designs",
     "questions",
+    "scales",
     "events",
     "late_records",
 )
@@ -22,6 +24,13 @@ RECORDED = (
 LIVE_TABLES = ("parameters", *RECORDED)
 
 
+def recorded(db: Db, study: Study) -> list[str]:
+    """Only a study that has, or has had, a questionnaire lists the tables of those."""
+    answered = select(ItemAnswer.trial).join(Session).filter_by(study_id=study.id).limit(1)
+    asks = study.procedure.questionnaires or db.scalar(answered)
+    return [name for name in RECORDED if asks or name not in ("items", "scales")]
+
+
 def table_names(db: Db, study: Study) -> list[str]:
     analysed = db.scalars(select(GroupTable.name).filter_by(study_id=study.id))
-    return list(dict.fromkeys([*LIVE_TABLES, *sorted(analysed)]))
+    return list(dict.fromkeys(["parameters", *recorded(db, study), *sorted(analysed)]))

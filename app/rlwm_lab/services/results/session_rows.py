@@ -11,6 +11,7 @@ from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.questions import Question
 from rlwm_lab.domain.records import System
 from rlwm_lab.domain.texts import texts_of
+from rlwm_lab.services.results import scores
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.presence import Presence
 from rlwm_lab.tables.results import Decision, Row, SessionFit
@@ -29,6 +30,7 @@ class SessionRow:
     learned_at: datetime | None
     questions: dict[str, str]  # the wording of those answered in `row`
     procedure: Procedure | None
+    answered: scores.Answered
 
     @property
     def participant(self) -> str:
@@ -36,6 +38,7 @@ class SessionRow:
 
 
 def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
+    answered = scores.answers(db, which)
     found = db.execute(
         select(
             Session,
@@ -90,6 +93,9 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
                 column = f"answer_{question.name}" if question.name in row else question.name
                 row[column] = _coded(question, details.answers.get(question.name, ""))
                 questions[column] = _wording(question, snapshot.procedure)
+        if snapshot:
+            for name, score in scores.of_session(snapshot.procedure, answered[session.id]).items():
+                row[f"score_{name}" if name in row else name] = score
         listed.append(
             SessionRow(
                 session_id=session.id,
@@ -100,6 +106,7 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
                 learned_at=session.learned_at,
                 questions=questions,
                 procedure=snapshot.procedure if snapshot else None,
+                answered=answered[session.id],
             )
         )
     return listed
@@ -124,7 +131,7 @@ def asked(procedure: Procedure) -> list[Row]:
             else None,
         }
         for one in procedure.questions
-    ]
+    ] + [row for one in procedure.questionnaires for row in scores.item_rows(one)]
 
 
 def iso(moment: datetime | None) -> str | None:

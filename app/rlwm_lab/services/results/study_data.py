@@ -4,7 +4,7 @@ Nothing here may hold a name, a contact, a recruitment ID, a token or free text.
 """
 
 import json
-from collections import defaultdict
+from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
@@ -22,6 +22,7 @@ from rlwm_lab.domain.steps.base import TrialTable
 from rlwm_lab.services.alerts.rules import settings_of as alert_settings
 from rlwm_lab.services.erasure.rules import erased_count
 from rlwm_lab.services.jobs.updates import fit_settings
+from rlwm_lab.services.results import scores
 from rlwm_lab.services.results.frames import unpack
 from rlwm_lab.services.results.session_rows import SessionRow, asked, iso, session_rows
 from rlwm_lab.store.database import Database
@@ -119,13 +120,19 @@ class StudyData:
         if rows:
             yield pd.DataFrame(rows)
 
+    def scales(self) -> Iterator[pd.DataFrame]:
+        had = ((one.row, one.procedure, one.answered) for one in self.rows if one.procedure)
+        if rows := list(scores.consistency(had)):
+            yield pd.DataFrame(rows)
+
     def descriptions(self) -> dict[str, str]:
         """What each question's column holds, with every wording that anyone answered."""
         versions: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
         for one in self.rows:
             for column, wording in one.questions.items():
                 versions[column][wording].add(one.row["questions_version"])
-        return {
+        meanings = [one.procedure.columns() for one in self.rows if one.procedure]
+        return dict(ChainMap(*reversed(meanings))) | {
             column: "The answer to: "
             + "; ".join(
                 wording + f" (questions_version {listing(sorted(numbers))})" * (len(wordings) > 1)
@@ -158,6 +165,7 @@ class StudyData:
             self.sessions,
             self.designs,
             self.questions,
+            self.scales,
             self.events,
             self.late_records,
             self.parameters,

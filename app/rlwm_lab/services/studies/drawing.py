@@ -30,6 +30,8 @@ def _procedure(session: Session) -> Procedure:
     language = session.language or procedure.language
     own = procedure.texts.get(language, {})
     questions = [_worded(question, own) for question in procedure.questions]
+    worded = tuple(one.worded(own) for one in procedure.questionnaires)
+    procedure = procedure.model_copy(update={"questionnaires": worded})
     changes = {
         "language": language,
         "texts": {language: own},

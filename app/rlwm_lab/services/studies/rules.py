@@ -9,6 +9,8 @@ from sqlalchemy import delete, select
 from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm_lab.domain.procedure import Language, Procedure
+from rlwm_lab.domain.questionnaires import Questionnaire
+from rlwm_lab.domain.steps import Survey
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.pictures.library import require_playable
 from rlwm_lab.services.studies import invitations, versions, wording
@@ -43,6 +45,10 @@ def get(db: Db, study_id: int) -> Study:
     return db.get_one(Study, study_id)
 
 
+def get_locked(db: Db, study_id: int) -> Study:
+    return lock(db, get(db, study_id))
+
+
 def names(db: Db) -> list[str]:
     return list(db.scalars(select(Study.name).filter_by(purpose="research").order_by(Study.id)))
 
@@ -72,7 +78,7 @@ def set_design(db: Db, study: Study, design: Design, *, by: str) -> None:
 
 def change_procedure(db: Db, study: Study, *, by: str, **changes: object) -> None:
     procedure = lock(db, study).procedure.model_copy(update=changes)
-    if "steps" in changes or "questions" in changes:
+    if changes.keys() - {"texts", "consent_version"}:
         procedure.check()
     what, before = (
         versions.differences(study.procedure, procedure),
@@ -82,6 +88,33 @@ def change_procedure(db: Db, study: Study, *, by: str, **changes: object) -> Non
     if (after := versions.of_questions(db, study)) != before:
         what += f"; questions version from {before} to {after}"
     note_change(db, study, what, by=by)
+
+
+def set_questionnaire(db: Db, study: Study, new: Questionnaire, *, is_new: bool, by: str) -> None:
+    """A new one also becomes the last step before the debrief."""
+    procedure = study.procedure
+    held, steps, texts = list(procedure.questionnaires), list(procedure.steps), procedure.texts
+    if is_new:
+        held.append(new)
+        steps.insert(len(steps) - (not steps[-1].is_task), Survey(questionnaire=new.name))
+    else:
+        place = [one.name for one in held].index(new.name)
+        texts = wording.without_outdated(procedure, held[place], new.texts())
+        held[place] = new
+    change_procedure(db, study, by=by, questionnaires=tuple(held), steps=tuple(steps), texts=texts)
+
+
+def remove_questionnaire(db: Db, study: Study, name: str, *, by: str) -> None:
+    procedure = study.procedure
+    for old in (one for one in procedure.questionnaires if one.name == name):
+        change_procedure(
+            db,
+            study,
+            by=by,
+            questionnaires=tuple(one for one in procedure.questionnaires if one != old),
+            steps=tuple(s for s in procedure.steps if getattr(s, "questionnaire", None) != name),
+            texts=wording.without_outdated(procedure, old, {}),
+        )
 
 
 def set_picture_source(db: Db, study: Study, source: PictureSource, *, by: str) -> None:

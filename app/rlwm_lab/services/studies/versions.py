@@ -10,6 +10,7 @@ from sqlalchemy import func, select
 
 from rlwm.design import Design
 from rlwm_lab.domain.procedure import Language, Procedure
+from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.domain.questions import Question
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session
@@ -23,6 +24,7 @@ class Questions(BaseModel):
     """All that decides what is asked."""
 
     questions: tuple[Question, ...]
+    questionnaires: tuple[Questionnaire, ...] = ()
     texts: dict[Language, dict[str, str]]
 
     @classmethod
@@ -31,7 +33,11 @@ class Questions(BaseModel):
             language: {k: text for k, text in own.items() if k.startswith(("question_", "choice_"))}
             for language, own in procedure.texts.items()
         }
-        return cls(questions=procedure.questions, texts={k: v for k, v in texts.items() if v})
+        return cls(
+            questions=procedure.questions,
+            questionnaires=procedure.questionnaires,
+            texts={k: v for k, v in texts.items() if v},
+        )
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,9 @@ def differences(old: BaseModel, new: BaseModel) -> str:
     """Each field that differs, with both its values. Texts are only named: they can be long."""
     before, after = (one.model_dump(mode="json") for one in (old, new))
     return "; ".join(
-        name if name == "texts" else f"{name} from {_brief(before[name])} to {_brief(value)}"
+        name
+        if name in ("texts", "questionnaires")
+        else f"{name} from {_brief(before[name])} to {_brief(value)}"
         for name, value in after.items()
         if value != before[name]
     )

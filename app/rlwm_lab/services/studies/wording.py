@@ -6,6 +6,7 @@ from sqlalchemy import func, select
 
 from rlwm.errors import InputError
 from rlwm_lab.domain.procedure import LANGUAGES, Language, Procedure
+from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.domain.texts import Text, catalogue, fill, texts_of
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session
@@ -30,7 +31,19 @@ def editable(procedure: Procedure, language: Language) -> dict[str, Text]:
             texts[question.text_key] = Text(question.text_key, _OWN_QUESTIONS, question.label)
         for choice in question.choices:
             texts.setdefault(f"choice_{choice}", Text(f"choice_{choice}", _OWN_QUESTIONS, choice))
+    for one in procedure.questionnaires:
+        group = f"The questionnaire {one.name}"
+        texts |= {key: Text(key, group, text) for key, text in one.texts().items()}
     return texts
+
+
+def without_outdated(procedure: Procedure, old: Questionnaire, new: Mapping[str, str]) -> Wordings:
+    """A translation goes with its original, or it would stand for another item."""
+    outdated = {key for key, text in old.texts().items() if new.get(key) != text}
+    return {
+        language: {key: text for key, text in own.items() if key not in outdated}
+        for language, own in procedure.texts.items()
+    }
 
 
 def sample_consents() -> Wordings:

@@ -1,38 +1,57 @@
 """A study's steps and questions, read from their form. Their own types check them."""
 
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic.fields import FieldInfo
 from starlette.datastructures import FormData
 
 from rlwm.errors import InputError
 from rlwm.parsing import reason
+from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.questions import Question
 from rlwm_lab.domain.steps import STEPS, Debrief, Step, Welcome
 from rlwm_lab.web.forms import fields
 
 Part = TypeVar("Part", bound=BaseModel)
 
-TASKS = {kind: step for kind, step in STEPS.items() if step.is_task}
-# Every row of the form has every kind's settings, and shows those of its own.
-SETTINGS = {
-    name: (field, [kind for kind, one in TASKS.items() if name in one.model_fields])
-    for step in TASKS.values()
-    for name, field in step.model_fields.items()
-    if name not in Step.model_fields
-}
+
+class Setting(NamedTuple):
+    field: FieldInfo
+    kinds: list[str]
+    choices: list[str] | None
 
 
-def read_steps(form: FormData) -> tuple[Step, ...]:
+def tasks(procedure: Procedure) -> dict[str, type[Step]]:
+    """The kinds of step that this study can choose from."""
+    return {
+        kind: step
+        for kind, step in STEPS.items()
+        if step.is_task and all(step.choices(procedure.questionnaires).values())
+    }
+
+
+def settings(procedure: Procedure) -> dict[str, Setting]:
+    """Every row of the form has every kind's settings, and shows those of its own."""
+    found: dict[str, Setting] = {}
+    for kind, step in tasks(procedure).items():
+        choices = step.choices(procedure.questionnaires)
+        for name, field in step.model_fields.items():
+            if field.title:
+                found.setdefault(name, Setting(field, [], choices.get(name))).kinds.append(kind)
+    return found
+
+
+def read_steps(form: FormData, procedure: Procedure) -> tuple[Step, ...]:
     """The welcome, the steps of the form's rows, and the debrief."""
-    middle = []
+    middle, kinds, names = [], tasks(procedure), list(settings(procedure))
     for kind, start, *values in fields.rows(
-        form, *(f"step_{x}" for x in ("kind", "start", *SETTINGS))
+        form, *(f"step_{x}" for x in ("kind", "start", *names))
     ):
-        if kind not in TASKS:
-            raise InputError(f"A step must be one of {', '.join(TASKS)}.")
-        given = {name: value for name, value in zip(SETTINGS, values, strict=True) if value}
-        middle.append(_made(TASKS[kind], needs_release=start == "release", **given))
+        if kind not in kinds:
+            raise InputError(f"A step must be one of {', '.join(kinds)}.")
+        given = {name: value for name, value in zip(names, values, strict=True) if value}
+        middle.append(made(kinds[kind], needs_release=start == "release", **given))
     debrief = Debrief(needs_release=fields.text(form, "debrief_start") == "release")
     return (Welcome(), *middle, debrief)
 
@@ -51,10 +70,10 @@ def _question(*row: str) -> Question:
         own = {"choices": list(dict.fromkeys(filter(None, map(str.strip, lines.splitlines()))))}
     elif kind == "number":
         own = {"minimum": minimum or None, "maximum": maximum or None}
-    return _made(Question, name=name, label=label, kind=kind, required=required == "yes", **own)
+    return made(Question, name=name, label=label, kind=kind, required=required == "yes", **own)
 
 
-def _made(part: type[Part], **values: object) -> Part:
+def made(part: type[Part], **values: object) -> Part:
     try:
         return part.model_validate(values)
     except ValidationError as error:

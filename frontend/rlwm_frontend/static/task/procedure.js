@@ -9,8 +9,8 @@ import { pageView } from "./views.js";
 export async function takeSteps(context) {
   while (context.step) {
     await awaitRelease(context);
-    const { run, record } = STEPS[context.step.kind];
-    if (record) await checkEquipment(context);
+    const { run, record, isUntimed } = STEPS[context.step.kind];
+    if (record && !isUntimed) await checkEquipment(context);
     await run(context);
     await context.save((place, add) => {
       add({ kind: "step_done", step: place.step });

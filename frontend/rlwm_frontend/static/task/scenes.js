@@ -82,6 +82,7 @@ async function underWay(app, screen) {
   stage.setup.texts = { ...boot.defaults, ...procedure.texts[procedure.language] };
   stage.setup.keys = context.place.keyLabels ?? plan.design.keys;
   stage.setup.questions = procedure.questions;
+  stage.setup.steps = procedure.steps;
   bar.open(procedure, screen.signal);
   const pictures = picturesOf(plan);
   // Each step makes sure of its own pictures. This is a head start.

@@ -43,6 +43,15 @@ export interface Question {
   maximum?: number | null;
 }
 
+export interface Questionnaire {
+  title: string;
+  instructions: string;
+  support: string;
+  scale: { value: number; label: string }[];
+  items: { text: string; minimum: number | null; maximum: number | null; alerts: number[] }[];
+  may_skip: boolean;
+}
+
 export interface Step {
   kind: string;
   needs_release: boolean;
@@ -69,6 +78,7 @@ export interface Position {
   outcomes: boolean[];
   go_no_go: number;
   test: number;
+  items: Record<string, number>;
 }
 
 export type Status = "invited" | "running" | "complete" | "stopped" | "withdrawn" | "declined";
@@ -143,6 +153,7 @@ export interface StepModule {
   pages: Record<string, Page>;
   /** For a step of trials: the kind of their records, and whether any is done. */
   record?: string;
+  isUntimed?: boolean;
   hasTrialsBehind?: (position: Position) => boolean;
 }
 

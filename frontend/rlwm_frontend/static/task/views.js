@@ -21,6 +21,7 @@
  * @property {string[]} [said] messages from staff that have not been shown yet
  * @property {number} [progress] from 0 to 1
  * @property {number} [checked] how many keys have passed the keyboard check
+ * @property {string} [label] a questionnaire's
  * @property {string | null} [code] the completion code
  * @property {string | null} [link] an outside task, or the way back to a recruiting platform
  *
@@ -35,6 +36,7 @@
  * @property {Record<string, string>} texts
  * @property {string[]} keys
  * @property {import("./types.js").Question[]} questions
+ * @property {import("./types.js").Step[]} [steps] at least those that hold their own texts
  */
 
 /** @type {TrialView} */

@@ -1,0 +1,141 @@
+"""A questionnaire's items and scale, as a PI pastes or uploads them, and back again."""
+
+import csv
+import io
+import math
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from rlwm.errors import InputError
+from rlwm_lab.domain.questionnaires import MAX_ITEMS, Item, Option
+
+MAX_TABLE_BYTES = 1_000_000
+HEADINGS = {
+    "name": "name, id, variable, item name, item id, nome, nombre",
+    "text": "text, item text, question, wording, statement, texto, pergunta, pregunta",
+    "subscale": "subscale, subscales, factor, subescala",
+    "reversed": "reversed, reverse, reverse scored, reverse coded, invertido",
+    "check": "check, attention check, expected",
+    "min": "min, minimum, mínimo",
+    "max": "max, maximum, máximo",
+    "alert": "alert, alerts, alerta",
+}
+_YES, _NO = (
+    {"yes", "y", "true", "1", "x", "r", "sim", "si", "verdadeiro", "verdadero"},
+    {"", "no", "n", "false", "0", "nao", "falso"},
+)
+_OPTION = re.compile(r"([-+]?\d{1,9})\s*(?:[=:\t]\s*(.*))?")
+
+
+def _slug(text: str) -> str:
+    plain = unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode()
+    return re.sub(r"[^a-z0-9]+", "_", plain).strip("_")
+
+
+_FIELD_OF = {_slug(word): field for field, words in HEADINGS.items() for word in words.split(", ")}
+
+
+def read_items(name: str, content: bytes) -> tuple[Item, ...]:
+    """A column that is not understood is refused: passing over it could lose a scoring key."""
+    from rlwm.reading import read_table  # the web process needs pandas for little else
+
+    if len(content) > MAX_TABLE_BYTES:
+        raise InputError(f"{name} is larger than {MAX_TABLE_BYTES // 10**6} MB.")
+    table = read_table(name, content=content, expected=[*_FIELD_OF, "item"])
+    if not 1 <= len(table) <= MAX_ITEMS:
+        raise InputError(f"{name} must have 1 to {MAX_ITEMS} rows below its header.")
+    fields = _fields(name, list(table.columns))
+    items = []
+    for place, (row, *values) in enumerate(table.itertuples(name=None), 1):
+        cells = dict.fromkeys(HEADINGS, "") | dict(zip(fields, values, strict=True))
+        try:
+            items.append(_item(place, cells))
+        except InputError as error:
+            raise InputError(f"{name}, row {row}: {error}") from None
+    return tuple(items)
+
+
+def _fields(name: str, headings: list[str]) -> list[str]:
+    slugs = list(map(_slug, headings))
+    has_text = any(_FIELD_OF.get(slug) == "text" for slug in slugs)
+    known = _FIELD_OF | {"item": "name" if has_text else "text"}
+    fields = [known.get(slug, "") for slug in slugs]
+    for index, (heading, field) in enumerate(zip(headings, fields, strict=True)):
+        if not field or fields.index(field) < index:
+            raise InputError(
+                f'{name} has a column "{heading:.60}". Its first row must name the columns, '
+                f"each once, from: {', '.join(HEADINGS)}."
+            )
+    if "text" not in fields:
+        raise InputError(f"{name} needs a column headed text.")
+    return fields
+
+
+def _item(place: int, cells: dict[str, str]) -> Item:
+    name = _slug(cells["name"]) or str(place)
+    if _slug(cells["reversed"]) not in _YES | _NO or (
+        cells["reversed"].strip("-– ") and not _slug(cells["reversed"])
+    ):
+        raise InputError(f'reversed is "{cells["reversed"]:.40}", but it must be yes, no or empty')
+    subscales = [one.strip() for one in re.split("[,;]", cells["subscale"]) if one.strip("-– ")]
+    expected, minimum, maximum = (
+        _number(field, cells[field]) if cells[field] else None for field in ("check", "min", "max")
+    )
+    return Item(
+        name=f"q{name}" if name[0].isdigit() else name,
+        text=cells["text"].replace("\r\n", "\n"),
+        subscales=tuple(_slug(one) or one for one in subscales),
+        reversed=_slug(cells["reversed"]) in _YES,
+        expected=expected,
+        minimum=minimum,
+        maximum=maximum,
+        alerts=tuple(_number("alert", one) for one in re.findall(r"[^\s,;]+", cells["alert"])),
+    )
+
+
+def _number(field: str, cell: str) -> float:
+    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+        raise InputError(f'{field} is "{cell}": write it without a mark for thousands')
+    try:
+        number = float(cell.replace("−", "-").replace(",", "."))
+    except ValueError:
+        number = math.nan
+    if not math.isfinite(number):
+        raise InputError(f'{field} is "{cell:.40}", but it must be a number or empty')
+    return number
+
+
+def read_scale(text: str) -> tuple[Option, ...]:
+    options = []
+    for line in filter(None, map(str.strip, text.replace("−", "-").splitlines())):
+        if not (found := _OPTION.fullmatch(line)):
+            raise InputError(
+                f'The scale has the line "{line:.60}". Write each answer with the whole number '
+                "that it scores, such as 0 = Never."
+            )
+        options.append(Option(value=int(found[1]), label=found[2] or ""))
+    return tuple(options)
+
+
+def scale_text(scale: Sequence[Option]) -> str:
+    return "\n".join(f"{one.value} = {one.label}".removesuffix(" = ") for one in scale)
+
+
+def items_text(items: Sequence[Item]) -> str:
+    """What `read_items` reads as these items."""
+
+    def number(value: float | None) -> str:
+        text = "" if value is None else repr(value).removesuffix(".0")
+        return text + "0" * bool(re.search(r"\.\d{3}$", text))  # or it might be thousands
+
+    rows = [
+        (
+            *(one.name, one.text, "; ".join(one.subscales), "yes" * one.reversed),
+            *map(number, (one.expected, one.minimum, one.maximum)),
+            " ".join(map(number, one.alerts)),
+        )
+        for one in items
+    ]
+    csv.writer(out := io.StringIO(), lineterminator="\n").writerows([HEADINGS, *rows])
+    return out.getvalue()

@@ -1,0 +1,85 @@
+"""The page on which a PI sets a questionnaire up."""
+
+from fastapi import APIRouter, Request, Response
+from starlette.datastructures import FormData, UploadFile
+
+from rlwm_lab.domain.questionnaires import Questionnaire
+from rlwm_lab.errors import NotFound
+from rlwm_lab.services.studies import item_table, rules
+from rlwm_lab.tables.studies import Study
+from rlwm_lab.web.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
+from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
+from rlwm_lab.web.edits import require_unchanged
+from rlwm_lab.web.forms import fields, procedure_form
+from rlwm_lab.web.pages import page, redirect
+
+router = APIRouter(prefix="/studies/{study_id}/settings/steps/questionnaire")
+
+
+def _named(study: Study, name: str) -> Questionnaire | None:
+    """None for a new one, which has no name yet."""
+    found = next((one for one in study.procedure.questionnaires if one.name == name), None)
+    if name and not found:
+        raise NotFound("This study has no such questionnaire. It may have been removed.")
+    return found
+
+
+@router.get("")
+def questionnaire_page(study: OwnedStudy, request: Request, name: str = "") -> Response:
+    shown = _named(study, name)
+    return page(
+        request,
+        "studies/questionnaire.html",
+        study=study,
+        shown=shown,
+        scale=item_table.scale_text(shown.scale) if shown else "",
+        items=item_table.items_text(shown.items) if shown else "",
+    )
+
+
+@router.post("")
+def save_questionnaire(
+    study: DetachedOwnedStudy,
+    staff: CurrentStaff,
+    form: PostedForm,
+    request: Request,
+    lab: TheLab,
+    name: str = "",
+) -> Response:
+    new = _read(form, name or fields.text(form, "name"))
+    with lab.database.write() as db:
+        locked = rules.get_locked(db, study.id)
+        require_unchanged(form, _named(locked, name))
+        rules.set_questionnaire(db, locked, new, is_new=not name, by=staff.name)
+    notice = "Saved." if name else "Saved, and added as a step. Move it to where you want it."
+    return redirect(request, f"/studies/{study.id}/settings/steps", notice)
+
+
+@router.post("/remove")
+def remove_questionnaire(
+    study: OwnedStudy,
+    staff: CurrentStaff,
+    form: PostedForm,
+    request: Request,
+    db: Transaction,
+    name: str = "",
+) -> Response:
+    require_unchanged(form, _named(study, name))
+    rules.remove_questionnaire(db, study, name, by=staff.name)
+    return redirect(request, f"/studies/{study.id}/settings/steps", "Removed. Its answers stay.")
+
+
+def _read(form: FormData, name: str) -> Questionnaire:
+    if isinstance(file := form.get("file"), UploadFile) and file.filename:
+        source, content = file.filename, file.file.read(item_table.MAX_TABLE_BYTES + 1)
+    else:  # as it came, since a first cell may be empty
+        source, content = "The table of items", str(form.get("items", "")).encode()
+    settings = ("title", "instructions", "support", "scoring", "max_missing_percent")
+    return procedure_form.made(
+        Questionnaire,
+        name=name,
+        scale=item_table.read_scale(fields.text(form, "scale")),
+        items=item_table.read_items(source, content),
+        may_skip="may_skip" in form,
+        **{key: value for key, value in fields.cells(form, settings).items() if value},
+    )

@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+from rlwm.errors import InputError
+from rlwm_lab.domain.questionnaires import Questionnaire
+from rlwm_lab.services.results.scores import cronbach_alpha
+from rlwm_lab.services.studies.item_table import items_text, read_items, read_scale
+from rlwm_lab.tables.studies import Study
+from tests.support.downloads import Downloads
+from tests.support.participant import TINY
+from tests.support.questionnaire import FORM, ITEMS, post_questionnaire
+
+
+def made(table=ITEMS, **settings):
+    items = read_items("items.csv", table.encode())
+    return Questionnaire(name="mood", scale=read_scale(FORM["scale"]), items=items, **settings)
+
+
+def test_scores_reverse_prorate_and_leave_checks_and_numbers_out():
+    answers = {"rested": 0, "worn": 2, "awake": 1, "dark": 1, "sleep": 7.5}
+    assert made().scores(answers) == {"total": 6, "energy": 5, "sleep": 7.5, "checks_failed": 1}
+    assert made(scoring="mean").scores(answers)["energy"] == 2.5
+    lacking = made(max_missing_percent=34).scores(answers | {"worn": None, "awake": 2})
+    assert lacking == {"total": 6, "energy": None, "sleep": 7.5, "checks_failed": 0}
+    assert made(max_missing_percent=33).scores(answers | {"worn": None})["total"] is None
+    assert set(made().scores({}).values()) == {None}
+
+
+@pytest.mark.parametrize(("loading", "truth"), [(0, 0), (1, 0.8)])
+def test_alpha_is_the_reliability_of_parallel_items(loading, truth):
+    rng = np.random.default_rng(0)
+    answers = loading * rng.normal(size=(4000, 1)) + rng.normal(size=(4000, 4))
+    assert cronbach_alpha(answers.tolist()) == pytest.approx(truth, abs=0.05)
+    assert cronbach_alpha([[1, 1]] * 5) is cronbach_alpha([[1], [2], [3]]) is None
+
+
+def test_a_table_reads_alike_from_a_spreadsheet_and_from_its_own_page():
+    items = made().items
+    assert read_items("", items_text(items).encode()) == items
+    pasted = "My scale\n\nItem\tQuestion\tReverse\n1\tCalm, mostly\tTRUE\n\n2\tTense\t\n"
+    read = [(one.name, one.text, one.reversed) for one in made(pasted).items]
+    assert read == [("q1", "Calm, mostly", True), ("q2", "Tense", False)]
+    assert made("text\nCalm, mostly\nTense\n").items[0].text == "Calm, mostly"
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ("text,revrsed\nCalm,yes", 'a column "revrsed"'),
+        ("text,reversed\nCalm,maybe", "row 2: reversed is"),
+        ("text,alert\nCalm,7", "has no answer 7"),
+        ("text,min\nHours,0", "both a min and a greater max"),
+        ("text,min,max\nSteps,0,1.000", "thousands"),
+        ("name,text\na,Calm\nA,Tense", 'Two items have the name "a"'),
+        ("text,subscale\nCalm,total", "Two scores"),
+        ("text,check,subscale\nCalm,1,a", "attention check"),
+        ("text\n" + "Calm\n" * 201, "1 to 200"),
+    ],
+)
+def test_a_bad_table_is_refused_with_its_cause(table, cause):
+    with pytest.raises(InputError, match=cause):
+        made(table).check()
+
+
+def test_answers_are_scored_by_the_version_that_each_session_had(lab):
+    study = lab.new_study(TINY)
+    files = Downloads(lab, study)
+    assert "items.csv" not in files.pi.get(f"{files.path}/downloads").text
+    post_questionnaire(
+        files.pi, study, files={"file": ("i.csv", ITEMS)}, items=""
+    ).raise_for_status()
+    assert "are named" in post_questionnaire(files.pi, study).json()["message"]
+    steps = {"step_kind": ["questionnaire", "learning", "questionnaire"]}
+    steps |= {
+        "step_start": ["itself"] * 3,
+        "step_url": [""] * 3,
+        "step_questionnaire": ["mood"] * 3,
+    }
+    files.pi.post(f"{files.path}/settings/steps", data=steps).raise_for_status()
+    spanish = {"language": "es", "text:question_mood.item.worn": "Agotado"}
+    files.pi.post(f"{files.path}/settings/texts", data=spanish).raise_for_status()
+    *early, late = lab.invite(study, 5)
+    lab.play(early)
+    changed = ITEMS.replace("energy,yes", "energy,").replace("worn out", "tired")
+    post_questionnaire(files.pi, study, "mood", items=changed).raise_for_status()
+    lab.play([late])
+
+    sessions, items = files.table("sessions").set_index("participant"), files.table("items")
+    assert len(items) == 5 * 2 * 5
+    for label, answers in items.groupby("questionnaire"):
+        wide = answers.pivot(index="participant", columns="item", values="answer")
+        keyed = (3 - wide.rested).where(wide.index != late.participant, wide.rested)
+        assert list(sessions[f"{label}_total"]) == list(keyed + wide.worn + wide.dark)
+    assert set(items.questionnaire) == {"mood", "mood_2"}
+    assert set(sessions.mood_checks_failed) == {0}
+    old, new = sessions.questions_version.unique()
+    scales = files.table("scales").query("score == 'mood_total'").set_index("questions_version")
+    assert scales.n_people.to_dict() == {old: 4, new: 1}
+    wordings = files.table("questions").query("question == 'mood.worn'").wording
+    assert list(wordings) == ["I felt worn out.", "I felt tired."]
+    assert lab.rows(Study, id=study.id)[0].procedure.texts["es"].keys() <= {"consent"}
+
+    removal = f"{files.path}/settings/steps/questionnaire/remove?name=mood"
+    files.pi.post(removal).raise_for_status()
+    assert "items.csv" in files.pi.get(f"{files.path}/downloads").text
+    assert files.table("sessions").mood_total.notna().all()

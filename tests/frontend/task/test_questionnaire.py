@@ -1,0 +1,61 @@
+from playwright.sync_api import expect
+
+from rlwm_lab.tables.alerts import Alert
+from rlwm_lab.tables.sessions import ItemAnswer
+from tests.frontend.task.visit import Visit
+from tests.support.browser import serious_violations
+from tests.support.questionnaire import FORM
+from tests.support.staff import log_in
+from tests.support.waiting import eventually
+
+
+def test_a_questionnaire_by_keyboard_survives_a_drop_and_a_reload(sqlite_lab, wifi, new_page):
+    one, staff = Visit(sqlite_lab, wifi.url), new_page()
+    log_in(staff, sqlite_lab, "pi", one.study)
+    staff.goto(f"{sqlite_lab.url}/studies/{one.study.id}/settings/steps")
+    staff.get_by_text("New questionnaire").click()
+    for name in FORM.keys() - {"may_skip"}:
+        staff.locator(f"form [name={name}]").fill(str(FORM[name]))
+    staff.locator("[name=may_skip]").check()
+    assert not serious_violations(staff)
+    staff.screenshot(path="/tmp/h-study-scratch/a.png", full_page=True)
+    staff.get_by_role("button", name="Save").click()
+    expect(staff.get_by_text("added as a step")).to_be_visible()
+    staff.screenshot(path="/tmp/h-study-scratch/b.png", full_page=True)
+
+    page = one.open(new_page()).page
+    one.person.play("item")
+
+    def answer(number, *keys):
+        expect(page.locator(".stage h1")).to_have_text(f"Question {number}")
+        for key in (*keys, "Enter"):
+            page.keyboard.press(key)
+
+    assert not serious_violations(page)
+    answer(1, "Enter", "1", "3")
+    one.await_offline_copy()
+    wifi.drop()
+    answer(2, "ArrowDown", "ArrowUp")
+    expect(page.locator(".stage h1")).to_have_text("Question 3")
+    one.reload()
+    answer(3, "2")
+    wifi.is_up = True
+
+    staff.goto(f"{sqlite_lab.url}/sessions/{one.session.id}")
+    page.keyboard.press("2")
+    expect(staff.locator(".item legend")).to_have_text("I had <b>dark</b> thoughts.")
+    expect(staff.locator(".item :checked")).to_have_count(0)
+    page.screenshot(path="/tmp/h-study-scratch/c.png")
+    answer(4)
+    [alert] = eventually(
+        lambda: sqlite_lab.rows(Alert, session_id=one.session.id, kind="answer_alert")
+    )
+    assert alert.detail == "mood: item dark"
+    expect(page.get_by_text(FORM["support"])).to_be_visible()
+    one.person.click("continue")
+    answer(5, "2", "5", "Enter", "Backspace", ".", "5")
+    one.person.sees("complete")
+    staff.screenshot(path="/tmp/h-study-scratch/d.png")
+    stored = sqlite_lab.rows(ItemAnswer, session_id=one.session.id)
+    assert [row.answer for row in stored] == [3, None, 2, 2, 2.5]
+    assert not one.set_aside
