@@ -18,10 +18,8 @@ def test_a_questionnaire_by_keyboard_survives_a_drop_and_a_reload(sqlite_lab, wi
         staff.locator(f"form [name={name}]").fill(str(FORM[name]))
     staff.locator("[name=may_skip]").check()
     assert not serious_violations(staff)
-    staff.screenshot(path="/tmp/h-study-scratch/a.png", full_page=True)
     staff.get_by_role("button", name="Save").click()
     expect(staff.get_by_text("added as a step")).to_be_visible()
-    staff.screenshot(path="/tmp/h-study-scratch/b.png", full_page=True)
 
     page = one.open(new_page()).page
     one.person.play("item")
@@ -39,13 +37,12 @@ def test_a_questionnaire_by_keyboard_survives_a_drop_and_a_reload(sqlite_lab, wi
     expect(page.locator(".stage h1")).to_have_text("Question 3")
     one.reload()
     answer(3, "2")
-    wifi.is_up = True
+    wifi.is_down = False
 
     staff.goto(f"{sqlite_lab.url}/sessions/{one.session.id}")
     page.keyboard.press("2")
     expect(staff.locator(".item legend")).to_have_text("I had <b>dark</b> thoughts.")
     expect(staff.locator(".item :checked")).to_have_count(0)
-    page.screenshot(path="/tmp/h-study-scratch/c.png")
     answer(4)
     [alert] = eventually(
         lambda: sqlite_lab.rows(Alert, session_id=one.session.id, kind="answer_alert")
@@ -55,7 +52,6 @@ def test_a_questionnaire_by_keyboard_survives_a_drop_and_a_reload(sqlite_lab, wi
     one.person.click("continue")
     answer(5, "2", "5", "Enter", "Backspace", ".", "5")
     one.person.sees("complete")
-    staff.screenshot(path="/tmp/h-study-scratch/d.png")
     stored = sqlite_lab.rows(ItemAnswer, session_id=one.session.id)
     assert [row.answer for row in stored] == [3, None, 2, 2, 2.5]
     assert not one.set_aside

@@ -42,6 +42,8 @@ def read_items(name: str, content: bytes) -> tuple[Item, ...]:
 
     if len(content) > MAX_TABLE_BYTES:
         raise InputError(f"{name} is larger than {MAX_TABLE_BYTES // 10**6} MB.")
+    # In a bare list of items, a comma is punctuation. A second heading makes tabs the separator.
+    content = re.sub(rb"(?i)\A\s*(?:text|item|question)(?=[\r\n])", b"text\tname", content)
     table = read_table(name, content=content, expected=[*_FIELD_OF, "item"])
     if not 1 <= len(table) <= MAX_ITEMS:
         raise InputError(f"{name} must have 1 to {MAX_ITEMS} rows below its header.")
