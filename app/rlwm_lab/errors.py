@@ -11,5 +11,8 @@ class Forbidden(Exception):
 
 
 class NotReady(Exception):
-    def __init__(self) -> None:
-        super().__init__("The results are being computed. Try again in a moment.")
+    def __init__(self, wait: str = "Try again in a moment.") -> None:
+        self.wait = wait
+
+    def __str__(self) -> str:
+        return f"The results are being computed. {self.wait}"

@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     backup_folder: Path | None = Field(None, description="Where scheduled backups go")
     backup_every_hours: float = Field(24, ge=0, le=24 * 365, description="0 for no schedule")
     backup_keep_days: float = Field(30, gt=0, le=36500, description="When they are deleted")
+    fit_seconds: float = Field(120, gt=0, le=86_400, description="When a session's fit is stopped")
 
     @field_validator("public_url")
     @classmethod

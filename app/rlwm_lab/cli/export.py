@@ -26,11 +26,10 @@ if TYPE_CHECKING:
 def export(name: str, out: Path, format: str, settings: "Settings") -> None:
     """Write a study's data and results, once its pending jobs are done."""
     from rlwm.exports import write_export
-    from rlwm_lab.server.tasks import TASKS
+    from rlwm_lab.server import tasks
     from rlwm_lab.services.accounts import audit
     from rlwm_lab.services.downloads.contents import dataset
     from rlwm_lab.services.jobs import queue, updates
-    from rlwm_lab.services.jobs.worker import Runner
     from rlwm_lab.services.studies.rules import find_study
 
     out.mkdir(parents=True, exist_ok=True)
@@ -39,12 +38,12 @@ def export(name: str, out: Path, format: str, settings: "Settings") -> None:
         with database.read() as db:
             study = find_study(db, name)
         click.echo("Waiting for fits and the analysis…", err=True)
-        runner = Runner(database, TASKS)
-        failed = runner.finish(study.id, updates.FIT_SESSION)
+        runner = tasks.runner(settings, database)
+        failed = runner.finish(study.id, queue.FIT_SESSION)
         with database.write() as db:
             updates.update_now(db, study.id)
             audit.record(db, None, "export", format, study=study)
-        failed += runner.finish(study.id, updates.ANALYZE_STUDY)
+        failed += runner.finish(study.id, queue.ANALYZE_STUDY)
         written = write_export(dataset(database, study), format, out)
     click.echo(f"Wrote {len(written):,} files to {out}")
     if failed:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def status(settings: "Settings") -> None:
     """Show workers, jobs and the last backup. Fails if no worker is running."""
     from rlwm_lab.services.backups import folder
-    from rlwm_lab.services.jobs.worker import count_jobs, count_workers
+    from rlwm_lab.services.jobs.queue import count_jobs, count_workers
 
     with existing_database(settings) as database, database.read() as db:
         workers, jobs = count_workers(db), count_jobs(db)

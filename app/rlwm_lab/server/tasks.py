@@ -1,16 +1,16 @@
 """Every kind of job, and the function that does it."""
 
-from rlwm_lab.services.jobs import updates
-from rlwm_lab.services.jobs.worker import Runner, Task
-from rlwm_lab.services.results import tasks as results
+from rlwm_lab.services.jobs import queue
+from rlwm_lab.services.jobs.worker import Runner
+from rlwm_lab.settings import Settings
 from rlwm_lab.store.database import Database
 
-TASKS: dict[str, Task] = {
-    updates.FIT_SESSION: results.fit_session,
-    updates.ANALYZE_STUDY: results.analyze_study,
+TASKS = {
+    queue.FIT_SESSION: "rlwm_lab.services.results.tasks:fit_session",
+    queue.ANALYZE_STUDY: "rlwm_lab.services.results.tasks:analyze_study",
+    queue.SEND_FITS: "rlwm_lab.services.jobs.worker:send_fits",
 }
 
 
-def work(database: Database) -> None:
-    results.warm_up()
-    Runner(database, TASKS).work()
+def runner(settings: Settings, database: Database) -> Runner:
+    return Runner(settings, database, TASKS, preload="rlwm_lab.server.warm")

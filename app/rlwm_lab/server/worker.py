@@ -6,9 +6,9 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing.process import BaseProcess
 
 from rlwm_lab.logs import start_logging
+from rlwm_lab.services.jobs.processes import end_with_parent
 from rlwm_lab.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -16,20 +16,14 @@ log = logging.getLogger(__name__)
 
 def run_worker(settings: Settings) -> None:
     """Work until interrupted, or until the web process that started us is gone."""
-    if parent := multiprocessing.parent_process():
-        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+    end_with_parent()
     with suppress(KeyboardInterrupt):
-        from rlwm_lab.server.tasks import work
+        from rlwm_lab.server.tasks import runner
         from rlwm_lab.store.migrate import open_database
 
         start_logging()
-        work(open_database(settings))
+        runner(settings, open_database(settings)).work()
     # A job under way need not be waited for: the next worker takes it over.
-    os._exit(0)
-
-
-def _end_with(parent: BaseProcess) -> None:
-    parent.join()
     os._exit(0)
 
 

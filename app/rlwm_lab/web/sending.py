@@ -74,8 +74,8 @@ class Sender:
                 awaited = pending if awaited is None else awaited & pending
                 if not (awaited or (for_results and updates.awaits_results(db, self._study.id))):
                     return
-            if time.monotonic() > give_up:
-                raise NotReady
+                if time.monotonic() > give_up:
+                    raise NotReady(str(stored.progress(db, self._study.id)["wait"]))
             time.sleep(0.2)
 
     def _send(self, name: str, media_type: str, content: Iterable[bytes]) -> Response:

@@ -1,24 +1,52 @@
 """Asking for work. DBOS is imported on first use, as that takes a second."""
 
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import timedelta
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
-from sqlalchemy import Engine, Update, select, update
+from sqlalchemy import ColumnElement, Engine, Update, func, insert, select, update
 
 from rlwm_lab.store.database import Database, Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
-from rlwm_lab.tables.jobs import Job
+from rlwm_lab.tables.jobs import Job, Worker
 
 if TYPE_CHECKING:
     from dbos import DBOSClient, EnqueueOptions
 
-QUEUE = "jobs"
+T = TypeVar("T")
+
 WORKFLOW = "run_job"
 # Pinned, because DBOS gives a job only to a worker of the version that it was queued under.
-VERSION = "1"
-# Priorities: the lowest number goes first.
-LIVE, USUAL = 1, 2
+VERSION = "2"
+DEAD_AFTER = timedelta(seconds=10)
+
+ANALYZE_STUDY = "analyze_study"
+FIT_POPULATION = "fit_population"
+FIT_SESSION = "fit_session"
+SEND_FITS = "send_fits"
+
+
+@dataclass(frozen=True)
+class Queue:
+    """Queues run side by side. In each, DBOS lets the studies take turns."""
+
+    name: str
+    at_once: int  # on one worker
+    for_a_study: int  # fewer, so that no study can hold up another
+    look_every_s: float
+    gives_way: bool = False
+
+
+LIVE = Queue("live", 4, 2, 0.1)
+RESULTS = Queue("results", 3, 1, 0.3)
+BULK = Queue("bulk", 2, 1, 0.2, gives_way=True)
+POPULATION = Queue("population", 2, 1, 1, gives_way=True)
+QUEUES = {one.name: one for one in (LIVE, RESULTS, BULK, POPULATION)}
+_USUAL = {ANALYZE_STUDY: RESULTS, FIT_POPULATION: POPULATION}
 
 
 def enqueue(
@@ -28,7 +56,7 @@ def enqueue(
     session_id: int | None = None,
     *,
     delay_s: float = 0,
-    priority: int = USUAL,
+    to: Queue | None = None,
 ) -> None:
     """Queue a job with this transaction's commit. It merges with an equal one still waiting.
 
@@ -43,24 +71,49 @@ def enqueue(
         db.flush()
     elif delay_s:
         return
-    send(db, job, delay_s, priority)
+    send(db, job, delay_s, to)
+
+
+def enqueue_fits(db: Db, study_id: int, session_ids: Sequence[int]) -> None:
+    """DBOS takes a millisecond a job, so a job hands these to it, in short transactions."""
+    if session_ids:
+        rows = [{"kind": FIT_SESSION, "study_id": study_id, "session_id": i} for i in session_ids]
+        db.execute(insert(Job), rows)
+        enqueue(db, SEND_FITS, study_id, to=RESULTS)
+
+
+def send_waiting(database: Database, *which: ColumnElement[bool]) -> None:
+    with database.read() as db:
+        jobs = db.scalars(select(Job).where(Job.state == "waiting", *which).order_by(Job.id)).all()
+    for batch in database_turns(jobs):
+        with database.write() as db:
+            for job in batch:
+                send(db, job)
+
+
+def database_turns(items: Sequence[T], size: int = 20) -> Iterator[Sequence[T]]:
+    """Batches to write. The pause lets in a process that is waiting for SQLite's lock."""
+    for start in range(0, len(items), size):
+        time.sleep(0.05 * bool(start))
+        yield items[start : start + size]
 
 
 def send(
-    db: Db, job: Job, delay_s: float = 0, priority: int = USUAL, *, again: bool = False
+    db: Db, job: Job, delay_s: float = 0, to: Queue | None = None, *, again: bool = False
 ) -> None:
     """Hand a job to DBOS, which passes over one that it has had, unless it is sent `again`."""
-    since = now() if again else job.created_at
+    since, to = now() if again else job.created_at, to or _USUAL.get(job.kind, BULK)
+    name = f"job {job.id} of {since.isoformat()}, v{VERSION}{' delayed' * bool(delay_s)}"
     options: EnqueueOptions = {
-        "queue_name": QUEUE,
+        "queue_name": to.name,
+        "queue_partition_key": str(job.study_id),
         "workflow_name": WORKFLOW,
         "app_version": VERSION,
-        "workflow_id": f"job {job.id} of {since.isoformat()}{' delayed' * bool(delay_s)}",
-        "priority": priority,
+        "workflow_id": name,
     }
     if delay_s:
         options["delay_seconds"] = delay_s
-    _client(db.get_bind().engine).enqueue_in_transaction(db.connection(), options, job.id)
+    _client(db.get_bind().engine).enqueue_in_transaction(db.connection(), options, job.id, to.name)
     signal(db, Topic.RESULTS, job.study_id)
 
 
@@ -78,6 +131,15 @@ def create_tables(database: Database) -> None:
     from dbos import DBOS
 
     DBOS.migrate(database.url)
+
+
+def count_workers(db: Db) -> int:
+    return db.scalar(select(func.count()).where(Worker.alive_at >= now() - DEAD_AFTER)) or 0
+
+
+def count_jobs(db: Db) -> dict[str, int]:
+    """By state."""
+    return dict(db.execute(select(Job.state, func.count()).group_by(Job.state)).all())
 
 
 def _send_again(db: Db, jobs: Update) -> None:

@@ -1,6 +1,10 @@
-"""The worker. DBOS gives it one job at a time, tries failed ones again and recovers cut ones."""
+"""The worker. DBOS gives it jobs, tries failed ones again and recovers cut ones.
+
+Each job runs in a process, which is killed if the job is withdrawn or takes too long.
+"""
 
 import logging
+import pkgutil
 import secrets
 import time
 from collections.abc import Callable, Mapping
@@ -11,7 +15,11 @@ from dbos import error as dbos_error
 from sqlalchemy import delete, func, select, update
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
+from rlwm.errors import InputError
 from rlwm_lab.services.jobs import queue
+from rlwm_lab.services.jobs.processes import Installation, Processes, TooSlow, giving_way
+from rlwm_lab.services.jobs.queue import DEAD_AFTER, count_workers
+from rlwm_lab.settings import Settings
 from rlwm_lab.store.database import Database, Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
@@ -22,7 +30,8 @@ from rlwm_lab.tables.studies import Study
 log = logging.getLogger(__name__)
 
 # A task computes outside any transaction, and returns the function that stores its result.
-Task = Callable[[Database, Job], Callable[[Db], None]]
+Store = Callable[[Db], None]
+Task = Callable[[Installation, Job], Store]
 
 MAX_ATTEMPTS = 5
 # Short, as other jobs wait meanwhile. A database that is away is waited for within an attempt.
@@ -32,7 +41,6 @@ RETRIES: StepOptions = {
     "interval_seconds": 0.1,
 }
 BEAT_S = 2.0
-DEAD_AFTER = timedelta(seconds=10)
 FORGOTTEN_AFTER = timedelta(minutes=5)
 CLEARED_AT_ONCE = 200
 
@@ -41,14 +49,24 @@ class AttemptFailed(Exception):
     """It says no more, because an error may quote data, and no erasure reaches DBOS's tables."""
 
 
+class Withdrawn(Exception):
+    pass
+
+
 class Runner:
-    def __init__(self, database: Database, tasks: Mapping[str, Task]) -> None:
+    def __init__(
+        self, settings: Settings, database: Database, tasks: Mapping[str, str], preload: str
+    ) -> None:
+        """`tasks` names each kind's `Task`. Their processes import `preload` as they start."""
+        self._settings = settings
         self._database = database
         self._tasks = tasks
+        self._processes = Processes(settings, preload)
 
     def work(self) -> None:
         """Run jobs until interrupted."""
         worker_id = secrets.token_hex(8)
+        self._processes.keep_one_ready()
         self._beat(worker_id)
         DBOS(
             config={
@@ -62,20 +80,26 @@ class Runner:
         )
 
         @DBOS.workflow(name=queue.WORKFLOW, max_recovery_attempts=MAX_ATTEMPTS)
-        def run_job(job_id: int) -> None:
+        def run_job(job_id: int, queue_name: str) -> None:
             try:
-                DBOS.run_step(RETRIES, self._attempt, job_id)
+                DBOS.run_step(RETRIES, self._attempt, job_id, queue.QUEUES[queue_name].gives_way)
             except dbos_error.DBOSMaxStepRetriesExceeded:
                 DBOS.run_step(None, self._give_up, job_id)
 
         DBOS.launch()
-        DBOS.register_queue(queue.QUEUE, worker_concurrency=1, polling_interval_sec=0.1)
-        with self._database.write() as db:  # a migration can add only the rows
-            for job in db.scalars(select(Job).filter_by(state="waiting").order_by(Job.id)).all():
-                queue.send(db, job)
+        for one in queue.QUEUES.values():
+            DBOS.register_queue(
+                one.name,
+                worker_concurrency=one.at_once,
+                partition_worker_concurrency=one.for_a_study,
+                polling_interval_sec=one.look_every_s,
+                on_conflict="always_update",
+            )
+        queue.send_waiting(self._database)  # a migration can add only the rows
         log.info("The worker is ready")
         while True:
             time.sleep(BEAT_S)
+            self._processes.keep_one_ready()
             try:
                 self._beat(worker_id)
                 self._report_the_dead()
@@ -105,32 +129,50 @@ class Runner:
             except AttemptFailed:
                 self._give_up(pending[0].id)
 
-    def _attempt(self, job_id: int) -> None:
+    def _attempt(self, job_id: int, gives_way: bool = False) -> None:
         while True:
             try:
-                return self._run(job_id)
+                return self._run(job_id, gives_way)
             except OperationalError as error:  # down or full, which is no fault of the job
                 log.warning("Job %d waits for the database: %s", job_id, error.orig)
                 time.sleep(BEAT_S)
             except Exception as error:
                 log.exception("Job %d failed", job_id)
-                self._change(job_id, error=f"{type(error).__name__}: {error}"[:1000])
+                self._change(job_id, error=str(error)[:1000])
                 raise AttemptFailed from None
 
-    def _run(self, job_id: int) -> None:
+    def _run(self, job_id: int, gives_way: bool) -> None:
         if (job := self._change(job_id, state="running")) is None:
             return
-        store = self._tasks[job.kind](self._database, job)
-        with self._database.write() as db:
-            # What it is about is locked before the job, as by staff, so that they cannot deadlock.
-            if job.session_id:
-                db.get(Session, job.session_id, with_for_update={"read": True, "key_share": True})
-            else:
-                db.get(Study, job.study_id, with_for_update={"key_share": True})
-            # No row: another worker was first, or the job has been withdrawn meanwhile.
-            if db.scalar(delete(Job).filter_by(id=job.id).returning(Job.id)):
-                store(db)
-                signal(db, Topic.RESULTS, job.study_id)
+
+        def watch() -> None:
+            with self._database.read() as db:
+                if db.get(Job, job_id) is None:
+                    raise Withdrawn
+
+        task, limit_s = self._tasks[job.kind], self._limit_s(job)
+        try:
+            self._processes.call(
+                f"{__name__}:perform", task, job, gives_way, limit_s=limit_s, watch=watch
+            )
+        except Withdrawn:
+            pass
+        # Trying again would cure neither of these.
+        except InputError as error:
+            self._change(job_id, state="failed", error=str(error)[:1000])
+        except TooSlow:
+            message = (
+                f"It was stopped after {limit_s:,.0f} s. A model of the lab's own may have a loop "
+                "that never ends. If it is only slow, the administrator can raise RLWM_FIT_SECONDS."
+            )
+            self._change(job_id, state="failed", error=message)
+
+    def _limit_s(self, job: Job) -> float:
+        if job.session_id:
+            return self._settings.fit_seconds
+        learned = select(func.count(Session.learned_at)).filter_by(study_id=job.study_id)
+        with self._database.read() as db:
+            return self._settings.fit_seconds * (10 + (db.scalar(learned) or 0) / 10)
 
     def _give_up(self, job_id: int) -> None:
         error = func.coalesce(Job.error, "The worker died each time that it ran this job.")
@@ -168,10 +210,22 @@ class Runner:
             DBOS.delete_workflows([workflow.workflow_id for workflow in ended])
 
 
-def count_workers(db: Db) -> int:
-    return db.scalar(select(func.count()).where(Worker.alive_at >= now() - DEAD_AFTER)) or 0
+def perform(here: Installation, task_name: str, job: Job, gives_way: bool) -> None:
+    """A job's part in its process."""
+    task: Task = pkgutil.resolve_name(task_name)
+    store = giving_way(lambda: task(here, job)) if gives_way else task(here, job)
+    with here.database.write() as db:
+        # What it is about is locked before the job, as by staff, so that they cannot deadlock.
+        if job.session_id:
+            db.get(Session, job.session_id, with_for_update={"read": True, "key_share": True})
+        else:
+            db.get(Study, job.study_id, with_for_update={"key_share": True})
+        # No row: another worker was first, or the job has been withdrawn meanwhile.
+        if db.scalar(delete(Job).filter_by(id=job.id).returning(Job.id)):
+            store(db)
+            signal(db, Topic.RESULTS, job.study_id)
 
 
-def count_jobs(db: Db) -> dict[str, int]:
-    """By state."""
-    return dict(db.execute(select(Job.state, func.count()).group_by(Job.state)).all())
+def send_fits(here: Installation, job: Job) -> Store:
+    queue.send_waiting(here.database, Job.study_id == job.study_id, Job.kind == queue.FIT_SESSION)
+    return lambda _db: None

@@ -1,25 +1,64 @@
 """What the worker has stored of a study, and what it has still to do."""
 
+from collections import Counter
 from collections.abc import Sequence
+from datetime import timedelta
 
 from sqlalchemy import Row, func, select
 
 from rlwm_lab.errors import NotFound
+from rlwm_lab.services.jobs import queue
 from rlwm_lab.store.database import Db
+from rlwm_lab.store.schema import now
 from rlwm_lab.tables.jobs import Job
-from rlwm_lab.tables.results import GroupResult
+from rlwm_lab.tables.results import GroupResult, SessionFit
 from rlwm_lab.tables.sessions import Session
 
 FAILURES_SHOWN = 50
+PACE_OF = timedelta(minutes=1)
+ENOUGH_FOR_A_PACE = 5
 
 
 def progress(db: Db, study_id: int) -> dict[str, str | int]:
     """What the results page shows of the worker, and asks for again while it is open."""
-    states = select(Job.state, func.count()).filter_by(study_id=study_id).group_by(Job.state)
-    counts = dict(db.execute(states).all())
-    failed = counts.pop("failed", 0)
+    jobs = select(Job.kind, Job.state, func.count()).filter_by(study_id=study_id)
+    pending: Counter[str] = Counter()
+    for kind, state, count in db.execute(jobs.group_by(Job.kind, Job.state)):
+        pending["failed" if state == "failed" else kind] += count
+    failed = pending.pop("failed", 0)
     as_of = db.scalar(select(GroupResult.as_of).filter_by(study_id=study_id))
-    return {"pending": sum(counts.values()), "failed": failed, "as_of": str(as_of or "")}
+    return {
+        "pending": pending.total(),
+        "failed": failed,
+        "as_of": str(as_of or ""),
+        "wait": _wait(db, study_id, pending) if pending else "",
+    }
+
+
+def _wait(db: Db, study_id: int, pending: Counter[str]) -> str:
+    """A time is given only where one has been measured."""
+    if not queue.count_workers(db):
+        return "No worker is running just now. If this stays, tell the administrator."
+    if n_fits := pending[queue.FIT_SESSION]:
+        lately = select(func.count(), func.min(SessionFit.fitted_at)).join(Session)
+        lately = lately.where(Session.study_id == study_id, SessionFit.fitted_at > now() - PACE_OF)
+        n_done, since = db.execute(lately).one()
+        left = f"Sessions still to fit: {n_fits:,}"
+        if n_done < ENOUGH_FOR_A_PACE:
+            return f"{left}."
+        return (
+            f"{left}, which at the present pace takes {_about((now() - since) * n_fits / n_done)}."
+        )
+    if not pending[queue.ANALYZE_STUDY] and pending[queue.FIT_POPULATION]:
+        return "The population fit is under way. It brings the effects and their intervals."
+    took_s = db.scalar(select(GroupResult.took_s).filter_by(study_id=study_id))
+    last = f" Last time, that took {_about(timedelta(seconds=took_s))}." if took_s else ""
+    return f"The study is about to be analysed, or is being analysed.{last}"
+
+
+def _about(time: timedelta) -> str:
+    seconds = max(time.total_seconds(), 1)
+    return f"about {seconds:.0f} s" if seconds < 90 else f"about {seconds / 60:,.0f} min"
 
 
 def failed_jobs(db: Db, study_id: int) -> Sequence[Row[Job, str]]:

@@ -1,13 +1,9 @@
 """What the worker computes: each session's fits as learning ends, and then the study's results."""
 
-import importlib
-import threading
-from collections.abc import Callable
 from importlib.metadata import version
 
 import pandas as pd
 from sqlalchemy import delete
-from tqdm import tqdm
 
 from rlwm import models
 from rlwm.analysis import analyze
@@ -16,10 +12,12 @@ from rlwm.checks.quality import quality
 from rlwm.checks.validation import validate
 from rlwm.trials import COLUMNS
 from rlwm_lab.services.jobs import updates
+from rlwm_lab.services.jobs.processes import Installation
+from rlwm_lab.services.jobs.worker import Store
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.results.frames import pack, rows_of
 from rlwm_lab.services.results.study_data import StudyData
-from rlwm_lab.store.database import Database, Db
+from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.results import GroupResult, GroupTable, SessionFit
@@ -30,14 +28,8 @@ from rlwm_lab.tables.studies import Study
 ANALYSED_COLUMNS = [*COLUMNS, "n_actions", "person", "visit", "round_trip_ms"]
 
 
-def warm_up() -> None:
-    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which a killed worker would leak
-    models.warm_up()
-    importlib.import_module("rlwm.report.page")
-
-
-def fit_session(database: Database, job: Job) -> Callable[[Db], None]:
-    data = StudyData(database, job.study_id, job.session_id)
+def fit_session(here: Installation, job: Job) -> Store:
+    data = StudyData(here.database, job.study_id, job.session_id)
     if not data.rows:  # they have asked for erasure
         return lambda _db: None
     trials, settings = pd.concat(data.trials()), data.fit_settings
@@ -74,13 +66,13 @@ def fit_session(database: Database, job: Job) -> Callable[[Db], None]:
     return store
 
 
-def analyze_study(database: Database, job: Job) -> Callable[[Db], None]:
-    data = StudyData(database, job.study_id)
-    with database.read() as db:
+def analyze_study(here: Installation, job: Job) -> Store:
+    with here.database.read() as db:
         study = db.get_one(Study, job.study_id)
-        is_refitting = updates.is_refitting(db, study.id)
-    if is_refitting:  # on another worker: the results would lack those sessions
+        is_early = updates.is_early_for_results(db, study.id)
+    if is_early:
         return lambda db: updates.update_soon(db, study.id)
+    data = StudyData(here.database, job.study_id)
     if study.purpose == "preview" or not any(one.has_learning_trials for one in data.rows):
         return lambda _db: None
 

@@ -9,11 +9,11 @@ const shown = element("progress").dataset;
 async function look() {
   const response = await fetch(shown.url ?? "");
   if (!response.ok) return;
-  const { pending, failed, as_of } = await response.json();
+  const { pending, failed, as_of, wait } = await response.json();
   // Results that have been withdrawn, as after an erasure, must not stay on the screen.
   if (Boolean(as_of) !== Boolean(shown.asOf) || String(failed) !== shown.failed) location.reload();
   element("working").hidden = pending === 0;
-  element("pending").textContent = String(pending);
+  if (element("working").textContent !== wait) element("working").textContent = wait;
   element("newer").hidden = as_of === shown.asOf;
 }
 

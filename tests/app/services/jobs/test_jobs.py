@@ -2,12 +2,15 @@ import subprocess
 import sys
 
 import psutil
+from sqlalchemy import delete
 
 from rlwm.models import FitSettings
 from rlwm_lab.services.jobs import queue, updates
-from rlwm_lab.services.jobs.worker import MAX_ATTEMPTS
+from rlwm_lab.services.jobs.worker import MAX_ATTEMPTS, Runner
+from rlwm_lab.store.migrate import open_database
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.labbook import Entry
+from rlwm_lab.tables.results import GroupResult
 from tests.support.waiting import eventually
 
 DYING = """
@@ -16,7 +19,9 @@ from rlwm_lab.services.jobs import worker
 from rlwm_lab.settings import load_settings
 from rlwm_lab.store.database import Database
 worker.BEAT_S, worker.DEAD_AFTER = 0.1, datetime.timedelta(seconds=0.5)
-worker.Runner(Database(load_settings()), {"fatal": lambda *_: os._exit(9)}).work()
+worker.Runner._attempt = lambda *_: os._exit(9)
+worker.Processes.keep_one_ready = lambda _: None
+worker.Runner(load_settings(), Database(load_settings()), {}, "os").work()
 """
 
 
@@ -70,13 +75,44 @@ def test_a_job_that_kills_every_worker_is_shown_as_failed(new_lab):
     assert "worker died" in job.error
 
 
-def test_a_live_session_is_fitted_before_an_earlier_refit(new_lab):
+def test_endless_work_holds_up_nothing_and_stops_when_withdrawn_or_too_slow(new_lab):
     lab = new_lab(worker=False).start()
-    old, live = lab.new_study(), lab.new_study()
-    lab.play(lab.invite(old, 3))
+    stuck, other = lab.new_study(), lab.new_study()
     with lab.database.write() as db:
-        updates.refit(db, old.id, FitSettings())
-    lab.play(lab.invite(live))
-    lab.start_worker()
-    eventually(lambda: len(lab.rows(Entry, kind="fitted")) == 4, 120)
-    assert lab.rows(Entry, kind="fitted")[0].study_id == live.id
+        for to in (queue.BULK, queue.RESULTS):
+            db.add_all(jobs := [Job(kind="endless", study_id=stuck.id) for _ in range(5)])
+            db.flush()
+            for job in jobs:
+                queue.send(db, job, to=to)
+        queue.enqueue(db, "dying", other.id)
+
+    def running():
+        pids = [file.read_text() for file in lab.settings.data.glob("*.pid")]
+        return [pid for pid in pids if pid and psutil.pid_exists(int(pid))]
+
+    lab.workers.append(subprocess.Popen([sys.executable, "-m", "tests.support.tasks"], env=lab.env))
+    eventually(lambda: len(running()) == 2, 120)
+    lab.play(sessions := [*lab.invite(stuck), *lab.invite(other)])
+    eventually(lambda: all(times_fitted(lab, session) for session in sessions), 120)
+    with lab.database.write() as db:
+        updates.refit(db, other.id, FitSettings(models=("wm",)))
+    eventually(lambda: lab.rows(GroupResult, study_id=other.id, best_model="wm"), 120)
+    [died] = eventually(lambda: lab.rows(Job, state="failed"))
+    assert "process died" in died.error
+    assert len(running()) == 2
+
+    with lab.database.write() as db:
+        db.execute(delete(Job).filter_by(kind="endless"))
+    eventually(lambda: not running())
+
+
+def test_a_job_that_takes_too_long_is_stopped_and_not_tried_again(new_lab):
+    lab = new_lab(worker=False)
+    open_database(lab.settings).close()
+    study = lab.new_study()
+    with lab.database.write() as db:
+        db.add(Job(kind="endless", study_id=study.id))
+    settings = lab.settings.model_copy(update={"fit_seconds": 0.1})
+    runner = Runner(settings, lab.database, {"endless": "tests.support.tasks:endless"}, "os")
+    [failed] = runner.finish(study.id, "endless")
+    assert "stopped after 1 s" in failed.error

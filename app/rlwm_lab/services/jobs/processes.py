@@ -1,0 +1,191 @@
+"""Processes for heavy work, which can be killed and which give their memory back.
+
+`ProcessPoolExecutor` cannot kill one task, and neither it nor Pebble streams a result.
+"""
+
+import faulthandler
+import importlib
+import multiprocessing
+import os
+import pkgutil
+import signal
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy.exc import OperationalError
+
+from rlwm.errors import InputError
+from rlwm_lab.errors import NotFound, NotReady
+from rlwm_lab.logs import start_logging
+from rlwm_lab.settings import Settings
+from rlwm_lab.store.database import Database
+
+T = TypeVar("T")
+
+LOOK_EVERY_S = 0.5
+KEPT_IDLE = 2
+# Work that has taken this long has probably left its process large.
+RETIRED_AFTER_S = 10
+# On Linux the libraries are imported once and shared. Elsewhere each process imports its own.
+_CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+
+
+class Failed(Exception):
+    """An unforeseen error in a process, or its death. A note has the traceback."""
+
+
+class TooSlow(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Installation:
+    """What a function that runs in a process is given first."""
+
+    settings: Settings
+    database: Database
+
+
+@dataclass(frozen=True)
+class _Child:
+    process: BaseProcess
+    pipe: Any
+
+    def end(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.pipe.close()
+
+
+class Processes:
+    """Functions are named as `module:function`, so that the caller need not import them."""
+
+    def __init__(self, settings: Settings, preload: str) -> None:
+        self._settings = settings
+        self._preload = preload
+        self._idle: list[_Child] = []
+        self._lock = threading.Lock()
+
+    def keep_one_ready(self) -> None:
+        with self._lock:
+            if not self._idle:
+                self._idle.append(self._start())
+
+    def call(self, function: str, *arguments: object, **options: Any) -> Any:
+        [result] = self.stream(function, *arguments, **options)
+        return result
+
+    def stream(
+        self,
+        function: str,
+        *arguments: object,
+        limit_s: float | None = None,
+        watch: Callable[[], None] = lambda: None,
+    ) -> Generator[Any, None, None]:
+        """What the function yields or returns. Closing this, or an error in `watch`, kills it."""
+        child, began, is_free = self._take(), time.monotonic(), False
+        try:
+            child.pipe.send((function, arguments, limit_s))
+            while not is_free:
+                while not child.pipe.poll(LOOK_EVERY_S):
+                    if limit_s and time.monotonic() - began > limit_s:
+                        raise TooSlow
+                    watch()
+                kind, value = child.pipe.recv()
+                is_free = kind != "item"
+                if kind == "error":
+                    raise value
+                if kind == "item":
+                    yield value
+        except (EOFError, ConnectionError):
+            raise Failed("Its process died, perhaps for lack of memory.") from None
+        finally:
+            with self._lock:
+                is_small = time.monotonic() - began < RETIRED_AFTER_S
+                if is_kept := is_free and is_small and len(self._idle) < KEPT_IDLE:
+                    self._idle.append(child)
+            if not is_kept:
+                child.end()
+
+    def _take(self) -> _Child:
+        with self._lock:
+            self._idle = [child for child in self._idle if child.process.is_alive()]
+            return self._idle.pop() if self._idle else self._start()
+
+    def _start(self) -> _Child:
+        if sys.platform == "linux":
+            _CONTEXT.set_forkserver_preload([__name__, self._preload])
+        ours, theirs = _CONTEXT.Pipe()
+        arguments = (self._settings, self._preload, theirs)
+        process = _CONTEXT.Process(target=_serve, args=arguments, daemon=True)
+        process.start()
+        theirs.close()
+        return _Child(process, ours)
+
+
+def end_with_parent() -> None:
+    def wait(parent: BaseProcess) -> None:
+        parent.join()
+        os._exit(0)
+
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=wait, args=(parent,), daemon=True).start()
+
+
+def giving_way(work: Callable[[], T]) -> T:
+    """Run at a lower priority, on Linux, where that is a thread's own.
+
+    What is stored afterwards has the usual one, as participants wait for its lock.
+    """
+
+    def lowered() -> T:
+        if sys.platform == "linux":
+            os.nice(5)
+        return work()
+
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(lowered).result()
+
+
+def _serve(settings: Settings, preload: str, pipe: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent
+    end_with_parent()
+    start_logging()
+    importlib.import_module(preload)
+    here = Installation(settings, Database(settings))
+    with suppress(EOFError, ConnectionError), Path(os.devnull).open("wb") as nowhere:
+        while True:
+            function, arguments, limit_s = pipe.recv()
+            if limit_s:  # a compiled loop that never ends would outlive a killed parent
+                faulthandler.dump_traceback_later(2 * limit_s + 10, exit=True, file=nowhere)
+            for message in _answers(here, function, arguments):
+                pipe.send(message)
+            faulthandler.cancel_dump_traceback_later()
+
+
+def _answers(
+    here: Installation, function: str, arguments: tuple[object, ...]
+) -> Iterator[tuple[str, object]]:
+    try:
+        result = pkgutil.resolve_name(function)(here, *arguments)
+        for item in result if isinstance(result, Iterator) else [result]:
+            yield "item", item
+    except InputError as error:
+        yield "error", InputError(str(error))
+    except (NotFound, NotReady, OperationalError) as error:
+        yield "error", error
+    except Exception as error:
+        failed = Failed(f"{type(error).__name__}: {error}")
+        failed.add_note(traceback.format_exc())
+        yield "error", failed
+    else:
+        yield "done", None
