@@ -1,6 +1,6 @@
 """What storing trials costs, beside an oTree 6 live page that stores the same record.
 
-    python dev.py benchmark load [cost] [crowd] [history] [--postgres]
+    python dev.py benchmark load [pace] [cost] [crowd] [history] [--postgres]
 
 The clients run on the same machine, over loopback. CPU is that of the web process.
 """
@@ -24,6 +24,7 @@ from tests.support.postgres import Postgres
 from tests.support.waiting import eventually
 
 SECONDS = 15
+TRIAL_S = 2.2  # a person's pace
 
 
 def show(name: str, one: Measure) -> Measure:
@@ -74,6 +75,27 @@ def played_sessions(lab: Lab, count: int) -> list:
     return sessions
 
 
+def pace(new_lab: Callable, folder: Path) -> None:
+    """20 people at a person's pace, both servers in the same minute. A board is open on ours."""
+
+    async def at_pace(name: str, server: psutil.Process, clients: list[Client]) -> Measure:
+        async with connected(clients):
+            return show(name, await measure(clients, server, len(clients) / TRIAL_S, 60))
+
+    async def both(lab: Lab, their_server: psutil.Process, their_clients: list[Client]) -> None:
+        study = lab.new_study(load_lab.DESIGN)
+        clients = load_lab.seat_participants(lab, study, len(their_clients))
+        async with running(load_lab.keep_board_open(lab, study)):
+            ours, theirs = await asyncio.gather(
+                at_pace("RLWM Lab", psutil.Process(lab.process.pid), clients),
+                at_pace("oTree", their_server, their_clients),
+            )
+        print(f"oTree's CPU a trial / ours: {theirs.cpu_ms_per_trial / ours.cpu_ms_per_trial:.1f}")
+
+    with new_lab() as lab, otree(folder / "pace", 20) as (server, clients):
+        asyncio.run(both(lab, server, clients))
+
+
 def cost(new_lab: Callable, folder: Path) -> None:
     """1,000 sockets, with heartbeats, live checks and a board open on our side."""
     with new_lab() as lab:
@@ -87,12 +109,12 @@ def cost(new_lab: Callable, folder: Path) -> None:
 
 
 def crowd(new_lab: Callable, _folder: Path) -> None:
-    """2,000 participants, each at a person's pace of one trial in 2.2 s."""
+    """2,000 participants, each at a person's pace."""
 
     async def run(lab: Lab, finished: list) -> None:
         study = lab.new_study(load_lab.DESIGN)
         clients = load_lab.seat_participants(lab, study, 2000)
-        server, rate = psutil.Process(lab.process.pid), 2000 / 2.2
+        server, rate = psutil.Process(lab.process.pid), 2000 / TRIAL_S
         async with connected(clients):
             async with running(load_lab.keep_board_open(lab, study)):
                 await asyncio.sleep(3)
@@ -126,7 +148,7 @@ def history(new_lab: Callable, _folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (cost, crowd, history)}
+    parts = {part.__name__: part for part in (pace, cost, crowd, history)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--postgres", action="store_true", help="instead of SQLite")

@@ -11,6 +11,7 @@ from benchmarks.load_crowd import SOCKET_OPTIONS, Client, trial_records
 from rlwm.design import PRESETS
 from rlwm_lab.services.jobs import queue
 from rlwm_lab.services.sessions import lifecycle
+from rlwm_lab.store.schema import now
 from rlwm_lab.tables.sessions import Session, Trial
 from rlwm_lab.tables.studies import Study
 from tests.support.lab import Lab
@@ -25,14 +26,14 @@ def seat_participants(lab: Lab, study: Study, count: int) -> list[Client]:
     for invited in lab.invite(study, count):
         with lab.database.write() as db:
             session = db.get_one(Session, invited.id)
-            script = lifecycle.begin_run(db, session)
+            snapshot = lifecycle.begin_run(db, session)
             session.consent_version = 1
-            lifecycle.finish_step(db, session, script)
+            lifecycle.finish_step(session, snapshot, now())
             session.progress.step_started = session.progress.fullscreen = True
         clients.append(
             Client(
                 lab.link(session).replace("http", "ws", 1) + "/socket",
-                trial_records(script.plan, 1),
+                trial_records(snapshot.plan, 1),
                 wrap=lambda record: {"type": "records", "run": 1, "records": [record]},
                 hello={"type": "hello", "run": 1},
             )

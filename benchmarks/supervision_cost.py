@@ -14,8 +14,7 @@ from unittest.mock import patch
 from pydantic_core import to_json
 
 from benchmarks.load_lab import DESIGN, seat_participants
-from rlwm_lab.domain.protocol import PING_S
-from rlwm_lab.domain.records import RECORD
+from rlwm_lab.domain.protocol import PING_S, RECORD
 from rlwm_lab.services.alerts import watch
 from rlwm_lab.services.alerts.sweep import SWEEP_S, Sweep
 from rlwm_lab.services.board.table import BoardTable, News
@@ -51,9 +50,8 @@ def store(lab, turns, count, each=1):
 
 def hear(lab, keeper, ids):
     for id_ in ids:
-        keeper.heard(id_, "socket", 20 + time.thread_time_ns() % 20)
-    heard, keeper._heard = keeper._heard, {}
-    keeper._write(heard, set(), None)
+        keeper.heard(id_, "socket", 20 + time.thread_time_ns() % 20, is_busy=False)
+    keeper._write(keeper._take_news(set()), {}, False)
     return set(ids)
 
 

@@ -1,6 +1,7 @@
-"""Running coroutines that make sense only together."""
+"""Pacing coroutines, and running those that make sense only together."""
 
 import asyncio
+import time
 from collections.abc import Coroutine
 from typing import Any
 
@@ -18,3 +19,9 @@ async def until_one_ends(*duties: Duty) -> None:
         await asyncio.gather(*tasks, return_exceptions=True)
     for task in done:
         task.result()
+
+
+async def sleep_until(moment: float) -> None:
+    """By `time.monotonic`. If that has passed, the process is spared a waking."""
+    if (wait_s := moment - time.monotonic()) > 0:
+        await asyncio.sleep(wait_s)

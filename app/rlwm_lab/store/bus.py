@@ -6,7 +6,7 @@ import logging
 import threading
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, closing, contextmanager
 from typing import Any
 
 import sqlalchemy as sa
@@ -78,19 +78,20 @@ class Bus:
         while not self._stopping.is_set():
             try:
                 receive()
-                self._stopping.wait(POLL_S)
             except Exception as error:
                 log.warning("Signals are interrupted: %s", error)
                 self._stopping.wait(1)
 
     def _take_from_table(self) -> None:
         self._receiving.set()
-        with self._database.read() as db:
-            if db.scalar(sa.select(WaitingSignal.id).limit(1)) is None:
-                return
-        with self._database.write() as db:
-            taken = list(db.scalars(sa.delete(WaitingSignal).returning(WaitingSignal.signal)))
-        self._hand_over(taken)
+        # The bare driver looks at a tenth of the cost, which is most of an idle server's.
+        with closing(self._database.engine.raw_connection()) as bare:
+            while not self._stopping.wait(POLL_S):
+                if bare.execute(f"SELECT 1 FROM {WaitingSignal.__tablename__} LIMIT 1").fetchall():
+                    with self._database.write() as db:
+                        taking = sa.delete(WaitingSignal).returning(WaitingSignal.signal)
+                        taken = list(db.scalars(taking))
+                    self._hand_over(taken)
 
     def _listen(self) -> None:
         pooled = self._database.engine.raw_connection()

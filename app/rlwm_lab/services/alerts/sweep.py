@@ -8,13 +8,14 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Select, select
+from sqlalchemy import ColumnElement, bindparam, select
 
+from rlwm_lab.concurrency import sleep_until
 from rlwm_lab.domain.alert_kinds import REQUESTS
 from rlwm_lab.services.alerts import rules
 from rlwm_lab.services.alerts.conditions import ABANDONED_AFTER, conditions
@@ -37,6 +38,19 @@ SESSIONS_PER_COMMIT = 25
 MUST_LAST_S = {"high_latency": 5.5, "idle": 2.0, "did_not_resume": 2.0, "long_gap": 2.0}
 
 _SWEPT = Alert.active & Alert.kind.not_in(REQUESTS)
+_ALL_SETTINGS = select(StudyAlerts.settings)
+_DOUBTFUL = (
+    select(Session.id)
+    .outerjoin(Presence)
+    .where(
+        Session.status == "running",
+        Presence.online | (Session.active_at > bindparam("abandoned_since")),
+        (Session.active_at < bindparam("quiet_since"))
+        | (Presence.round_trip_ms > bindparam("latency_ms"))
+        | ~Presence.online,
+    )
+    .union(select(Alert.session_id).where(_SWEPT))
+)
 
 
 class Change(NamedTuple):
@@ -54,12 +68,13 @@ class Sweep:
         self._suspected: dict[tuple[int, str], float] = {}  # since when
 
     async def run(self) -> None:
-        due = 0.0
+        began = due = 0.0
         with self._bus.listening(Topic.LAB_BOOK, self._stir):
             while True:
-                await asyncio.sleep(SPACING_S)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._news.wait(), max(0, due - time.monotonic()))
+                await sleep_until(began + SPACING_S)
+                began = time.monotonic()
                 self._news.clear()
                 stirred, self._stirred = self._stirred, set()
                 everyone = time.monotonic() >= due
@@ -79,7 +94,7 @@ class Sweep:
         """Returns the CPU time that looking took, in s."""
         began = time.thread_time()
         with self._database.read() as db:
-            ids = stirred.union(db.scalars(_doubtful(db)) if everyone else ())
+            ids = stirred.union(_doubtful(db) if everyone else ())
             changes = list(_changes(db, Session.id.in_(ids))) if ids else []
         cpu_s = time.thread_time() - began
         self._suspect(changes, None if everyone else ids)
@@ -119,19 +134,17 @@ class Sweep:
                 rules.raise_alert(db, change.session, kind, detail)
 
 
-def _doubtful(db: Db) -> Select[int]:
+def _doubtful(db: Db) -> Iterable[int]:
     """Everyone who might need an alert, by the strictest study, or might be rid of one."""
-    every = [one.thresholds for one in (rules.DEFAULTS, *db.scalars(select(StudyAlerts.settings)))]
+    connection = db.connection()
+    every = [one.thresholds for one in (rules.DEFAULTS, *connection.scalars(_ALL_SETTINGS))]
     least_s = min(min(t.idle_s, t.reading_s, t.resume_s, t.gap_min * 60) for t in every)
-    quiet = Session.active_at < now() - timedelta(seconds=least_s)
-    lagging = Presence.round_trip_ms > min(one.latency_ms for one in every)
-    live = Presence.online | (Session.active_at > now() - ABANDONED_AFTER)
-    running = (
-        select(Session.id)
-        .outerjoin(Presence)
-        .where(Session.status == "running", live, quiet | lagging | ~Presence.online)
-    )
-    return select(running.union(select(Alert.session_id).where(_SWEPT)).subquery())
+    limits = {
+        "quiet_since": now() - timedelta(seconds=least_s),
+        "abandoned_since": now() - ABANDONED_AFTER,
+        "latency_ms": min(one.latency_ms for one in every),
+    }
+    return connection.scalars(_DOUBTFUL, limits)
 
 
 def _changes(db: Db, which: ColumnElement[bool]) -> Iterator[Change]:

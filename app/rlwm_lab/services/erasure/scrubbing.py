@@ -23,6 +23,7 @@ from rlwm_lab.tables.presence import Presence
 QUICK_BYTES = 100_000_000
 LONGEST_WAIT = timedelta(hours=24)
 SETTLING_S = 0.2
+_PENDING = select(Erasure.mark, Erasure.erased_at).filter_by(scrubbed=False)
 _OLDER_TRANSACTION = text(
     "SELECT 1 FROM pg_stat_activity WHERE age(backend_xid) > age(CAST(:id AS xid)) "
     "OR datname = current_database() AND age(backend_xmin) > age(CAST(:id AS xid))"
@@ -32,7 +33,7 @@ _OLDER_TRANSACTION = text(
 def scrub(database: Database) -> None:
     """Do what is pending, as far as the moment allows."""
     with database.read() as db:
-        pending = db.scalars(select(Erasure).filter_by(scrubbed=False)).all()
+        pending = db.connection().execute(_PENDING).all()
         if not pending:
             return
         is_quiet = db.scalar(select(Presence.session_id).filter_by(online=True).limit(1)) is None

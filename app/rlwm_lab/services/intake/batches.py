@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import ValidationError
-from sqlalchemy import insert, select, update
-from sqlalchemy.orm.attributes import flag_modified
+from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy.orm.attributes import set_committed_value
 
 from rlwm.words import counted
 from rlwm_lab.domain import records as r
@@ -28,6 +28,18 @@ from rlwm_lab.tables.sessions import Session, SetAside, Trial
 
 # What a person says holds whichever browser it comes from; the rest belongs to one run.
 FROM_ANY_RUN = (r.TextRecord, r.WithdrawalRecord, r.FeedbackRecord, r.ReceiptRecord)
+
+# Building a statement costs as much as running it, so those of every trial are built once.
+# Rows are locked in order of id, and without blocking rows that point at them, not to deadlock.
+_LOCKED = (
+    select(Session)
+    .where(Session.id.in_(bindparam("ids")))
+    .order_by(Session.id)
+    .with_for_update(key_share=True)
+)
+_ADVANCE = update(Session).where(Session.id == bindparam("of_session"))
+_INSERTS = {name: insert(table) for name, table in Table.metadata.tables.items()}
+_NOTE_FEEDBACK = update(Trial).where(feedback.SHOWN_TRIAL)
 
 
 @dataclass
@@ -55,9 +67,7 @@ Outcome = Receipt | SessionGone | r.Refused
 def take_in(db: Db, batches: Sequence[Batch]) -> list[Outcome]:
     """Store the batches of many sessions with a few statements, and say what became of each."""
     ids = {batch.session_id for batch in batches}
-    # Locked in order of id, and without blocking rows that point at them, so as not to deadlock.
-    chosen = select(Session).where(Session.id.in_(ids)).order_by(Session.id)
-    sessions = {one.id: one for one in db.scalars(chosen.with_for_update(key_share=True))}
+    sessions = {one.id: one for one in db.scalars(_LOCKED, {"ids": list(ids)})}
     intake = _Intake(db)
     with db.no_autoflush:
         outcomes = [intake.take(sessions.get(batch.session_id), batch) for batch in batches]
@@ -75,6 +85,7 @@ class _Intake:
         self.db = db
         self.time = now()
         self.rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self.advanced: set[Session] = set()
         self.feedback: list[dict[str, Any]] = []
         self.decisions: list[tuple[Session, str, datetime]] = []
 
@@ -119,8 +130,8 @@ class _Intake:
         if session.started_at and not all(
             isinstance(one, r.ReceiptRecord) for one in batch.records
         ):
-            session.active_at = self.time
-        flag_modified(session, "progress")
+            set_committed_value(session, "active_at", self.time)
+        self.advanced.add(session)
         return Receipt(stored[batch.run - 1], refused)
 
     def _time_of(self, session: Session, batch: Batch, record: Incoming) -> datetime:
@@ -201,9 +212,15 @@ class _Intake:
     def write_rows(self) -> None:
         connection = self.db.connection()
         for table, rows in self.rows.items():
-            connection.execute(insert(Table.metadata.tables[table]), rows)
+            connection.execute(_INSERTS[table], rows)
         if self.feedback:
-            connection.execute(update(Trial).where(feedback.SHOWN_TRIAL), self.feedback)
+            connection.execute(_NOTE_FEEDBACK, self.feedback)
+        # Past the ORM, whose flush would cost a quarter of the whole.
+        if advances := [
+            {"of_session": one.id, "progress": one.progress, "active_at": one.active_at}
+            for one in self.advanced
+        ]:
+            connection.execute(_ADVANCE, advances)
 
 
 def _is_after_end(session: Session, at: datetime) -> bool:

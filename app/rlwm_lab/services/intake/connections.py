@@ -26,6 +26,7 @@ from rlwm_lab.tables.sessions import GuestLink, Session
 GONE = p.Problem(code="gone", message="This link is not valid, or its session has been erased.")
 RETRY = p.Problem(code="retry", message="The server cannot store anything just now.")
 MAX_ROUND_TRIP_MS = 60_000
+BUSY_S = 3.0
 
 
 class Holder(NamedTuple):
@@ -108,6 +109,7 @@ class Connection:
         self._round_trip_ms: float | None = None
         self._next_ping = time.monotonic() + p.PING_S
         self._is_storing = False
+        self._busy_until = 0.0
         self._reading = asyncio.Lock()
         self.news = asyncio.Event()
         self.state_is_stale = False
@@ -159,7 +161,7 @@ class Connection:
         offset_ms = 0 if message.sent_ms is None else time.time() * 1000 - message.sent_ms
         by_guest = self._holder.guest is not None
         batch = Batch(self._session_id, message.run, message.records, offset_ms, by_guest)
-        self._is_storing = True
+        self._is_storing, self._busy_until = True, time.monotonic() + BUSY_S
         outcome = await self._all.commits.store(batch)
         self._is_storing = False
         match outcome:
@@ -201,7 +203,10 @@ class Connection:
 
     def _note_alive(self) -> None:
         if self.is_current:
-            self._all.presence.heard(self._session_id, self._transport, self._round_trip_ms)
+            is_busy = time.monotonic() < self._busy_until
+            self._all.presence.heard(
+                self._session_id, self._transport, self._round_trip_ms, is_busy=is_busy
+            )
 
     def _ping(self) -> p.ToBrowser:
         self._next_ping = time.monotonic() + p.PING_S

@@ -2,10 +2,12 @@
 
 import asyncio
 import logging
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from sqlalchemy.exc import OperationalError
 
+from rlwm_lab.concurrency import sleep_until
 from rlwm_lab.services.intake.batches import Batch, Outcome, take_in
 from rlwm_lab.store.database import Database
 
@@ -36,9 +38,11 @@ class GroupCommit:
         loop = asyncio.get_running_loop()
         # A thread of its own, so that trials never queue behind pages.
         with ThreadPoolExecutor(1, "commit") as thread:
+            began = 0.0
             while True:
                 group = [await self._waiting.get()]
-                began = loop.time()
+                await sleep_until(began + SPACING_S)
+                began = time.monotonic()
                 n_records = len(group[0][0].records)
                 while n_records < MAX_RECORDS_PER_COMMIT and not self._waiting.empty():
                     group.append(self._waiting.get_nowait())
@@ -48,7 +52,6 @@ class GroupCommit:
                 for (_, future), outcome in zip(group, outcomes, strict=True):
                     if not future.done():
                         future.set_result(outcome)
-                await asyncio.sleep(began + SPACING_S - loop.time())
 
     def _commit(self, batches: list[Batch]) -> list[Outcome | NotStored]:
         try:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import secrets
 import time
 from datetime import datetime, timedelta
@@ -20,6 +21,10 @@ log = logging.getLogger(__name__)
 
 SILENCE_S = 5.0
 TICK_S = 0.3
+# While trials flow, a heartbeat that says nothing new is written this seldom.
+REFRESH_S = 5.0
+# A round trip is news if it differs from the stored one by this much.
+ROUND_TRIP_STEP_MS = 25
 
 
 class Heard(NamedTuple):
@@ -29,54 +34,77 @@ class Heard(NamedTuple):
 
 
 class PresenceKeeper:
-    """Gathers signs of life and closed sockets, and writes them together a few times a second."""
+    """Gathers signs of life and closed sockets, and writes them together when there is news."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
         self._process = secrets.token_hex(4)
-        self._heard: dict[int, Heard] = {}
+        self._unwritten: dict[int, Heard] = {}
+        self._last_heard: dict[int, float] = {}
+        self._written_round_trips: dict[int, float] = {}
         self._closed: set[int] = set()
+        self._has_news = False
 
-    def heard(self, session_id: int, transport: Transport, round_trip_ms: float | None) -> None:
+    def heard(
+        self, session_id: int, transport: Transport, round_trip_ms: float | None, *, is_busy: bool
+    ) -> None:
+        """`is_busy`: records keep coming over the same socket, so no alert waits on this."""
         self._closed.discard(session_id)
-        self._heard[session_id] = Heard(now(), transport, round_trip_ms)
+        self._unwritten[session_id] = Heard(now(), transport, round_trip_ms)
+        self._last_heard[session_id] = time.monotonic()
+        step_ms = abs((round_trip_ms or 0) - self._written_round_trips.get(session_id, math.inf))
+        self._has_news |= not is_busy or step_ms > ROUND_TRIP_STEP_MS
 
     def closed(self, session_id: int) -> None:
         self._closed.add(session_id)
 
     async def run(self) -> None:
-        listening_since = time.monotonic()
+        listening_since = refreshed_at = time.monotonic()
         while True:
             began = time.monotonic()
             await asyncio.sleep(TICK_S)
-            heard, closed, self._heard, self._closed = self._heard, self._closed, {}, set()
+            moment = time.monotonic()
             # Silence means nothing unless we were listening: not after a start or a stall of ours.
-            if time.monotonic() - began > SILENCE_S / 2:
-                listening_since = time.monotonic()
-            attentive = time.monotonic() - listening_since > SILENCE_S
-            silent_since = now() - timedelta(seconds=SILENCE_S) if attentive else None
+            if moment - began > SILENCE_S / 2:
+                listening_since = moment
+            is_attentive = moment - listening_since > SILENCE_S
+            quiet = {id_ for id_, at in self._last_heard.items() if moment - at > SILENCE_S}
+            lost = {"closed": self._closed, "silent": quiet if is_attentive else set()}
+            is_refresh = moment - refreshed_at > REFRESH_S
+            if not (self._has_news or is_refresh or any(lost.values())):
+                continue
+            heard = self._take_news(lost["closed"] | lost["silent"])
+            refreshed_at = moment if is_refresh else refreshed_at
             try:
-                await asyncio.to_thread(self._write, heard, closed, silent_since)
+                await asyncio.to_thread(self._write, heard, lost, is_refresh and is_attentive)
             except Exception as error:
                 log.warning("Connections were not noted: %s", error)
+                self._written_round_trips.clear()
                 listening_since = time.monotonic()
 
-    def _write(
-        self, heard: dict[int, Heard], closed: set[int], silent_since: datetime | None
-    ) -> None:
-        if heard or closed:
+    def _take_news(self, lost: set[int]) -> dict[int, Heard]:
+        heard, self._unwritten, self._closed, self._has_news = self._unwritten, {}, set(), False
+        self._written_round_trips |= {id_: one.round_trip_ms or 0 for id_, one in heard.items()}
+        for session_id in lost:
+            self._last_heard.pop(session_id, None)
+            self._written_round_trips.pop(session_id, None)
+        return heard
+
+    def _write(self, heard: dict[int, Heard], lost: dict[str, set[int]], look_around: bool) -> None:
+        if heard or any(lost.values()):
             with self._database.write() as db:
                 self._note_heard(db, heard)
-                if closed:
-                    ours = Presence.session_id.in_(closed) & (Presence.heard_by == self._process)
-                    _note_lost(db, ours, "closed")
-        if silent_since:
-            silent = Presence.heard_at < silent_since
+                for how, ids in lost.items():
+                    if ids:
+                        ours = Presence.session_id.in_(ids) & (Presence.heard_by == self._process)
+                        _note_lost(db, ours, how)
+        if look_around:  # for those whose web process is gone
+            stale = Presence.heard_at < now() - timedelta(seconds=SILENCE_S + REFRESH_S)
             with self._database.read() as db:
-                found = db.scalar(select(Presence.session_id).where(Presence.online, silent))
+                found = db.scalar(select(Presence.session_id).where(Presence.online, stale))
             if found:
                 with self._database.write() as db:
-                    _note_lost(db, silent, "silent")
+                    _note_lost(db, stale, "silent")
 
     def _note_heard(self, db: Db, heard: dict[int, Heard]) -> None:
         known = db.execute(

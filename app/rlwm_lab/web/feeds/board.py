@@ -8,7 +8,7 @@ from contextlib import suppress
 from fastapi import WebSocket, WebSocketDisconnect
 from pydantic_core import to_json
 
-from rlwm_lab.concurrency import Duty, until_one_ends
+from rlwm_lab.concurrency import Duty, sleep_until, until_one_ends
 from rlwm_lab.services.board.rows import Fields
 from rlwm_lab.services.board.table import BoardTable, News
 from rlwm_lab.store.database import Db, OperationalError
@@ -98,10 +98,10 @@ class Feed:
             if message or began >= beat_due:
                 await self._send(message | {"time_ms": time.time() * 1000})
                 beat_due = began + BEAT_S
-            await asyncio.sleep(began + spacing_s(len(self._table)) - time.monotonic())
             with suppress(TimeoutError):
                 async with asyncio.timeout(beat_due - time.monotonic()):
                     await self._stirred.wait()
+            await sleep_until(began + spacing_s(len(self._table)))
 
     def _read_now(self, news: News) -> Fields:
         with self._lab.database.read() as db:

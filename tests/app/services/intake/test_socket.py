@@ -1,4 +1,6 @@
 import json
+import time
+from datetime import timedelta
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -6,6 +8,8 @@ from hypothesis import strategies as st
 from websockets import ConnectionClosed
 
 from rlwm_lab.domain import protocol
+from rlwm_lab.services.intake.presence import TICK_S
+from rlwm_lab.store.schema import now
 from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.presence import Presence
 from rlwm_lab.tables.sessions import Trial
@@ -112,3 +116,29 @@ def test_no_message_or_record_upsets_the_session(lab, session, wire):
         survives()
     assert wire.send(wire.trials(3))["refused"] == []
     assert len(lab.rows(Trial, session_id=session.id)) == 3
+
+
+def test_heartbeats_between_trials_are_seldom_written_but_silence_is_seen(lab, session, wire):
+    wire.send(wire.welcome())
+    written = set()
+    with wire.socket() as socket:
+        for trial in wire.trials(12):
+            socket.send(json.dumps({"type": "records", "run": 1, "records": [trial]}))
+            next_message(socket, "ack")
+            socket.send('{"type": "pong", "sent_ms": 0}')
+            time.sleep(TICK_S)
+            written |= {one.heard_at for one in lab.rows(Presence, session_id=session.id)}
+        assert 1 <= len(written) <= 5
+        assert not connection_events(lab, session)
+        eventually(lambda: connection_events(lab, session) == [("connection_lost", "silent")])
+
+
+def test_someone_whose_web_process_is_gone_is_shown_as_lost(lab, session, wire):
+    with lab.database.write() as db:
+        heard = {
+            "heard_at": now() - timedelta(minutes=1),
+            "heard_by": "gone",
+            "transport": "socket",
+        }
+        db.add(Presence(session_id=session.id, online=True, **heard))
+    eventually(lambda: connection_events(lab, session) == [("connection_lost", "silent")])
