@@ -69,7 +69,7 @@ def row(trials, repeated, n_actions, rng):
 
 def estimate_table(trials):
     answers = with_history(trials).dropna(subset=["correct"])
-    earlier = answers.groupby("picture")["correct"]
+    earlier = answers.groupby("item")["correct"]
     before_last, last = (earlier.shift(n).map({0: "0", 1: "1"}).fillna("") for n in (2, 1))
     late = earlier.cumcount() >= LATE_ITERATION - 1
     cells = answers["correct"].groupby([before_last + last, late, answers["set_size"]])

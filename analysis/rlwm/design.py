@@ -5,6 +5,7 @@ The study form, the TOML file and the manual's table are all generated from thes
 
 import textwrap
 from collections.abc import Mapping
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -20,10 +21,14 @@ from pydantic import (
     model_validator,
 )
 
+from rlwm import _presets
 from rlwm.errors import InputError
+from rlwm.feedback import MAX_CONDITIONS
+from rlwm.feedback import Condition as Condition
+from rlwm.feedback import FeedbackRule as FeedbackRule
 from rlwm.parsing import explain, parse_file, parse_toml
 
-DEFAULT_PRESET = "weydmann2023"
+DEFAULT_PRESET = _presets.DEFAULT_PRESET
 MAX_TOML_CHARACTERS = 1_000_000
 # TOML has no null, so an absent limit is written as this word.
 NONE = "none"
@@ -114,7 +119,7 @@ class Design(BaseModel):
     )
     feedback_ms: DurationRange = _field((1000, 1000), "Feedback", "How long feedback is shown.")
     feedback_tones: bool = _field(
-        False, "Feedback tones", "A rising tone for a right answer, a falling one for a wrong one."
+        False, "Feedback tones", "A rising tone for good feedback, a falling one for bad."
     )
 
     practice_trials: int = _field(
@@ -173,6 +178,16 @@ class Design(BaseModel):
         (800, 1200), "Blank", "The empty screen after each shape."
     )
 
+    feedback_rule: FeedbackRule = _field(
+        FeedbackRule(), "Feedback rule", "What follows an answer, where there are no conditions."
+    )
+    conditions: tuple[Condition, ...] = _field(
+        (),
+        "Conditions",
+        "Kinds of block, each with its own feedback rule and picture categories.",
+        max_length=MAX_CONDITIONS,
+    )
+
     @field_validator("keys")
     @classmethod
     def _distinct_characters(cls, keys: tuple[str, ...]) -> tuple[str, ...]:
@@ -209,6 +224,21 @@ class Design(BaseModel):
             )
         return self
 
+    @model_validator(mode="after")
+    def _distinct_conditions(self) -> Self:
+        if self.conditions and not self.feedback_rule.is_plain:
+            raise ValueError("feedback_rule must be left out where conditions have their own rules")
+        for one, other in combinations(self.conditions, 2):
+            if one.name == other.name:
+                raise ValueError(f'two of the conditions are named "{one.name}"')
+            ours, theirs = set(one.categories), set(other.categories)
+            if ours & theirs and ours != theirs:
+                raise ValueError(
+                    f'{one.name} and {other.name} both have "{min(ours & theirs)}", but two '
+                    "conditions must share all their categories or none"
+                )
+        return self
+
     def _ordered(self, smaller: str, larger: str) -> None:
         low, high = getattr(self, smaller), getattr(self, larger)
         if low > high:
@@ -217,6 +247,15 @@ class Design(BaseModel):
     @property
     def n_actions(self) -> int:
         return len(self.keys)
+
+    @property
+    def condition_names(self) -> tuple[str, ...]:
+        return tuple(condition.name for condition in self.conditions)
+
+    @property
+    def rules(self) -> tuple[FeedbackRule, ...]:
+        """The feedback rules in force: one for each condition, or else the design's own."""
+        return tuple(condition.rule for condition in self.conditions) or (self.feedback_rule,)
 
     @property
     def learning_trials(self) -> tuple[int, int]:
@@ -240,6 +279,9 @@ class Design(BaseModel):
     def to_mapping(self) -> dict[str, Any]:
         """The fields as TOML can hold them; `from_mapping` reads them back."""
         fields = self.model_dump(mode="json")
+        brief = self.model_dump(mode="json", exclude_defaults=True)
+        fields["feedback_rule"] = brief.get("feedback_rule", {})
+        fields["conditions"] = [{"name": one["name"]} | one for one in brief.get("conditions", [])]
         return {name: NONE if value is None else value for name, value in fields.items()}
 
     @staticmethod
@@ -275,38 +317,13 @@ def toml_value(value: object) -> str:
     """A field's value on one line; tomli-w would give each item of a list a line of its own."""
     if isinstance(value, list):
         return f"[{', '.join(map(toml_value, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{name} = {toml_value(one)}' for name, one in value.items())}}}"
     return tomli_w.dumps({"x": value}).removeprefix("x = ").strip()
 
 
-_COLLINS_2018 = Design(
-    presentations=13,
-    keys=("c", "v", "b"),
-    deadline_ms=1500,
-    feedback_ms=(500, 500),
-    practice_trials=50,
-    practice_set_size=2,
-    practice_min_trials=16,
-)
-
 PRESETS: Mapping[str, Design] = {
-    DEFAULT_PRESET: Design(),
-    "collins2018": _COLLINS_2018,
-    "collins_frank2018": _COLLINS_2018.changed(
-        set_sizes=[1] * 3 + [2] * 6 + [3] * 4 + [4] * 3 + [5] * 3 + [6] * 3,
-        block_order="shuffle_all",
-        presentations=9,
-        max_presentations=15,
-        keys=("j", "k", "l"),
-        fixation_ms=(500, 800),
-        deadline_ms=1400,
-        feedback_delay_ms=(100, 600),
-        feedback_ms=(400, 800),
-        feedback_tones=True,
-        test_passes=0,
-    ),
-    "short": Design(
-        set_sizes=(3, 6, 3), presentations=5, practice_trials=6, go_no_go_trials=20, test_passes=1
-    ),
+    name: Design.model_validate(changes) for name, changes in _presets.CHANGES.items()
 }
 
 

@@ -29,11 +29,15 @@ def reason(problem: Mapping[str, Any]) -> str:
 
 def _sentence(problem: Mapping[str, Any], model: type[BaseModel]) -> str:
     message = reason(problem)
-    if not problem["loc"]:
+    if not problem["loc"] or (
+        problem["type"] == "value_error" and isinstance(problem["input"], dict)
+    ):
         return message
     name = next(part for part in reversed(problem["loc"]) if isinstance(part, str))
     match problem["type"]:
         case "extra_forbidden":
+            if len(problem["loc"]) > 1:
+                return f"{name} is not a field of {problem['loc'][0]}"
             close = difflib.get_close_matches(name.lower(), model.model_fields, n=1)
             hint = f" (is it {close[0]}?)" if close else ""
             return f"{name} is not a field of a {model.__name__.lower()}{hint}"

@@ -1,7 +1,9 @@
-"""A session's plan: its block order, pictures, sequences and right keys, drawn from a seed."""
+"""A session's plan: its block order, pictures, sequences, keys and feedback, drawn from a seed."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import islice, permutations
 from random import Random
 from typing import Literal
 
@@ -9,7 +11,9 @@ from pydantic import BaseModel, ConfigDict
 
 from rlwm._sequences import draw_sequence
 from rlwm.design import Design
-from rlwm.pictures import BUILTIN_CATEGORIES, Categories, draw_pictures
+from rlwm.errors import InputError
+from rlwm.feedback import ByAnswer, FeedbackRule, Outcome, draw_conditions, draw_feedback
+from rlwm.pictures import BUILTIN_CATEGORIES, Categories, draw_pictures, require_enough
 
 
 class StopRule(BaseModel):
@@ -30,7 +34,10 @@ class StopRule(BaseModel):
 
 
 class Block(BaseModel):
-    """Stimulus `s` (from 1) is `pictures[s - 1]`, and its right key `correct_actions[s - 1]`."""
+    """Stimulus `s` (from 1) is `pictures[s - 1]`, and its right key `correct_actions[s - 1]`.
+
+    `feedback` and `points` hold, for each trial, what follows a wrong answer and a right one.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -41,10 +48,22 @@ class Block(BaseModel):
     correct_actions: list[int]
     sequence: list[int]
     stop: StopRule | None
+    condition: str | None = None
+    rule: FeedbackRule = FeedbackRule()
+    feedback: ByAnswer | None = None
+    points: ByAnswer | None = None
 
     @property
     def set_size(self) -> int:
         return len(self.pictures)
+
+    def outcome(self, index: int, correct: bool) -> Outcome:
+        """What an answer on the trial `index`, from 0, brings."""
+        side = int(correct)
+        return Outcome(
+            self.feedback[index][side] if self.feedback else side,
+            self.points[index][side] if self.points else None,
+        )
 
     def is_over(self, outcomes: Sequence[bool]) -> bool:
         """Whether the block ends after these trials: True where right, False where not."""
@@ -74,6 +93,8 @@ class Plan(BaseModel):
     test: list[tuple[int, int]]
     go_no_go_practice: list[bool]
     go_no_go: list[bool]
+    condition: str | None = None
+    """The condition of the whole session, where it does not vary by block."""
 
     @property
     def blocks(self) -> list[Block]:
@@ -86,7 +107,13 @@ class Plan(BaseModel):
 
 
 def draw_plan(
-    design: Design, seed: int, categories: Categories | None = None, seen: Collection[str] = ()
+    design: Design,
+    seed: int,
+    categories: Categories | None = None,
+    seen: Collection[str] = (),
+    *,
+    condition: str | None = None,
+    order: Sequence[str] | None = None,
 ) -> Plan:
     """Draw a plan; the same arguments always give the same one.
 
@@ -103,23 +130,38 @@ def draw_plan(
         Picture ids by category.
     seen : Collection[str], optional
         The ids of pictures that the person has seen.
+    condition : str, optional
+        One of the design's conditions, for every block. Otherwise they vary by block.
+    order : Sequence[str], optional
+        All the conditions, in the order in which blocks first have them. By default,
+        consecutive seeds take the orders in turn.
 
     Returns
     -------
     Plan
-        Blocks, pictures, keys and sequences.
+        Blocks, pictures, keys, sequences and feedback.
     """
     rng = Random(seed)
     set_sizes = _draw_block_order(rng, design)
     practice_size = design.category_sizes[len(set_sizes) :]
     if categories is None:
         categories = BUILTIN_CATEGORIES
-    drawn = draw_pictures(rng, set_sizes + practice_size, categories, seen)
-    practice = _draw_block(rng, design, "practice", 1, *drawn.pop()) if practice_size else None
-    learning = [
-        _draw_block(rng, design, "learning", number, category, pictures)
-        for number, (category, pictures) in enumerate(drawn, start=1)
-    ]
+    names = _draw_conditions(design, seed, set_sizes, condition, order)
+    # Practice prepares for the first block, and so has its condition.
+    names += names[: len(practice_size)]
+    sizes = set_sizes + practice_size
+    drawn: dict[int, tuple[str, list[str]]] = {}
+    for sharing, pool in _pools(design, categories):
+        places = [place for place, name in enumerate(names) if name in sharing]
+        pictures = draw_pictures(rng, [sizes[place] for place in places], pool, seen)
+        drawn |= dict(zip(places, pictures, strict=True))
+
+    def block(phase: Literal["practice", "learning"], number: int, place: int) -> Block:
+        plain = _draw_block(rng, design, phase, number, *drawn[place])
+        return _with_feedback(plain, design, names[place], seed)
+
+    practice = block("practice", 1, len(set_sizes)) if practice_size else None
+    learning = [block("learning", place + 1, place) for place in range(len(set_sizes))]
     go_no_go_practice = design.go_no_go_practice_trials if design.go_no_go_trials else 0
     return Plan(
         design=design,
@@ -129,7 +171,86 @@ def draw_plan(
         test=_draw_test(rng, design, learning),
         go_no_go_practice=_draw_go_no_go(rng, go_no_go_practice, design.go_share),
         go_no_go=_draw_go_no_go(rng, design.go_no_go_trials, design.go_share),
+        condition=condition,
     )
+
+
+def require_pictures(design: Design, categories: Categories, whole_session: bool = False) -> None:
+    """Raise `InputError` unless every plan of the design can have its pictures.
+
+    Parameters
+    ----------
+    design : Design
+        The design.
+    categories : Categories
+        Picture ids by category.
+    whole_session : bool, default False
+        Whether a session has one condition throughout.
+    """
+    for sharing, pool in _pools(design, categories):
+        sizes = design.category_sizes[len(design.set_sizes) :]
+        for size, n_blocks in Counter(design.set_sizes).items():
+            each, spare = divmod(n_blocks, len(design.rules))
+            most = each * len(sharing) + min(spare, len(sharing))
+            sizes += [size] * (n_blocks if whole_session else most)
+        try:
+            require_enough(sizes, pool)
+        except InputError as error:
+            if len(pool) == len(categories):
+                raise
+            raise InputError(f"In {' and '.join(map(str, sharing))}: {error}") from None
+
+
+def _pools(design: Design, categories: Categories) -> list[tuple[list[str | None], Categories]]:
+    """The conditions that draw from the same categories, and those categories."""
+    sharing: dict[frozenset[str], list[str | None]] = {}
+    for one in design.conditions:
+        sharing.setdefault(frozenset(one.categories), []).append(one.name)
+        if unknown := set(one.categories) - set(categories):
+            raise InputError(
+                f'The condition {one.name} names the category "{min(unknown)}", which is not '
+                f"among the pictures: {', '.join(sorted(categories))}."
+            )
+    unnamed = set(categories).difference(*sharing)
+    return [
+        (names, {name: categories[name] for name in own or unnamed})
+        for own, names in sharing.items()
+    ] or [([None], categories)]
+
+
+def _draw_conditions(
+    design: Design,
+    seed: int,
+    set_sizes: list[int],
+    condition: str | None,
+    order: Sequence[str] | None,
+) -> list[str | None]:
+    names = design.condition_names
+    known = ", ".join(names) or "it has none"
+    if condition is not None and order is not None:
+        raise InputError("Give one condition for the session or an order for its blocks, not both.")
+    if condition is not None and condition not in names:
+        raise InputError(f'"{condition}" is not a condition of the design ({known}).')
+    if order is not None and sorted(order) != sorted(names):
+        raise InputError(f"An order must name each of the design's conditions once ({known}).")
+    if condition or not names:
+        return [condition] * len(set_sizes)
+    if order is None:
+        turn, first = divmod(seed % math.factorial(len(names)), len(names))
+        rest = permutations(names[:first] + names[first + 1 :])
+        order = (names[first], *next(islice(rest, turn, None)))
+    return [*draw_conditions(Random(f"{seed} conditions"), set_sizes, order)]
+
+
+def _with_feedback(block: Block, design: Design, condition: str | None, seed: int) -> Block:
+    rule = design.rules[design.condition_names.index(condition) if condition else 0]
+    if rule.is_plain and not condition:
+        return block
+    # A stream of its own, so that a seed gives the same pictures and keys under any rule.
+    rng = Random(f"{seed} {block.phase} {block.number}")
+    feedback, points = draw_feedback(rng, rule, block.sequence)
+    changes = {"condition": condition, "rule": rule, "feedback": feedback, "points": points}
+    return block.model_copy(update=changes)
 
 
 def draw_correct_actions(rng: Random, set_size: int, n_actions: int) -> list[int]:

@@ -22,6 +22,7 @@ COLUMNS = (
     "rt_ms",
 )
 REQUIRED = ("participant", "block", "trial", "set_size", "stimulus", "action", "correct")
+OPTIONAL = ("feedback", "points", "condition", "picture")
 MAX_SET_SIZE = 64
 MAX_ACTIONS = 16
 
@@ -34,10 +35,13 @@ _RANGES = {
     "correct_action": (1, MAX_ACTIONS),
     "action": (1, MAX_ACTIONS),
     "correct": (0, 1),
+    "feedback": (0, 1),
     "n_actions": (2, MAX_ACTIONS),
 }
 _TEXT, _NULLABLE = pd.StringDtype(na_value=np.nan), pd.Int64Dtype()
-_MAY_BE_EMPTY = ("correct_action", "action", "correct", "n_actions")
+_MAY_BE_EMPTY = ("correct_action", "action", "correct", "feedback", "n_actions")
+# A few slips in a file do not make its task a probabilistic one.
+_UNRELIABLE_SHARE = 0.01
 
 Place = Callable[[Hashable], str]
 
@@ -51,8 +55,10 @@ def as_trials(frame: pd.DataFrame, place: Place = _by_index) -> pd.DataFrame:
 
     `participant`, `phase` and `person` are `str`; `block`, `trial`, `set_size` and `stimulus` are
     `int64`; `correct_action`, `action`, `correct` and `n_actions` are nullable `Int64`; `rt_ms` is
-    `float64`. Other columns are carried along. Participants keep the order in which they first
-    appear, and each one's rows are in the order of play. `place` words a row's index in messages.
+    `float64`. Where present, `feedback` is `Int64`, `points` is `float64`, and `condition` and
+    `picture` are `str`. Other columns are carried along. Participants keep the order in which they
+    first appear, and each one's rows are in the order of play. `place` words a row's index in
+    messages.
     """
     if missing := [name for name in REQUIRED if name not in frame]:
         raise InputError(
@@ -66,6 +72,7 @@ def as_trials(frame: pd.DataFrame, place: Place = _by_index) -> pd.DataFrame:
     trials = frame.assign(**{name: absent[name] for name in absent if name not in frame})  # type: ignore[arg-type]
     _set_types(trials, place)
     _check_responses(trials, place)
+    _complete_feedback(trials)
     return _in_order_of_play(trials, place).reset_index(drop=True)
 
 
@@ -76,6 +83,18 @@ def learning_trials(frame: pd.DataFrame) -> pd.DataFrame:
     if not is_learning.any():
         raise InputError("The trial table has no learning trials.")
     return trials if is_learning.all() else trials[is_learning].reset_index(drop=True)
+
+
+def feedback_of(trials: pd.DataFrame) -> npt.NDArray[np.float64]:
+    """1 or 0 for good or bad feedback, and NaN for a miss. Without the column, it is `correct`."""
+    return _floats(trials["feedback" if "feedback" in trials else "correct"])
+
+
+def has_unreliable_feedback(trials: pd.DataFrame) -> bool:
+    """Whether more than a few right answers got bad feedback, or wrong ones good."""
+    feedback = feedback_of(trials)
+    misleading = feedback == 1 - _floats(trials["correct"])
+    return bool(misleading.sum() > _UNRELIABLE_SHARE * np.isfinite(feedback).sum())
 
 
 def _refuse(trials: pd.DataFrame, wrong: npt.ArrayLike, place: Place, message: str) -> None:
@@ -100,7 +119,9 @@ def _as_text(column: pd.Series) -> pd.Series:
 
 def _set_types(trials: pd.DataFrame, place: Place) -> None:
     """Columns that have their type are left alone: setting one costs more than checking it."""
-    for name in {"participant", "phase", "person"}.intersection(trials.columns):
+    for name in {"participant", "phase", "person", "condition", "picture"}.intersection(
+        trials.columns
+    ):
         if (column := trials[name]).dtype != _TEXT:
             trials[name] = _as_text(column)
     for name, (low, high) in _RANGES.items():
@@ -120,6 +141,11 @@ def _set_types(trials: pd.DataFrame, place: Place) -> None:
     usable = (np.isfinite(rt_ms) & (rt_ms >= 0)) | trials["rt_ms"].isna().to_numpy()
     _refuse(trials, ~usable, place, 'rt_ms is "{rt_ms}", but it must be a number from 0, or empty')
     trials["rt_ms"] = rt_ms
+    if "points" in trials:
+        points = _floats(trials["points"])
+        unusable = ~np.isfinite(points) & trials["points"].notna().to_numpy()
+        _refuse(trials, unusable, place, 'points is "{points}", but it must be a number, or empty')
+        trials["points"] = points
 
 
 def _check_responses(trials: pd.DataFrame, place: Place) -> None:
@@ -140,9 +166,18 @@ def _check_responses(trials: pd.DataFrame, place: Place) -> None:
         rules[message] = np.fmax(action, key) > _floats(trials["n_actions"])
     for message, wrong in rules.items():
         _refuse(trials, wrong, place, message)
-    for name in ("correct", "rt_ms"):
-        if not pd.isna(trials[name].array)[missed].all():
+    for name in ("correct", "rt_ms", "points"):
+        if name in trials and not pd.isna(trials[name].array)[missed].all():
             trials[name] = trials[name].mask(missed)
+
+
+def _complete_feedback(trials: pd.DataFrame) -> None:
+    if "feedback" in trials:
+        feedback, correct = _floats(trials["feedback"]), _floats(trials["correct"])
+        none = np.isnan(correct) | (np.asarray(trials["phase"]) == "test")
+        if (np.isnan(feedback) != none).any():
+            numbers = np.where(none, 0, np.where(np.isnan(feedback), correct, feedback))
+            trials["feedback"] = pd.arrays.IntegerArray(numbers.astype(np.int64), none)
 
 
 def _in_order_of_play(trials: pd.DataFrame, place: Place) -> pd.DataFrame:
@@ -167,4 +202,9 @@ def _in_order_of_play(trials: pd.DataFrame, place: Place) -> pd.DataFrame:
     _refuse(trials, repeats(group) & repeats(trials["trial"]), place, twice)
     resized = repeats(group) & ~in_test & ~repeats(trials["set_size"])
     _refuse(trials, resized, place, "set_size changes to {set_size} within block {block}")
+    if "condition" in trials:
+        conditions = pd.factorize(np.asarray(trials["condition"]))[0]
+        message = 'condition changes to "{condition}" within block {block}; rename that column'
+        in_learning = np.asarray(trials["phase"]) == "learning"
+        _refuse(trials, repeats(group) & in_learning & ~repeats(conditions), place, message)
     return trials

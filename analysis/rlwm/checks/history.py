@@ -20,7 +20,7 @@ def with_history(trials: pd.DataFrame) -> pd.DataFrame:
     A miss counts as a presentation that was not correct. `participant` becomes categorical and
     `correct` a float. The added columns are:
 
-    - `picture`: a number shared by the presentations of one picture to one participant;
+    - `item`: a number shared by the presentations of one picture to one participant;
     - `iteration`: the presentation, from 1;
     - `previous_correct`: how many earlier presentations were answered correctly;
     - `delay`: trials since the last of those, or NaN if there was none;
@@ -47,7 +47,7 @@ def with_history(trials: pd.DataFrame) -> pd.DataFrame:
         picture, history["trial"].to_numpy(), history["correct"].to_numpy() == 1
     )
     return history.assign(
-        picture=picture,
+        item=picture,
         iteration=iteration,
         previous_correct=previous_correct,
         delay=np.where(previous_correct > 0, delay, np.nan),

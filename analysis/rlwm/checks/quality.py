@@ -23,7 +23,7 @@ def quality(history: pd.DataFrame, careless_threshold: float = CARELESS_THRESHOL
     pandas.DataFrame
         Misses, RT outliers, the criterion and careless responding.
     """
-    remaining = history.groupby("picture")["iteration"].transform("max") - history["iteration"]
+    remaining = history.groupby("item")["iteration"].transform("max") - history["iteration"]
     right = history["correct"].fillna(0)
     columns = {
         "missed": history["correct"].isna(),
@@ -64,8 +64,8 @@ def _n_actions(history: pd.DataFrame) -> pd.Series:
 def _careless_at_trial(history: pd.DataFrame, threshold: float) -> pd.Series:
     """`LiveChecks.careless_at_trial` for everyone at once."""
     answered = history["correct"].notna()
-    answers = history.loc[answered, ["participant", "set_size", "correct", "picture"]]
-    earlier = answers.groupby("picture")["correct"]
+    answers = history.loc[answered, ["participant", "set_size", "correct", "item"]]
+    earlier = answers.groupby("item")["correct"]
     situations = pd.DataFrame(
         {
             "set_size": answers["set_size"],

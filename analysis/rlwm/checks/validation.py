@@ -71,7 +71,7 @@ def validate(
 ) -> Validation:
     """Summarise `validation_runs`. Only the participants in `counted` enter the regressions."""
     kinds, tallies = _Kinds(history), defaultdict[str, _Tally](_Tally)
-    picture, trial = history["picture"].to_numpy(), history["trial"].to_numpy()
+    picture, trial = history["item"].to_numpy(), history["trial"].to_numpy()
     steps = history.groupby(["set_size", "iteration"])
     step = steps.ngroup().to_numpy()
     curves, weights = {}, {}

@@ -24,6 +24,7 @@ from rlwm.reading._sources import (
 )
 from rlwm.reading._spreadsheets import Expected, decode, expecting, text_table, workbook_tables
 from rlwm.reading.cells import NoTrialsError, Table
+from rlwm.trials import as_trials
 from rlwm.writing import csv_bytes
 
 __all__ = [
@@ -132,6 +133,8 @@ def read_files(files: File | Iterable[File], options: Options | None = None) -> 
         raise InputError("No file was given.")
     _check_participants(read)
     trials = pd.concat([trials for trials, _ in read], ignore_index=True)
+    if len({"feedback" in one for one, _ in read}) > 1:
+        trials = as_trials(trials)
     return Reading(trials, [report for _, report in read], [e.cause for e in skipped])
 
 

@@ -10,6 +10,7 @@ from rlwm.errors import InputError
 from rlwm.reading._blocks import find_blocks
 from rlwm.reading._columns import Rows, joined, trial_rows
 from rlwm.reading._names import USUAL, Names
+from rlwm.reading._outcomes import Cells, read_outcomes
 from rlwm.reading._people import (
     LEARNING,
     PRACTICE,
@@ -21,15 +22,13 @@ from rlwm.reading._people import (
     phases,
 )
 from rlwm.reading._report import FileReport, Options
-from rlwm.reading._responses import note_feedback, read_responses
+from rlwm.reading._responses import check_right_keys, read_responses
 from rlwm.reading._runs import count_within, pictures
 from rlwm.reading._times import read_times
 from rlwm.reading.cells import Array, Column, Labels, NoTrialsError, Table, as_label
 from rlwm.trials import COLUMNS, PHASES, as_trials
 
 _PLACE = ("block", "trial", "set_size", "stimulus")
-
-Cells = dict[str, Any]
 
 
 def read_layout(table: Table, names: Names, options: Options) -> tuple[pd.DataFrame, FileReport]:
@@ -41,10 +40,10 @@ def read_layout(table: Table, names: Names, options: Options) -> tuple[pd.DataFr
     rows, person, cells = arrange(rows, phase)
     responses = read_responses(rows, person)
     learned = np.where(cells["phase"] == LEARNING, joined(person, cells["block"]), -1)
-    note_feedback(
+    check_right_keys(
         rows, responses, np.where(learned < 0, np.nan, joined(learned, cells["stimulus"]))
     )
-    cells |= asdict(responses)
+    cells = read_outcomes(rows, person, cells | asdict(responses))
     cells["rt_ms"] = read_times(rows, person, answered=~np.isnan(responses.action))
     cells["phase"] = np.array(PHASES, object)[cells["phase"]]
     frame = pd.DataFrame(dict.fromkeys(COLUMNS) | cells, index=rows.numbers, copy=False)

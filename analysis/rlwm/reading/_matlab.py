@@ -90,7 +90,8 @@ def _block(place: str, struct: Struct, names: Names) -> Struct:
     lengths = {len(vectors[key]) for key in scored if not _is_scalar(struct[key])} or {1}
     n_trials = min(lengths)
     for key, vector in vectors.items():
-        if names.is_known(key) and 1 < len(vector) < n_trials:
+        is_needed = names.is_known(key) and not names.fits(key, "points")
+        if is_needed and 1 < len(vector) < n_trials:
             raise InputError(
                 f"{place}: {key} has {len(vector)} values, but there are {n_trials} responses."
             )
@@ -168,6 +169,7 @@ def _from_matrix(name: str, variables: Struct, names: Names, allowance: Allowanc
         header = max(headers, key=lambda header: sum(map(names.is_known, header)))
     elif key == "expe_data" and width >= len(_COLLINS.split()):
         header[: len(_COLLINS.split())] = _COLLINS.split()
+        header = ["expe_condition" if name == "15" else name for name in header]
         notes.append("It has no column names, so they are those of Collins's public data sets.")
     cells = pd.DataFrame(matrices[key].astype(np.float64))
     return replace(table_of(name, header, cells, first_row=1), notes=tuple(notes))

@@ -76,6 +76,12 @@ USUAL = {
         "accuracy acc",
     ),
     "reward": Usual("the feedback", "rew", "feedback outcome fb"),
+    "points": Usual("the points of one answer", "pts trial_points points_won points_earned payoff"),
+    "condition": Usual(
+        "the block's or the visit's condition",
+        "cond block_condition block_cond",
+        "expe_condition condition(HC=0,SZ=1)",
+    ),
     "rt_ms": Usual(
         "the response time",
         "rt response_time reaction_time resp_time key_resp.rt rt_s rt_sec rt_seconds "

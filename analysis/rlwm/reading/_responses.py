@@ -15,7 +15,7 @@ from rlwm.trials import MAX_ACTIONS
 from rlwm.words import counted
 
 _NO_RESPONSE = re.compile(r"-\d+|miss(ed|ing)?|time.?out|too.?(slow|late)|no.?(resp(onse)?|answer)")
-_VERDICTS = TRUTH | {"correct": 1.0, "right": 1.0, "incorrect": 0.0, "wrong": 0.0, "error": 0.0}
+VERDICTS = TRUTH | {"correct": 1.0, "right": 1.0, "incorrect": 0.0, "wrong": 0.0, "error": 0.0}
 _USUAL_KEYS = 3
 # In this many trials, every key on offer has been the right one for some picture.
 _ENOUGH_TRIALS = 200
@@ -77,7 +77,7 @@ def read_responses(rows: Rows, person: Array) -> Responses:
     return Responses(correct_action, action, correct, n_actions)
 
 
-def _score_column(rows: Rows) -> Column | None:
+def score_column(rows: Rows) -> Column | None:
     """Feedback stands in for correctness only when nothing better is there."""
     reward = None if "correct_action" in rows.roles else rows.roles.get("reward")
     return rows.roles.get("correct", reward)
@@ -86,10 +86,10 @@ def _score_column(rows: Rows) -> Column | None:
 def _verdicts(rows: Rows, pressed: Array, right: Array) -> Array:
     """1 or 0 as the file scores each row, and NaN where it does not."""
     derived = np.where((right >= 0) & (pressed >= 0), pressed == right, np.nan)
-    column = _score_column(rows)
+    column = score_column(rows)
     if column is None:
         return derived
-    verdict = column.labels.map(lambda label: _VERDICTS.get(label, np.nan), float)
+    verdict = column.labels.map(lambda label: VERDICTS.get(label, np.nan), float)
     values = column.numbers
     answered = pressed >= 0
     if not (verdict[answered] == 0).any():
@@ -104,7 +104,7 @@ def _verdicts(rows: Rows, pressed: Array, right: Array) -> Array:
 
 
 def _checked(rows: Rows, verdict: Array, action: Array, correct_action: Array) -> Array:
-    answered, key, column = ~np.isnan(action), rows.roles["action"], _score_column(rows)
+    answered, key, column = ~np.isnan(action), rows.roles["action"], score_column(rows)
     if column is None:
         rows.roles["correct_action"].refuse(
             answered & np.isnan(verdict), "without it the response cannot be scored."
@@ -219,18 +219,9 @@ def _report_strays(rows: Rows, stray: Array, keys: list[str], pressed: Array) ->
         )
 
 
-def note_feedback(rows: Rows, responses: Responses, stimulus: Array) -> None:
-    """Say where feedback is not what the models assume: one right key, always rewarded."""
+def check_right_keys(rows: Rows, responses: Responses, stimulus: Array) -> None:
+    """Say where a stimulus has not the one right key that the models assume."""
     correct = responses.correct
-    reward = rows.roles.get("reward")
-    if reward and reward is not _score_column(rows):
-        del rows.roles["reward"]
-        compared = (correct >= 0) & np.isfinite(reward.numbers)
-        if n_other := (((reward.numbers > 0) != correct) & compared).sum():
-            rows.report.notes.append(
-                f"{reward.name} is not used, and differs from correctness on "
-                f"{counted(n_other, 'trial')}. The models take a correct response as the reward."
-            )
     right = np.where(correct == 1, responses.action, responses.correct_action)
     by_stimulus = pd.DataFrame({"right": right, "correct": correct}).groupby(stimulus)
     low, high = by_stimulus.min(), by_stimulus.max()
@@ -239,7 +230,7 @@ def note_feedback(rows: Rows, responses: Responses, stimulus: Array) -> None:
             f"The right key changes within the block for {n_reversed:,} of {len(low):,} stimuli. "
             "This is read as it stands."
         )
-    column = _score_column(rows)
+    column = score_column(rows)
     fixed = (low["correct"] == high["correct"]).all() and low["correct"].nunique() == 2
     if column and fixed and "correct_action" not in rows.roles and len(correct) >= _ENOUGH_TRIALS:
         raise InputError(

@@ -15,12 +15,15 @@ PRESET_NAMES = {
     "weydmann2023": "Weydmann et al. 2023",
     "collins2018": "Collins 2018",
     "collins_frank2018": "Collins & Frank 2018",
+    "collins_frank2012": "Collins & Frank 2012",
+    "collins2014": "Collins et al. 2014, for patients",
+    "master2020": "Master et al. 2020, for children",
     "short": "Short",
 }
 
 
 def design_name(design: Design) -> str:
-    return next((PRESET_NAMES[n] for n, one in PRESETS.items() if one == design), "Own design")
+    return next((name for n, name in PRESET_NAMES.items() if PRESETS[n] == design), "Own design")
 
 
 def describe(design: Design, procedure: Procedure) -> str:
@@ -40,5 +43,6 @@ def minutes(design: Design, procedure: Procedure) -> int:
 def _minutes(design: Design, steps: tuple[AnyStep, ...]) -> int:
     # Which pictures they are makes no difference to the time.
     blanks = {str(number): [""] * size for number, size in enumerate(design.category_sizes)}
-    snapshot = Snapshot(plan=draw_plan(design, 0, blanks), procedure=Procedure(steps=steps))
+    plan = draw_plan(design.model_copy(update={"conditions": ()}), 0, blanks)
+    snapshot = Snapshot(plan=plan, procedure=Procedure(steps=steps))
     return minutes_left(snapshot, 0, Progress())

@@ -9,7 +9,8 @@ from sqlalchemy import select, update
 
 from rlwm.design import Design
 from rlwm.errors import InputError
-from rlwm.pictures import BUILTIN_CATEGORIES, Categories, require_enough
+from rlwm.pictures import BUILTIN_CATEGORIES, Categories
+from rlwm.plan import require_pictures
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.pictures import Picture, own_id
 from rlwm_lab.tables.studies import Study
@@ -37,7 +38,10 @@ def categories_of(db: Db, study: Study) -> Categories:
 
 def require_playable(db: Db, study: Study, design: Design | None = None) -> None:
     """Refuse a change after which sessions could not begin. Hold the study's lock."""
-    require_enough((design or study.design).category_sizes, categories_of(db, study))
+    design = design or study.design
+    if design.conditions or not design.feedback_rule.is_plain:
+        raise InputError("Conditions and feedback rules can be simulated, but not yet played.")
+    require_pictures(design, categories_of(db, study))
 
 
 def own_pictures(db: Db, study: Study) -> Sequence[Picture]:

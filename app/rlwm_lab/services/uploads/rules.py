@@ -9,7 +9,7 @@ import pandas as pd
 from sqlalchemy import select
 
 from rlwm.errors import InputError
-from rlwm.trials import COLUMNS
+from rlwm.trials import COLUMNS, OPTIONAL
 from rlwm_lab.services.jobs.updates import fit_now
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.results.decisions import group_label, spellings
@@ -36,6 +36,7 @@ def visits_by_person(trials: pd.DataFrame) -> dict[str, list[Visit]]:
     """Only our own columns are kept: the others may hold names or free text."""
     if trials["participant"].nunique() > MAX_PEOPLE_IN_AN_UPLOAD:
         raise InputError(f"Upload at most {MAX_PEOPLE_IN_AN_UPLOAD:,} participants at a time.")
+    kept = [name for name in (*COLUMNS[1:], "n_actions", *OPTIONAL) if name in trials]
     people: dict[str, list[Visit]] = {}
     for label, theirs in trials.groupby("participant", sort=False):
         person = _same_throughout(theirs, "person") or str(label)
@@ -48,7 +49,7 @@ def visits_by_person(trials: pd.DataFrame) -> dict[str, list[Visit]]:
         if number in (visit.number for visit in visits):
             raise InputError(f"Person {person} has visit {number} twice.")
         group = group_label(_same_throughout(theirs, "group"))
-        visits.append(Visit(number, group, pack(theirs[[*COLUMNS[1:], "n_actions"]])))
+        visits.append(Visit(number, group, pack(theirs[kept])))
     return people
 
 

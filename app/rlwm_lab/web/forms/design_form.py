@@ -25,6 +25,7 @@ CHOICES = {
     "shuffle_all": "Shuffle all",
     "as_listed": "As listed",
 }
+_PLAIN = {n: f for n, f in Design.model_fields.items() if n not in ("feedback_rule", "conditions")}
 _FIELD_NAME = re.compile(rf"\b({'|'.join(Design.model_fields)})\b")
 
 
@@ -40,7 +41,7 @@ class Input:
 
 def sections(design: Design) -> dict[str, list[Input]]:
     found: dict[str, list[Input]] = {}
-    for name, field in Design.model_fields.items():
+    for name, field in _PLAIN.items():
         if name in SECTIONS:
             inputs = found[SECTIONS[name]] = []
         value, optional = getattr(design, name), field.default is None
@@ -53,7 +54,7 @@ def read(form: FormData) -> Design:
     if "toml" in form:
         return Design.from_toml(fields.text(form, "toml").removeprefix("\ufeff"))
     try:
-        return Design().changed(**{name: _value(form, name) for name in Design.model_fields})
+        return Design().changed(**{name: _value(form, name) for name in _PLAIN})
     except InputError as error:
         by_title = _FIELD_NAME.sub(lambda m: f"“{Design.model_fields[m[0]].title}”", str(error))
         raise InputError(by_title) from None

@@ -30,8 +30,8 @@ def studies_page(staff: CurrentStaff, request: Request, db: Transaction) -> Resp
         design_name=summary.design_name,
         languages=LANGUAGES,
         presets={
-            name: (summary.PRESET_NAMES[name], summary.describe(design, Procedure()))
-            for name, design in PRESETS.items()
+            name: (title, summary.describe(PRESETS[name], Procedure()))
+            for name, title in summary.PRESET_NAMES.items()
         },
     )
 

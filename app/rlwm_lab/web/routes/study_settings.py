@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Request, Response
 
-from rlwm.design import PRESETS, Design
+from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm_lab.domain import summary
 from rlwm_lab.domain.procedure import LANGUAGES
@@ -37,7 +37,7 @@ def design_page(study: OwnedStudy, request: Request, db: Transaction, preset: st
         design=design,
         design_name=summary.design_name(design),
         description=summary.describe(design, study.procedure),
-        presets={name: summary.PRESET_NAMES[name] for name in PRESETS},
+        presets=summary.PRESET_NAMES,
         sections=design_form.sections(design),
         choices=design_form.CHOICES,
         versions=versions.designs(db, study.id),
