@@ -9,6 +9,7 @@ from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm_lab.domain.questionnaires import MAX_QUESTIONNAIRES, Questionnaire, require_distinct
 from rlwm_lab.domain.questions import Question
+from rlwm_lab.domain.repeats import MAX_REPEATS, Repeat
 from rlwm_lab.domain.steps import (
     STEPS,
     AnyStep,
@@ -42,6 +43,7 @@ class Procedure(BaseModel, frozen=True, extra="forbid"):
         Question(name="sex", kind="choice", choices=("female", "male", "other", "not_said")),
     )
     questionnaires: tuple[Questionnaire, ...] = ()
+    repeats: tuple[Repeat, ...] = ()  # the visits after the first
     asks_identity: bool = True
     language: Language = "en"
     texts: dict[Language, dict[str, str]] = {}  # the lab's own wording, by text key
@@ -55,18 +57,36 @@ class Procedure(BaseModel, frozen=True, extra="forbid"):
         steps = tuple(step.model_copy(update={"needs_release": False}) for step in self.steps)
         return self.model_copy(update={"steps": steps})
 
-    def steps_for(self, design: Design) -> list[AnyStep]:
-        """The steps that a session has: consent first, and none that the design leaves empty."""
-        steps = self._filled([step for step in self.steps if step.is_in(design)])
-        return steps if isinstance(steps[0], Welcome) else [Welcome(), *steps]
+    @property
+    def n_visits(self) -> int:
+        return len(self.repeats) + 1
 
-    def _filled(self, steps: Sequence[AnyStep]) -> list[AnyStep]:
+    def at_visit(self, visit: int) -> Self:
+        """As a study of that one visit. One beyond those planned is like the last."""
+        steps = tuple(
+            step.model_copy(update={"visits": ()})
+            for step in self.steps
+            if step.is_at(min(visit, self.n_visits))
+        )
+        return self.model_copy(update={"steps": steps, "repeats": ()})
+
+    def steps_for(self, design: Design) -> list[AnyStep]:
+        """The steps of a first visit: consent first, and none that the design leaves empty."""
+        steps = [step for step in self._filled(1) if step.is_in(design)]
+        return steps if steps and isinstance(steps[0], Welcome) else [Welcome(), *steps]
+
+    def _filled(self, visit: int) -> list[AnyStep]:
+        steps = [step for step in self.steps if step.is_at(visit)]
         return [step.among(steps[:n], self.questionnaires) for n, step in enumerate(steps)]
 
     def asked(self) -> dict[str, Questionnaire]:
         """The questionnaires of its steps, by the label that begins their columns."""
-        surveys = [step for step in self._filled(self.steps) if isinstance(step, Survey)]
-        return {step.label: step.content for step in surveys if step.content}
+        return {
+            step.label: step.content
+            for visit in range(1, self.n_visits + 1)
+            for step in self._filled(visit)
+            if isinstance(step, Survey) and step.content
+        }
 
     def columns(self) -> dict[str, str]:
         """What it adds to the table of sessions besides its questions, with the meanings."""
@@ -81,27 +101,45 @@ class Procedure(BaseModel, frozen=True, extra="forbid"):
 
     def check(self) -> None:
         """Raise `InputError` if a study may not be given this. Stored ones open unchecked."""
-        for part in (*self.steps, *self.questions, *self.questionnaires):
-            part.check()
-        kinds: list[type[Step]] = [type(step) for step in self.steps]
+        for what, parts, most in (
+            ("steps", self.steps, MAX_STEPS),
+            ("questions", self.questions, MAX_QUESTIONS),
+            ("questionnaires", self.questionnaires, MAX_QUESTIONNAIRES),
+            ("repeat visits", self.repeats, MAX_REPEATS),
+        ):
+            if len(parts) > most:
+                raise InputError(f"A study can have at most {most} {what}.")
+            for part in parts:
+                part.check()
         for kind in STEPS.values():
-            if kind.is_required and kind not in kinds:
+            if kind.is_required and not any(isinstance(step, kind) for step in self.steps):
                 raise InputError(f"A study needs the step “{kind.description}”.")
-            if kinds.count(kind) > 1 and not kind.may_repeat:
-                raise InputError(f"The step “{kind.description}” can be there only once.")
-            if kind in kinds and kind.follows and kind.follows not in kinds[: kinds.index(kind)]:
+        for step in self.steps:
+            if lacking := [one for one in step.visits if not 1 <= one <= self.n_visits]:
                 raise InputError(
-                    f"The {kind.name.lower()} must come after {kind.follows.name.lower()}."
+                    f"The step “{step.description}” is set for visit {lacking[0]}, "
+                    "which the study would not have."
                 )
-        if len(self.steps) > MAX_STEPS:
-            raise InputError(f"A study can have at most {MAX_STEPS} steps.")
-        if len(self.questions) > MAX_QUESTIONS:
-            raise InputError(f"A study can ask at most {MAX_QUESTIONS} questions.")
-        if len(self.questionnaires) > MAX_QUESTIONNAIRES:
-            raise InputError(f"A study can have at most {MAX_QUESTIONNAIRES} questionnaires.")
+        for visit in range(1, self.n_visits + 1):
+            _check_order(self._filled(visit), f" at visit {visit}" * bool(self.repeats))
         asked = [question.name for question in self.questions]
         require_distinct(asked, "questions have the column name")
         require_distinct((one.name for one in self.questionnaires), "questionnaires are named")
-        labels = [step.label for step in self._filled(self.steps) if isinstance(step, Survey)]
-        require_distinct(labels, "questionnaire steps would have their answers under")
         require_distinct([*asked, *(name for name, _ in self._columns())], "columns would be named")
+
+
+def _check_order(steps: Sequence[Step], where: str) -> None:
+    kinds = [type(step) for step in steps]
+    if not any(step.is_task for step in steps):
+        raise InputError(f"There would be nothing to do{where}. Give it a step.")
+    if Welcome in kinds[1:] or Debrief in kinds[:-1]:
+        raise InputError("Consent must be the first step, and the debrief the last.")
+    for kind in STEPS.values():
+        if kinds.count(kind) > 1 and not kind.may_repeat:
+            raise InputError(f"The step “{kind.description}” can be there only once{where}.")
+        if kind in kinds and kind.follows and kind.follows not in kinds[: kinds.index(kind)]:
+            raise InputError(
+                f"The {kind.name.lower()} must come after {kind.follows.name.lower()}{where}."
+            )
+    labels = [step.label for step in steps if isinstance(step, Survey)]
+    require_distinct(labels, "questionnaire steps would have their answers under")

@@ -41,6 +41,7 @@ from rlwm_lab.web.routes import (
     texts,
     today,
     uploads,
+    visit_settings,
 )
 
 ROUTES = (
@@ -70,6 +71,7 @@ ROUTES = (
     texts,
     today,
     uploads,
+    visit_settings,
 )
 # A request changes threads while its transaction is open. Were all threads waiting for its lock,
 # it could never finish, so there are far more of them than staff have requests at once.

@@ -2,7 +2,7 @@ from sqlalchemy import Text
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rlwm_lab.domain.platforms import PlatformName
-from rlwm_lab.store.schema import Table, belongs_to
+from rlwm_lab.store.schema import Document, Table, belongs_to
 from rlwm_lab.tables.studies import Study
 from rlwm_lab.tokens import new_token
 
@@ -18,5 +18,7 @@ class OpenLink(Table):
     is_open: Mapped[bool]
     places: Mapped[int]
     completion_url: Mapped[str]  # empty until the platform has shown it
+    # Those of the planned visits after the first.
+    later_urls: Mapped[list[str]] = mapped_column(Document(list[str]), server_default="[]")
 
     study: Mapped[Study] = relationship()

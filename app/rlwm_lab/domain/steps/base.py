@@ -73,6 +73,7 @@ class Step(BaseModel):
 
     kind: str
     needs_release: bool = False
+    visits: tuple[int, ...] = ()  # those that have it; if empty, all
 
     name: ClassVar[str]  # on the board
     description: ClassVar[str]  # in the settings
@@ -92,6 +93,9 @@ class Step(BaseModel):
     def is_in(self, design: Design) -> bool:
         """Sessions pass over a step that the design leaves empty."""
         return True
+
+    def is_at(self, visit: int) -> bool:
+        return visit in self.visits or not self.visits
 
     @classmethod
     def choices(cls, questionnaires: Sequence[Questionnaire]) -> dict[str, list[str]]:

@@ -16,18 +16,33 @@ def arrange_return(db: Db, session: Session) -> None:
     """Note the redirect and code as a session begins. It is told them only once it is complete."""
     link = db.get(OpenLink, session.study_id)
     recruitment_id = session.person.identity.recruitment_id
-    if link and link.completion_url and recruitment_id:
-        url, code = platforms.completion(link.platform, link.completion_url, recruitment_id)
+    if link and recruitment_id and (theirs := _url_of(link, session.visit)):
+        url, code = platforms.completion(link.platform, theirs, recruitment_id)
         session.details.redirect_url = url
         session.details.completion_code = code or session.details.completion_code
 
 
+def _url_of(link: OpenLink, visit: int) -> str:
+    """A planned visit never gets the first one's code, which its wave would reject."""
+    if not 1 < visit <= link.study.procedure.n_visits:
+        return link.completion_url
+    return dict(enumerate(link.later_urls, 2)).get(visit, "")
+
+
 def save_link(
-    db: Db, study: Study, *, platform: PlatformName, places: int, url: str, is_open: bool, by: str
+    db: Db,
+    study: Study,
+    *,
+    platform: PlatformName,
+    places: int,
+    urls: list[str],
+    is_open: bool,
+    by: str,
 ) -> None:
-    """Those who began while there was no completion URL get this one."""
+    """Those who began while there was no completion URL get this one. `urls` are by visit."""
     link = db.get(OpenLink, study.id) or OpenLink(study_id=study.id)
-    link.platform, link.places, link.completion_url, link.is_open = platform, places, url, is_open
+    link.platform, link.places, link.is_open = platform, places, is_open
+    link.completion_url, *link.later_urls = urls
     db.add(link)
     note_change(
         db,

@@ -12,6 +12,7 @@ from rlwm.errors import InputError
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.sessions.lifecycle import MAX_RUNS
 from rlwm_lab.services.studies.invitations import Invitee, add_visit, invite_people
+from rlwm_lab.services.studies.visits import not_due
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.recruitment import OpenLink
@@ -26,7 +27,8 @@ PLACE_HELD_FOR = timedelta(hours=2)
 
 def places_taken(db: Db, study_id: int) -> int:
     heard_at = func.coalesce(Session.active_at, Session.created_at)
-    under_way = Session.status.in_(("invited", "running")) & (heard_at > now() - PLACE_HELD_FOR)
+    is_open = (Session.status == "running") | ((Session.status == "invited") & (Session.visit == 1))
+    under_way = is_open & (heard_at > now() - PLACE_HELD_FOR)
     holders = (
         select(func.count(Session.person_id.distinct()))
         .join(Identity, Identity.person_id == Session.person_id)
@@ -59,21 +61,26 @@ class Arrival:
     def session(self) -> Session | None:
         """Their earliest open visit, or else their last. None if this wave needs a new one."""
         waves = {one.details.recruitment_study_id for one in self.visits}
-        fitting = [
-            one
-            for one in self.visits
-            if not self.wave or one.details.recruitment_study_id in (self.wave, "")
-        ]
+        fitting = [one for one in self.visits if self._fits(one, waves)]
         still_open = [one for one in fitting if one.status in ("invited", "running")]
         has_left = self.visits and self.visits[-1].status in ("declined", "withdrawn")
         if self.wave and self.wave not in waves and any(waves) and not has_left:
             return next(iter(still_open), None)
         return next(iter(still_open or fitting[-1:] or self.visits[-1:]), None)
 
+    def _fits(self, visit: Session, waves: set[str]) -> bool:
+        wave = visit.details.recruitment_study_id
+        if visit.status != "invited" or not 1 < visit.visit <= self.link.study.procedure.n_visits:
+            return not self.wave or wave in (self.wave, "")
+        # A planned visit is the next wave's, and until it begins no made-up wave can keep it.
+        if self.wave:
+            return wave == self.wave or self.wave not in waves
+        return not not_due(self.db, visit)
+
     def refusal(self) -> str | None:
         """The key of the text that tells them why they cannot join, if they cannot."""
         if self.session:
-            return None
+            return "visit_early" if not_due(self.db, self.session) else None
         if not self.link.is_open:
             return "join_closed"
         is_full = not self.visits and places_taken(self.db, self.link.study_id) >= self.link.places
@@ -115,10 +122,9 @@ class Arrival:
         return guest.token
 
     def _has_wave(self, session: Session) -> bool:
-        return (
-            session.status != "invited"
-            or bool(session.details.recruitment_study_id)
-            or not self.wave
+        return session.status != "invited" or self.wave in (
+            session.details.recruitment_study_id,
+            "",
         )
 
 

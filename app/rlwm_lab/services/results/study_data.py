@@ -108,7 +108,7 @@ class StudyData:
 
     def questions(self) -> Iterator[pd.DataFrame]:
         had = {
-            (one.row["questions_version"], one.row["language"]): one.procedure
+            (one.row["questions_version"], one.row["language"], one.row["visit"]): one.procedure
             for one in self.rows
             if one.procedure
         }
@@ -118,7 +118,7 @@ class StudyData:
             for one in asked(had[key])
         ]
         if rows:
-            yield pd.DataFrame(rows)
+            yield pd.DataFrame(rows).drop_duplicates()
 
     def scales(self) -> Iterator[pd.DataFrame]:
         had = ((one.row, one.procedure, one.answered) for one in self.rows if one.procedure)

@@ -8,8 +8,10 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import defer, joinedload, selectinload
 
+from rlwm_lab.domain.repeats import Window
 from rlwm_lab.domain.words import fold
 from rlwm_lab.services.accounts.roles import studies_of
+from rlwm_lab.services.studies.visits import windows
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.accounts import Staff
@@ -17,9 +19,13 @@ from rlwm_lab.tables.schedule import Appointment
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Identity, Person, Study
 
+MOST_TO_BOOK = 100
 # Each state's name, and its badge.
 STATES = {
     "invited": ("Invited", ""),
+    "not_due": ("Not due yet", ""),
+    "due": ("Due", "info"),
+    "late": ("Late", "warn"),
     "booked": ("Booked", "info"),
     "no_show": ("No-show", "warn"),
     "running": ("Under way", "info"),
@@ -44,6 +50,7 @@ class Visit:
     session: Session
     appointment: Appointment | None
     state: str
+    window: Window | None = None  # of a planned repeat visit that has not begun
 
     @property
     def identity(self) -> Identity:
@@ -75,7 +82,15 @@ def _visits(db: Db, *conditions: ColumnElement[bool]) -> list[Visit]:
             selectinload(Appointment.experimenter),
         )
     )
-    return [Visit(*row) for row in db.execute(rows)]
+    planned = windows(db, *conditions)
+    return [
+        Visit(session, booked, _state(state, planned.get(session.id)), planned.get(session.id))
+        for session, booked, state in db.execute(rows)
+    ]
+
+
+def _state(stored: str, window: Window | None) -> str:
+    return window.state(now()) if window and stored == "invited" else stored
 
 
 def with_ids(db: Db, session_ids: Collection[int]) -> list[Visit]:
@@ -100,6 +115,16 @@ def due(
     """In their studies, or with `mine` only where they are the experimenter; the earliest first."""
     until = [Appointment.starts_at < end] if end else []
     return by_time(_visits(db, *_whose(staff, mine), Appointment.starts_at >= start, *until))
+
+
+def to_book(db: Db, staff: Staff) -> list[Visit]:
+    """Planned visits that are due or late and have no appointment, the longest due first."""
+    planned = windows(db, Session.study_id.in_(studies_of(staff)), Appointment.starts_at.is_(None))
+    time = now()
+    ids = [id_ for id_, window in planned.items() if window.state(time) != "not_due"]
+    ids.sort(key=lambda id_: planned[id_].opens_at or time)
+    first = ids[:MOST_TO_BOOK]
+    return sorted(with_ids(db, first), key=lambda visit: first.index(visit.session.id))
 
 
 def next_due(db: Db, staff: Staff, start: datetime, *, mine: bool) -> datetime | None:
@@ -128,9 +153,10 @@ def search(db: Db, study: Study, words: str) -> dict[int, str]:
         .where(Session.study_id == study.id)
         .order_by(Session.person_id, Session.visit)
     )
+    planned = windows(db, Session.study_id == study.id)
     wanted = [fold(word) for word in words.split()]
     return {
-        id_: state
+        id_: _state(state, planned.get(id_))
         for id_, state, *texts in db.execute(rows)
         if all(any(word in fold(text) for text in texts) for word in wanted)
     }

@@ -22,6 +22,10 @@ def after_declining(db: Db, session: Session) -> None:
     db.flush()
     for table in (Entry, Alert, Presence, SetAside, Appointment):
         db.execute(delete(table).filter_by(session_id=session.id))
+    planned = Session.visit.between(session.visit + 1, session.study.procedure.n_visits)
+    db.execute(
+        delete(Session).filter_by(person_id=session.person_id, status="invited").where(planned)
+    )
     session.progress = Progress(stored=session.progress.stored)
     session.started_at = session.step_since = session.active_at = session.ended_at = None
     session.design_version = session.questions_version = None

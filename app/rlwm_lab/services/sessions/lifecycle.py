@@ -15,6 +15,7 @@ from rlwm_lab.domain.snapshot import Snapshot
 from rlwm_lab.domain.steps import Learning, Step
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.studies.drawing import draw_snapshot
+from rlwm_lab.services.studies.visits import not_due
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
@@ -60,6 +61,8 @@ def begin_run(db: Db, session: Session, after: int = 0) -> Snapshot:
 
     `after` is that browser's last run, of which a restored database may not know.
     """
+    if not_due(db, session):
+        raise InputError("This visit is not due yet.")
     if session.status == "invited":
         snapshot = session.details.snapshot = draw_snapshot(db, session)
         session.status = "running"

@@ -26,11 +26,12 @@ def draw_snapshot(db: Db, session: Session) -> Snapshot:
 
 
 def _procedure(session: Session) -> Procedure:
-    procedure, design = session.study.procedure, session.study.design
+    procedure, design = session.study.procedure.at_visit(session.visit), session.study.design
     language = session.language or procedure.language
     own = procedure.texts.get(language, {})
     questions = [_worded(question, own) for question in procedure.questions]
-    worded = tuple(one.worded(own) for one in procedure.questionnaires)
+    asked = procedure.asked().values()
+    worded = tuple(one.worded(own) for one in procedure.questionnaires if one in asked)
     procedure = procedure.model_copy(update={"questionnaires": worded})
     changes = {
         "language": language,

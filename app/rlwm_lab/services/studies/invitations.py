@@ -27,7 +27,7 @@ class Invitee:
     identity: Identity = field(default_factory=Identity)
     language: Language | None = None
     code: str = ""  # the lab's own, if it has one
-    visits: Sequence[int] = (1,)
+    visits: Sequence[int] = ()  # of uploaded data; if empty, those that the study plans
 
 
 def invite(db: Db, study: Study, count: int = 1, language: Language | None = None) -> list[Session]:
@@ -38,18 +38,28 @@ def invite(db: Db, study: Study, count: int = 1, language: Language | None = Non
 
 
 def invite_people(db: Db, study: Study, invitees: Sequence[Invitee]) -> list[Session]:
+    """Gives their sessions, but for the planned ones that follow a first visit."""
     lock(db, study)
     own_codes = [invitee.code for invitee in invitees if invitee.code]
     _require_free(db, study, own_codes)
     numbered = iter(_next_codes(db, study, len(invitees) - len(own_codes), set(own_codes)))
-    sessions = []
+    sessions, later = [], []
     for invitee in invitees:
         code = invitee.code or next(numbered)
         person = Person(study_id=study.id, code=code, identity=invitee.identity)
-        sessions += [_session(study, person, visit, invitee.language) for visit in invitee.visits]
-    db.add_all(sessions)
+        sessions += [_session(study, person, n, invitee.language) for n in invitee.visits or [1]]
+        later += [] if invitee.visits else planned_after(study, person, 1, invitee.language)
+    db.add_all([*sessions, *later])
     db.flush()
     return sessions
+
+
+def planned_after(
+    study: Study, person: Person, visit: int, language: Language | None
+) -> list[Session]:
+    """A preview or a rehearsal is of one visit."""
+    last = study.procedure.n_visits if study.purpose == "research" else 1
+    return [_session(study, person, later, language) for later in range(visit + 1, last + 1)]
 
 
 def add_visit(db: Db, study: Study, person: Person) -> Session:

@@ -1,5 +1,6 @@
 """A study's steps and questions, read from their form. Their own types check them."""
 
+import re
 from typing import NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -10,6 +11,7 @@ from rlwm.errors import InputError
 from rlwm.parsing import reason
 from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.questions import Question
+from rlwm_lab.domain.repeats import Repeat
 from rlwm_lab.domain.steps import STEPS, Debrief, Step, Welcome
 from rlwm_lab.web.forms import fields
 
@@ -45,15 +47,31 @@ def settings(procedure: Procedure) -> dict[str, Setting]:
 def read_steps(form: FormData, procedure: Procedure) -> tuple[Step, ...]:
     """The welcome, the steps of the form's rows, and the debrief."""
     middle, kinds, names = [], tasks(procedure), list(settings(procedure))
-    for kind, start, *values in fields.rows(
-        form, *(f"step_{x}" for x in ("kind", "start", *names))
-    ):
+    rows = fields.rows(form, *(f"step_{x}" for x in ("kind", "start", *names)))
+    visits = iter(fields.texts(form, "step_visits"))
+    for kind, start, *values in rows:
         if kind not in kinds:
             raise InputError(f"A step must be one of {', '.join(kinds)}.")
         given = {name: value for name, value in zip(names, values, strict=True) if value}
-        middle.append(made(kinds[kind], needs_release=start == "release", **given))
+        at = _visits(next(visits, ""))
+        middle.append(made(kinds[kind], needs_release=start == "release", visits=at, **given))
     debrief = Debrief(needs_release=fields.text(form, "debrief_start") == "release")
     return (Welcome(), *middle, debrief)
+
+
+def _visits(typed: str) -> list[int]:
+    if not re.fullmatch(r"(\d{1,3}([\s,;]+|$))*", typed):
+        raise InputError(
+            f'"{typed:.40}" is no list of visits. Write it as 1, 3, or leave it empty.'
+        )
+    return sorted(set(map(int, re.findall(r"\d+", typed))))
+
+
+def read_repeats(form: FormData) -> tuple[Repeat, ...]:
+    return tuple(
+        made(Repeat, earliest_days=earliest, latest_days=latest or None)
+        for earliest, latest in fields.rows(form, "earliest_days", "latest_days")
+    )
 
 
 def read_questions(form: FormData) -> tuple[Question, ...]:
@@ -79,5 +97,5 @@ def made(part: type[Part], **values: object) -> Part:
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(
-            f"{values.get('name', 'A step')}, {problem['loc'][0]}: {reason(problem)}"
+            f"{values.get('name', 'A row')}, {problem['loc'][0]}: {reason(problem)}"
         ) from None

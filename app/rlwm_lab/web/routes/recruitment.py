@@ -53,7 +53,8 @@ def join(token: str, request: Request, db: Transaction) -> Response:
     ):
         return _door(request, link, "join_busy", 429)
     if refusal or not pressed:
-        return _door(request, link, refusal or "join_intro", 403 if refusal else 200)
+        visit = arrival.session.visit if arrival.session and arrival.is_proven_by(held) else 1
+        return _door(request, link, refusal or "join_intro", 403 if refusal else 200, visit)
     theirs = arrival.admit(held)
     # They have read the welcome and pressed Start, so the task's page goes straight on.
     response = redirect(request, f"/p/{theirs}#welcomed")
@@ -61,8 +62,8 @@ def join(token: str, request: Request, db: Transaction) -> Response:
     return response
 
 
-def _door(request: Request, link: OpenLink, key: str, status_code: int) -> Response:
-    procedure = link.study.procedure
+def _door(request: Request, link: OpenLink, key: str, status_code: int, visit: int = 1) -> Response:
+    procedure = link.study.procedure.at_visit(visit)
     words = partial(wording.say, procedure, procedure.language)
     minutes = summary.minutes(link.study.design, procedure)
     message = words(key, minutes=minutes, platform=PLATFORMS[link.platform].title)
@@ -102,15 +103,16 @@ def save_recruitment(
     request: Request,
     db: Transaction,
 ) -> Response:
-    if url := fields.text(form, "completion_url"):
+    urls = fields.texts(form, "completion_url")[: study.procedure.n_visits] or [""]
+    for url in filter(None, urls):
         PLATFORMS[platform].check_completion_url(url)
     require_unchanged(form, _shown(completion.link_of(db, study)))
     is_open = "is_open" in form
     completion.save_link(
-        db, study, platform=platform, places=places, url=url, is_open=is_open, by=staff.name
+        db, study, platform=platform, places=places, urls=urls, is_open=is_open, by=staff.name
     )
     return redirect(request, SETTINGS.format(study_id=study.id), "Saved.")
 
 
 def _shown(link: OpenLink | None) -> object:
-    return link and (link.platform, link.places, link.completion_url, link.is_open)
+    return link and (link.platform, link.places, link.completion_url, link.later_urls, link.is_open)

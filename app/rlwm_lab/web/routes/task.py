@@ -1,16 +1,22 @@
 """The participant's page. Fetching it changes nothing, because messaging apps fetch links."""
 
-from functools import cache
+from datetime import datetime, timedelta
+from functools import cache, partial
 from importlib.resources import files
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from babel import negotiate_locale
+from babel.dates import format_datetime
 from fastapi import APIRouter, Request, Response
 
 from rlwm_lab.domain.procedure import LANGUAGES, Language
 from rlwm_lab.domain.texts import default_texts
 from rlwm_lab.services.intake import links
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
+from rlwm_lab.services.studies.visits import not_due
+from rlwm_lab.services.studies.wording import say
+from rlwm_lab.tables.sessions import Session
 from rlwm_lab.web.dependencies import Transaction
 from rlwm_lab.web.pages import page, redirect
 
@@ -35,9 +41,11 @@ def offline_worker() -> Response:
 @router.api_route("/p/{token}", methods=["GET", "HEAD"], include_in_schema=False)
 def participant_page(token: str, request: Request, db: Transaction) -> Response:
     """A wrong or used link gets the scripts too: the browser may have data to send or to erase."""
-    session, _ = links.find(db, token)
+    session, guest = links.find(db, token)
     if session is None and (whole := links.completed(db, token)):
         return redirect(request, f"/p/{whole}")
+    if session and (window := not_due(db, session)):
+        return _too_early(request, session, window.opens_at if not guest else None)
     language, wording = _browser_language(request), {}
     if session:
         procedure = (
@@ -69,6 +77,26 @@ def participant_page(token: str, request: Request, db: Transaction) -> Response:
     )
     response.headers.update(ISOLATED)
     return response
+
+
+def _too_early(request: Request, session: Session, opens_at: datetime | None) -> Response:
+    procedure = session.study.procedure
+    language = session.language or procedure.language
+    words = partial(say, procedure, language)
+    message = words("visit_early")
+    if opens_at:
+        zone = ZoneInfo(session.person.identity.time_zone or "UTC")
+        shown = format_datetime(opens_at + timedelta(minutes=1), "d MMMM y, HH:mm", zone, language)
+        message += "\n\n" + words("visit_opens", time=f"{shown} ({zone.key.replace('_', ' ')})")
+    title = words("start_title")
+    return page(
+        request,
+        "recruitment/join.html",
+        language=language,
+        title=title,
+        message=message,
+        button=None,
+    )
 
 
 def _browser_language(request: Request) -> Language:

@@ -39,6 +39,7 @@ def today_page(
         request,
         "schedule/today.html",
         visits=[(one, messages.invitation(lab.settings, one)) for one in due],
+        to_book=listing.to_book(db, staff) if day == today and not mine else [],
         states=listing.STATES,
         clock=clock,
         query={"zone": clock.key, "mine": mine},

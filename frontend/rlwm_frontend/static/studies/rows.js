@@ -25,6 +25,6 @@ document.addEventListener("change", ({ target }) => {
   if (!(target instanceof HTMLSelectElement) || target.name !== "step_kind") return;
   const row = /** @type {HTMLElement} */ (target.closest("li"));
   for (const field of row.querySelectorAll("label")) {
-    field.hidden = !field.dataset.of?.split(" ").includes(target.value);
+    field.hidden = field.dataset.of?.split(" ").includes(target.value) === false;
   }
 });

@@ -108,7 +108,7 @@ def test_steps_and_questions_reach_the_session_without_those_the_design_leaves_e
     pi.post(f"{root}/settings/texts", data={"text:question_hand": "¿Qué mano?"}).raise_for_status()
     procedure = script_of_a_new_session(sqlite_lab, study).procedure
     assert [
-        (step.kind, step.needs_release, getattr(step, "url", "")) for step in procedure.steps
+        (step.kind, step.needs_release, getattr(step, "url", None)) for step in procedure.steps
     ] == [
         ("welcome", False, None),
         ("outside", False, "https://example.org/s?id=P001"),
