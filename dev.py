@@ -2,9 +2,11 @@
 
     python dev.py demo         any `rlwm` command, such as `serve` or `fit`
     python dev.py test         lint, type checks and all tests; further arguments go to pytest
+    python dev.py manual       builds the manual as a site, in site/
     python dev.py benchmark X  benchmarks/X.py
 
-Each sets up `.venv` first, with the versions in `requirements.lock`.
+Each sets up `.venv` first, with the versions in `requirements.lock`. `test --lowest` and
+`test --newest` run the tests with those ends of what `pyproject.toml` allows.
 """
 
 from __future__ import annotations
@@ -14,13 +16,13 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-VENV = ROOT / ".venv"
-PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 LOCK = ROOT / "requirements.lock"
+FOR_TESTS = ("-e", ".[eeg]", "--group", "dev")
 
 
 def run(*command: str | Path, cwd: Path | None = ROOT) -> None:
@@ -34,63 +36,78 @@ def run(*command: str | Path, cwd: Path | None = ROOT) -> None:
         sys.exit(process.returncode)
 
 
-def install(*what: str) -> None:
+def install(*what: str, versions: str = "") -> Path:
+    """Returns the environment's Python. `versions` may be "-lowest" or "-newest"."""
+    folder = ROOT / f".venv{versions}"
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     wanted = LOCK.read_bytes() + (ROOT / "pyproject.toml").read_bytes() + repr(what).encode()
-    stamp = VENV / f"installed-{hashlib.sha256(wanted).hexdigest()[:12]}"
-    if stamp.exists():
-        return
-    print("Installing into .venv. This happens once.", file=sys.stderr)
-    if not any(VENV.glob("**/site-packages/pip")):  # also after a set-up that was cut short
-        venv.create(VENV, with_pip=True)
-    run(PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv")
-    run(
-        PYTHON,
-        "-m",
-        "uv",
-        "pip",
-        "install",
-        "--quiet",
-        "--compile-bytecode",
-        "-c",
-        LOCK.name,
-        *what,
-    )
+    stamp = folder / f"installed-{hashlib.sha256(wanted).hexdigest()[:12]}"
+    if stamp.exists() and versions != "-newest":
+        return python
+    print(f"Installing into {folder.name}.", file=sys.stderr)
+    if not any(folder.glob("**/site-packages/pip")):  # also after a set-up that was cut short
+        venv.create(folder, with_pip=True)
+    run(python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "uv")
+    uv = (python, "-m", "uv", "--quiet", "pip")
+    choice: tuple[str, ...] = ("--upgrade",) if versions == "-newest" else ("-c", LOCK.name)
+    if versions == "-lowest":  # of our own dependencies, and not of the tools that test them
+        choice = ("-c", f"{folder.name}/lowest.txt")
+        lowest = ("--resolution", "lowest-direct", "--no-deps", "--upgrade", "-o", choice[1])
+        run(*uv, "compile", "pyproject.toml", "--extra", "eeg", *lowest)
+    run(*uv, "install", "--compile-bytecode", *choice, *what)
     stamp.touch()
+    return python
 
 
-def test(*arguments: str) -> None:
-    install("-e", ".[eeg]", "--group", "dev")
-    if not any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))):
-        run(PYTHON, "-m", "playwright", "install", "chromium")
+def manual(python: Path) -> None:
+    run(python, "-m", "sphinx", "--quiet", "--fail-on-warning", "docs", "site")
+
+
+def lint(python: Path) -> None:
     if npm := shutil.which("npm"):
-        run(npm, "ci", "--silent")
         run(npm, "run", "--silent", "check")
     else:
         print("Node.js is not installed, so the JavaScript is not linted.", file=sys.stderr)
-    run(PYTHON, "-m", "ruff", "check")
-    run(PYTHON, "-m", "ruff", "format", "--check")
-    run(PYTHON, "-m", "mypy")
-    run(PYTHON.with_name("lint-imports"))
+    run(python, "-m", "ruff", "check")
+    run(python, "-m", "ruff", "format", "--check")
+    run(python, "-m", "mypy")
+    run(python.with_name("lint-imports"))
+
+
+def test(*arguments: str) -> None:
+    versions = arguments[0][1:] if arguments[:1] in [("--lowest",), ("--newest",)] else ""
+    python = install(*FOR_TESTS, versions=versions)
+    if not any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))):
+        run(python, "-m", "playwright", "install", "chromium")
+    if npm := shutil.which("npm"):
+        run(npm, "ci", "--silent")
+    if versions:
+        arguments = arguments[1:]
+    else:
+        lint(python)
     # Most tests wait on a server or a browser, so there is room for more of them than cores.
     workers = min((os.cpu_count() or 1) + 1, 6)
     parallel = (f"-n{workers}", "--dist=loadfile", "--no-loadscope-reorder")
-    run(PYTHON, "-m", "pytest", "-q", *parallel, *arguments)
+    run(python, "-m", "pytest", "-q", *parallel, *arguments)
 
 
 def main(command: str = "", *arguments: str) -> None:
     # This file keeps to syntax that older Pythons can read, so that they get this far.
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("RLWM Lab needs Python 3.11 or newer.")
+    if sysconfig.get_platform() == "win-arm64":
+        sys.exit("Some libraries have no ARM build for Windows. Use the x64 Python.")
     if not command:
         print(__doc__)
     elif command == "test":
         test(*arguments)
+    elif command == "manual":
+        manual(install(*FOR_TESTS))
     elif command == "benchmark" and arguments:
-        install("-e", ".[eeg]", "--group", "dev", "--group", "benchmarks")
-        run(PYTHON, "-m", f"benchmarks.{arguments[0]}", *arguments[1:])
+        python = install(*FOR_TESTS, "--group", "benchmarks")
+        run(python, "-m", f"benchmarks.{arguments[0]}", *arguments[1:])
     else:
-        install("-e", ".")
-        run(PYTHON, "-m", "rlwm_lab", command, *arguments, cwd=None)
+        run(install("-e", "."), "-m", "rlwm_lab", command, *arguments, cwd=None)
 
 
 if __name__ == "__main__":

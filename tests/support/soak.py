@@ -4,21 +4,26 @@ import asyncio
 import os
 import subprocess
 import tempfile
+import time
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from random import Random
 
 import httpx
+from playwright.sync_api import Error, sync_playwright
 
 from rlwm_lab.services.bots.behaviours import BEHAVIOURS
 from rlwm_lab.services.bots.client import Client
 from rlwm_lab.services.bots.player import Bot
+from rlwm_lab.store.database import OperationalError
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.sessions import GoNoGoTrial, SetAside, Trial
+from tests.support.browser import launch_chromium
 from tests.support.lab import Lab
 from tests.support.network import UnreliableNetwork
+from tests.support.participant import QUICK, Participant
 from tests.support.postgres import Postgres
 from tests.support.waiting import eventually, free_port
 
@@ -47,13 +52,14 @@ class Soak:
         self.rng = Random(seed)
         self.faults = Counter()
         self.uplinks = {}
+        self.pressed = {}  # in real browsers
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         folder.chmod(0o755)
         self.disk = folder / "disk"
         self.disk.mkdir()
         self.kinds = [self.kill_web, self.kill_worker, self.cut, self.stall]
         self.kinds += [self.repeat_and_reorder, self.wrong_clock]
-        if _mount_small_disk(stack, self.disk):
+        if mount_small_disk(stack, self.disk):
             self.kinds.append(self.full_disk)
         self.postgres = database_url = None
         if on_postgres:
@@ -71,12 +77,14 @@ class Soak:
             lab.start().start_worker()
         self.lab = self.labs[0]
 
-    async def run(self, n_faults):
+    async def run(self, n_faults, n_browsers):
         invited = self.lab.invite(self.lab.new_study(), 20 + 5 * n_faults)
         ports = [lab.port for lab in self.labs]
         async with UnreliableNetwork(self.port, ports) as self.network, asyncio.TaskGroup() as bots:
             for _ in range(BOTS_AT_ONCE):
                 bots.create_task(self._play(invited))
+            for _ in range(n_browsers):
+                bots.create_task(asyncio.to_thread(self._play_in_chromium, lambda: invited))
             while self.faults.total() < n_faults:
                 for fault in self.rng.sample(self.kinds, len(self.kinds)):
                     await asyncio.sleep(self.rng.uniform(0.2, 1.5))
@@ -90,6 +98,21 @@ class Soak:
             bot = Bot(self.lab.link(session), BEHAVIOURS["learner"], SPEED)
             self.uplinks[session] = bot._client = RememberingUplink(self.lab.link(session))
             await bot.play()
+
+    def _play_in_chromium(self, goes_on):
+        study = self.lab.new_study(QUICK.changed(deadline_ms=None))
+        with sync_playwright() as playwright, launch_chromium(playwright) as browser:
+            while goes_on():
+                # A page that cannot load, or a disk too full for an invitation, loses nothing.
+                try:
+                    [session] = self.lab.invite(study)
+                    person = Participant(browser.new_page(), self.lab.link(session))
+                    person.play("stimulus")
+                except (Error, OperationalError, AssertionError):
+                    time.sleep(1)
+                    continue
+                self.pressed[session] = person.play()
+                person.page.close()
 
     async def kill_web(self):
         lab = self.rng.choice(self.labs)
@@ -171,11 +194,19 @@ class Soak:
                 unfinished=int(lab.session(session).status != "complete"),
                 not_fitted_once=int(len(fits) != 1),
             )
+        for session, pressed in self.pressed.items():
+            trials = sorted(lab.rows(Trial, session_id=session.id), key=lambda row: row.seq)
+            found.update(
+                browser_sessions=1,
+                browser_presses=len(pressed),
+                browser_sessions_that_differ=int([row.action for row in trials] != pressed),
+                not_fitted_once=len(lab.rows(Entry, session_id=session.id, kind="fitted")) != 1,
+            )
         found["jobs_left"] = len(lab.rows(Job))
         return dict(found)
 
 
-def _mount_small_disk(stack, folder):
+def mount_small_disk(stack, folder):
     """A real file system that can be filled. It takes root, on Linux."""
     command = ["mount", "-t", "tmpfs", "-o", "size=400m", "tmpfs", folder]
     if (
@@ -187,12 +218,12 @@ def _mount_small_disk(stack, folder):
     return True
 
 
-def soak(on_postgres, n_faults, seed):
+def soak(on_postgres, n_faults, seed, n_browsers=0):
     """Returns the faults by kind, and the findings."""
     with ExitStack() as stack:
         run = Soak(stack, on_postgres, seed)
         try:
-            asyncio.run(run.run(n_faults))
+            asyncio.run(run.run(n_faults, n_browsers))
             return dict(run.faults), run.findings()
         finally:
             for lab in run.labs:

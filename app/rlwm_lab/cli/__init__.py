@@ -1,5 +1,6 @@
 """The `rlwm` command. Each imports what it needs when it runs, so that help is instant."""
 
+import io
 import sys
 from typing import Any
 
@@ -19,6 +20,7 @@ from rlwm_lab.cli import (
     studies,
     users,
 )
+from rlwm_lab.logs import outage
 
 COMMANDS = [
     analyze.analyze,
@@ -45,11 +47,21 @@ COMMANDS = [
 class PlainErrors(click.Group):
     """Shows bad input as one line, without a traceback."""
 
+    def main(self, *arguments: Any, **options: Any) -> Any:
+        # Windows gives a pipe or a file a code page, which has no δ.
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(encoding="utf-8")
+        return super().main(*arguments, **options)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except (InputError, OSError) as error:
             raise click.ClickException(str(error)) from error
+        except Exception as error:
+            if reason := outage(error):
+                raise click.ClickException(f"The database is down or full: {reason}") from error
+            raise
 
 
 @click.group(

@@ -32,6 +32,7 @@ def backup(settings: "Settings", file: Path | None, child: bool) -> None:
     """
     from rlwm_lab.services.accounts import audit
     from rlwm_lab.services.backups import archive, folder, later_changes
+    from rlwm_lab.store.database import OperationalError
 
     with existing_database(settings) as database:
         path = file or folder.new_path(settings)
@@ -44,8 +45,11 @@ def backup(settings: "Settings", file: Path | None, child: bool) -> None:
         later_changes.catch_up(database, settings.ledger)
         click.echo(path)
         if not child:
-            with database.write() as db:
-                audit.record(db, None, "backup")
+            try:
+                with database.write() as db:
+                    audit.record(db, None, "backup")
+            except OperationalError as error:  # as when the backup is a rescue from a full disk
+                click.echo(f"The backup is whole, but not in the audit log: {error.orig}", err=True)
 
 
 @click.command()

@@ -31,7 +31,7 @@ class NeedsEegExtra(click.Command):
         wants_help = not set(ctx.help_option_names).isdisjoint(args)
         if not wants_help and not (find_spec("mne") and find_spec("pymatreader")):
             raise click.ClickException(
-                'EEG analysis needs the extra "eeg". Install it with: pip install "rlwm-lab[eeg]"'
+                'EEG analysis needs the extra "eeg". In a checkout, run: pip install ".[eeg]"'
             )
         return super().parse_args(ctx, args)
 

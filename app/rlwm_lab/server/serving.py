@@ -45,6 +45,11 @@ def serve(settings: Settings, host: str, port: int, *, worker: bool, beside: Com
             ws_ping_interval=None,  # we have a faster heartbeat of our own
             ws_per_message_deflate=False,  # it more than doubles a socket's memory
             timeout_graceful_shutdown=3,
+            # Longer than a proxy keeps its idle connections (Caddy: 120 s), or we would close
+            # one just as it sends a request.
+            timeout_keep_alive=130,
+            # asyncio's loop for Windows stops listening for good after one failed accept.
+            loop="winloop:new_event_loop" if sys.platform == "win32" else "auto",
         )
         _keep_pauses_short()
         with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:

@@ -1,12 +1,13 @@
 """Brings a database to this release's schema."""
 
+import sqlite3
 from typing import Any
 
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from sqlalchemy import Connection, TypeDecorator, exc, func, select
+from sqlalchemy import Connection, TypeDecorator, exc, func, select, text
 
 from rlwm.errors import InputError
 from rlwm_lab.settings import Settings
@@ -14,6 +15,10 @@ from rlwm_lab.store.database import Database
 from rlwm_lab.store.schema import Table
 
 MIGRATION_LOCK = 0x524C574D
+_RIGHTS = text(
+    "SELECT quote_ident(current_user), quote_ident(current_database()), "
+    "has_database_privilege(current_database(), 'CREATE') OR to_regnamespace('dbos') IS NOT NULL"
+)
 
 
 def _is_ours(name: str | None, kind: str, _parents: object) -> bool:
@@ -33,11 +38,30 @@ def open_database(settings: Settings) -> Database:
     """The installation's database, created or migrated if need be."""
     database = Database(settings)
     try:
+        _check_fitness(database)
         migrate(database)
     except exc.DatabaseError as error:
         database.close()
         raise InputError(f"The database cannot be opened: {error.orig}") from None
     return database
+
+
+def _check_fitness(database: Database) -> None:
+    if database.is_sqlite:
+        if sqlite3.sqlite_version_info < (3, 35):  # for RETURNING, in the job queue too
+            raise InputError(
+                f"This Python has SQLite {sqlite3.sqlite_version}, and 3.35 is needed. Use a "
+                "Python from uv or conda, which bring their own, or PostgreSQL (RLWM_DATABASE_URL)."
+            )
+        return
+    with database.read() as db:
+        role, name, may_create = db.execute(_RIGHTS).one()
+    if not may_create:
+        database.close()
+        raise InputError(
+            "The job queue needs a schema of its own, which this role may not create. "
+            f"As a PostgreSQL administrator, run: GRANT CREATE ON DATABASE {name} TO {role};"
+        )
 
 
 def migrate(database: Database) -> None:

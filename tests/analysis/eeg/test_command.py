@@ -102,5 +102,5 @@ main(["eeg"])
     command = [sys.executable, "-c", script, study / "trials.csv", tmp_path]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 1
-    assert result.stderr.endswith('pip install "rlwm-lab[eeg]"\n')
+    assert result.stderr.endswith('pip install ".[eeg]"\n')
     assert len(list(tmp_path.glob("*_events.tsv"))) == 8

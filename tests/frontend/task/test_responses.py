@@ -40,6 +40,16 @@ def test_held_key_does_not_answer_the_next_trial(visit):
     assert [trial.action for trial in one.await_trials(2)] == [1, 2]
 
 
+def test_a_press_without_a_time_is_timed_on_arrival(visit):
+    one = visit()
+    one.person.play("stimulus")
+    one.page.evaluate("Object.defineProperty(KeyboardEvent.prototype, 'timeStamp', {value: 0})")
+    one.person.press(2)
+    [trial] = one.await_trials(1)
+    assert trial.action == 2
+    assert 10 < trial.rt_ms < 30_000
+
+
 def test_rt_comes_from_the_press_itself_and_is_never_under_10_ms(visit):
     one = visit()
     one.person.play("stimulus")

@@ -128,9 +128,10 @@ export class Engine {
     screen.show(stimulus);
     screen.keyboard.listen((event) => {
       const action = codes.indexOf(codeOf(event)) + 1;
-      if (!action || event.timeStamp < opens || event.timeStamp > closes) return;
+      const time = event.timeStamp || performance.now(); // iOS may give 0
+      if (!action || time < opens || time > closes) return;
       listening.abort();
-      response.press = { action, time: event.timeStamp };
+      response.press = { action, time };
       response.pressed = stimulus.kind === "shape" ? "space" : action;
       screen.showPress(response.pressed);
     }, listening.signal);
