@@ -1,7 +1,7 @@
 """Runs RLWM Lab, or its checks, from a checkout on a machine that has only Python.
 
     python dev.py demo         any `rlwm` command, such as `serve` or `fit`
-    python dev.py test         lint, type checks and all tests; further arguments go to pytest
+    python dev.py test         lint, the manual and all tests; further arguments go to pytest
     python dev.py manual       builds the manual as a site, in site/
     python dev.py benchmark X  benchmarks/X.py
 
@@ -52,7 +52,7 @@ def install(*what: str, versions: str = "") -> Path:
     choice: tuple[str, ...] = ("--upgrade",) if versions == "-newest" else ("-c", LOCK.name)
     if versions == "-lowest":  # of our own dependencies, and not of the tools that test them
         choice = ("-c", f"{folder.name}/lowest.txt")
-        lowest = ("--resolution", "lowest-direct", "--no-deps", "--upgrade", "-o", choice[1])
+        lowest = ("--resolution", "lowest-direct", "--upgrade", "-o", choice[1])
         run(*uv, "compile", "pyproject.toml", "--extra", "eeg", *lowest)
     run(*uv, "install", "--compile-bytecode", *choice, *what)
     stamp.touch()
@@ -60,7 +60,7 @@ def install(*what: str, versions: str = "") -> Path:
 
 
 def manual(python: Path) -> None:
-    run(python, "-m", "sphinx", "--quiet", "--fail-on-warning", "docs", "site")
+    run(python, "-m", "sphinx", "--quiet", "--fail-on-warning", "-c", "docs", ".", "site")
 
 
 def lint(python: Path) -> None:
@@ -85,6 +85,7 @@ def test(*arguments: str) -> None:
         arguments = arguments[1:]
     else:
         lint(python)
+        manual(python)
     # Most tests wait on a server or a browser, so there is room for more of them than cores.
     workers = min((os.cpu_count() or 1) + 1, 6)
     parallel = (f"-n{workers}", "--dist=loadfile", "--no-loadscope-reorder")
