@@ -13,6 +13,7 @@ import rlwm
 project = html_title = "RLWM Lab"
 root_doc = "README"
 include_patterns = ["*.md", "docs/**"]
+exclude_patterns = [".*", "node_modules", "site", "rlwm-data"]
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 myst_heading_anchors = 4
 highlight_language = "text"
