@@ -22,6 +22,7 @@ from pydantic import (
 )
 
 from rlwm import _presets
+from rlwm.bonus import Bonus
 from rlwm.errors import InputError
 from rlwm.feedback import MAX_CONDITIONS
 from rlwm.feedback import Condition as Condition
@@ -187,6 +188,7 @@ class Design(BaseModel):
         "Kinds of block, each with its own feedback rule and picture categories.",
         max_length=MAX_CONDITIONS,
     )
+    bonus: Bonus | None = _field(None, "Bonus", "Money for points or for accuracy.")
 
     @field_validator("keys")
     @classmethod
@@ -225,7 +227,12 @@ class Design(BaseModel):
         return self
 
     @model_validator(mode="after")
-    def _distinct_conditions(self) -> Self:
+    def _consistent_rewards(self) -> Self:
+        if self.bonus and self.bonus.basis == "points":
+            if not (points := [rule.points for rule in self.rules if rule.points]):
+                raise ValueError("a bonus for points needs feedback that gives points")
+            if not self.bonus.start and max(good for good, _ in points) <= 0:
+                raise ValueError("a bonus needs a starting amount where points can only be lost")
         if self.conditions and not self.feedback_rule.is_plain:
             raise ValueError("feedback_rule must be left out where conditions have their own rules")
         for one, other in combinations(self.conditions, 2):

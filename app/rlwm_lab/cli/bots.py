@@ -1,10 +1,16 @@
 """`rlwm bots`."""
 
 import asyncio
+from dataclasses import replace
 
 import click
 
 from rlwm.errors import InputError
+
+
+def _factor(text: str) -> tuple[str, float]:
+    condition, _, number = text.rpartition("=")
+    return condition.strip().lower(), click.FloatRange(0, 100).convert(number, None, None)
 
 
 @click.command()
@@ -23,17 +29,28 @@ from rlwm.errors import InputError
     show_default=True,
     help="How the bots play.",
 )
-def bots(links: tuple[str, ...], speed: float, behaviour: str) -> None:
+@click.option(
+    "--forgetfulness",
+    "factors",
+    metavar="[CONDITION=]FACTOR",
+    multiple=True,
+    callback=lambda _, __, texts: dict(map(_factor, texts)),
+    help="Plants an effect: 2 forgets twice as often as usual, and loss=2 only in that condition.",
+)
+def bots(links: tuple[str, ...], speed: float, behaviour: str, factors: dict[str, float]) -> None:
     """Play whole sessions over the real protocol. Exits 0 when all are complete."""
     from rlwm_lab.services.bots.behaviours import BEHAVIOURS
     from rlwm_lab.services.bots.player import Bot
+
+    overall = factors.pop("", 1)
+    chosen = replace(BEHAVIOURS[behaviour], forgetfulness=overall, by_condition=factors)
 
     async def play(number: int, link: str) -> bool:
         def say(news: str) -> None:
             click.echo(f"Bot {number} {news}", err=True)
 
         try:
-            await Bot(link, BEHAVIOURS[behaviour], speed, say).play()
+            await Bot(link, chosen, speed, say).play()
         except InputError as error:
             say(f"did not finish. {error}")
             return False

@@ -24,6 +24,7 @@ class Progress:
     stored: list[int] = field(default_factory=list)  # the last `seq` held of each run
     position: Position = field(default_factory=Position)
     checks: LiveChecks = field(default_factory=LiveChecks)
+    points: int = 0  # of the learning blocks, a miss counting as bad feedback
     step_started: bool = False
     on_break: bool = False
     focused: bool = True

@@ -106,6 +106,7 @@ class State(BaseModel):
     is_guest: bool = False
     completion_code: str | None = None
     redirect_url: str | None = None
+    bonus: str | None = None
 
 
 class Ping(BaseModel):

@@ -18,6 +18,8 @@ PRESET_NAMES = {
     "collins_frank2012": "Collins & Frank 2012",
     "collins2014": "Collins et al. 2014, for patients",
     "master2020": "Master et al. 2020, for children",
+    "mcdougle2021": "McDougle & Collins 2021, unreliable feedback",
+    "gain_loss": "Gains and losses",
     "short": "Short",
 }
 

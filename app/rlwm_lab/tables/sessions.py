@@ -126,6 +126,8 @@ class Trial(Measurements, Table):
     correct_action: Mapped[int]
     action: Mapped[int | None]
     correct: Mapped[bool | None]
+    feedback: Mapped[int | None]
+    points: Mapped[int | None]
     feedback_delay_ms: Mapped[float | None]
     feedback_ms: Mapped[float | None]
 

@@ -38,8 +38,6 @@ def press(page, button):
 def test_the_design_form_holds_every_preset_and_explains_itself(sqlite_lab, page):
     assert not serious_violations(page)
     for name, preset in PRESETS.items():
-        if preset.conditions:
-            continue
         page.goto(f"{page.root}/settings/design?preset={name}")
         press(page, "Save design")
         assert page.study().design == preset

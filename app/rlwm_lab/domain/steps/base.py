@@ -7,7 +7,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, Self
 from pydantic import BaseModel, ConfigDict
 
 from rlwm.design import Design
-from rlwm.plan import Plan
+from rlwm.plan import Block, Plan
 from rlwm_lab.domain.events import Event
 from rlwm_lab.domain.progress import Position, Progress
 from rlwm_lab.domain.questionnaires import Questionnaire
@@ -56,10 +56,11 @@ class Player(Protocol):
     def introduce(self) -> None:
         """Consent, and state a name and a computer."""
 
-    def choose(
-        self, picture: str, set_size: int, right: int, *, is_test: bool
-    ) -> tuple[int, float]:
+    def choose(self, picture: str, block: Block, *, is_test: bool) -> tuple[int, float]:
         """The action, and its RT in ms."""
+
+    def learn(self, picture: str, action: int, feedback: int) -> None:
+        """Take in what the screen said of that action."""
 
     def react(self, wanted: bool) -> float | None:
         """The RT of a simple press, or None for none."""

@@ -56,6 +56,10 @@ class Learning(PictureStep):
         taken = super().take(record, plan, progress)
         if taken.row["phase"] == "practice":
             return taken
+        rule = plan.learning[taken.row["block"] - 1].rule
+        if rule.points:
+            # Otherwise not answering would be a way to lose nothing.
+            progress.points += rule.points[1] if taken.missed else taken.row["points"]
         observed = {name: taken.row[name] for name in _OBSERVED}
         progress.checks.observe(**observed, n_actions=plan.design.n_actions)
         is_last = progress.position.block == len(plan.blocks)

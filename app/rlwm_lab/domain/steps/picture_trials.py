@@ -4,6 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import model_validator
 
+from rlwm.feedback import Outcome
 from rlwm.plan import Block, Plan
 from rlwm_lab.domain.progress import Position, Progress
 from rlwm_lab.domain.records import Count, Measured, Phase, Refused
@@ -41,6 +42,12 @@ class PlannedTrial(NamedTuple):
     @property
     def correct_action(self) -> int:
         return self.block.correct_actions[self.stimulus - 1]
+
+    def outcome(self, action: int | None) -> Outcome | None:
+        """A miss brings none, and neither does the test phase."""
+        if action is None or self.phase == "test":
+            return None
+        return self.block.outcome(self.trial - 1, action == self.correct_action)
 
 
 class PictureStep(Step):
@@ -86,13 +93,16 @@ class PictureStep(Step):
         row.update(
             set_size=planned.block.set_size, correct_action=planned.correct_action, correct=correct
         )
+        row["feedback"], row["points"] = planned.outcome(record.action) or (None, None)
         return Taken(row, missed=correct is None)
 
     @classmethod
     def replay(cls, plan: Plan, trial: Any) -> Scene:
         design = plan.design
         block = plan.blocks[0] if trial.phase == "practice" else plan.learning[trial.block - 1]
-        picture = {"kind": "stimulus", "picture": block.pictures[trial.stimulus - 1]}
+        planned = PlannedTrial(trial.phase, block, trial.trial, trial.stimulus)
+        picture = {"kind": "stimulus", "picture": planned.picture}
+        outcome = planned.outcome(trial.action)
         frames: list[tuple[View, float]] = [
             ({"kind": "fixation"}, trial.fixation_ms or design.fixation_ms[0]),
             (picture, trial.rt_ms or design.deadline_ms or 0),
@@ -100,21 +110,21 @@ class PictureStep(Step):
         ]
         if trial.phase != "test" or trial.action is None:
             shown_ms = trial.feedback_ms or design.feedback_ms[0]
-            frames.append((feedback_view(trial.correct, trial.action), shown_ms))
+            frames.append((feedback_view(outcome, trial.action), shown_ms))
         where = f"Block {trial.block}" if trial.phase == "learning" else trial.phase.capitalize()
         answer = "missed"
         if trial.action is not None:
-            key, outcome = design.keys[trial.action - 1], "right" if trial.correct else "wrong"
-            answer = f"{key.upper()} after {trial.rt_ms:.0f} ms, {outcome}"
+            key, verdict = design.keys[trial.action - 1], "right" if trial.correct else "wrong"
+            answer = f"{key.upper()} after {trial.rt_ms:.0f} ms, {verdict}"
+            if outcome and outcome.feedback != trial.correct:
+                answer += ", with misleading feedback"
         return Scene(label=f"{where}, trial {trial.trial}: {answer}", frames=frames)
 
     async def play_trial(self, bot: Player, planned: PlannedTrial) -> None:
         design, is_test = bot.plan.design, planned.phase == "test"
-        action, rt_ms = bot.choose(
-            planned.picture, planned.block.set_size, planned.correct_action, is_test=is_test
-        )
+        chosen, rt_ms = bot.choose(planned.picture, planned.block, is_test=is_test)
         missed = design.deadline_ms is not None and rt_ms > design.deadline_ms
-        correct = None if missed else action == planned.correct_action
+        action = None if missed else chosen
         await bot.show({"kind": "fixation"}, design.fixation_ms)
         await bot.show(
             {"kind": "stimulus", "picture": planned.picture},
@@ -126,14 +136,20 @@ class PictureStep(Step):
             block=planned.block.number,
             trial=planned.trial,
             stimulus=planned.stimulus,
-            action=None if missed else action,
+            action=action,
             rt_ms=None if missed else rt_ms,
         )
-        self.pass_trial(bot.position, planned, bool(correct))
+        self.pass_trial(bot.position, planned, action == planned.correct_action)
+        if outcome := planned.outcome(action):
+            bot.learn(planned.picture, chosen, outcome.feedback)
         if not is_test:
-            await bot.show(feedback_view(correct, None if missed else action), design.feedback_ms)
+            await bot.show(feedback_view(outcome, action), design.feedback_ms)
 
 
-def feedback_view(correct: bool | None, action: int | None) -> View:
-    feedback = {True: "correct", False: "wrong", None: "miss"}[correct]
-    return {"kind": "feedback", "feedback": feedback, "pressed": action}
+def feedback_view(outcome: Outcome | None, action: int | None) -> View:
+    view: View = {"kind": "feedback", "feedback": "miss", "pressed": action}
+    if outcome:
+        view["feedback"] = "correct" if outcome.feedback else "wrong"
+        if outcome.points is not None:
+            view["points"] = outcome.points
+    return view

@@ -1,16 +1,22 @@
 """How a bot answers."""
 
 import math
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from random import Random
 
+from rlwm.plan import Block
 from rlwm_lab.services.bots.incidents import Incident
 
 
 @dataclass(frozen=True)
 class Behaviour:
+    """To plant an effect, give some bots or some condition another `forgetfulness` than 1."""
+
     learns: bool = True
+    forgetfulness: float = 1.0
+    by_condition: Mapping[str, float] = field(default_factory=dict)  # a further factor on it
     median_rt_ms: float = 520
     lapse_rate: float = 0.015  # trials on which attention wanders for seconds
     drop_rate: float = 0.0  # trials at which the connection drops
@@ -27,7 +33,7 @@ BEHAVIOURS = {
 
 
 class Mind:
-    """Remembers right keys, the better the smaller the set and the more often they were right.
+    """Keeps to keys that got good feedback, the better the smaller the set and the more of it.
 
     It is a stand-in that gives human-looking curves, and deliberately none of the fitted models.
     """
@@ -36,30 +42,24 @@ class Mind:
         self._behaviour = behaviour
         self._rng = rng
         self._actions = range(1, n_actions + 1)
-        self._forgetfulness = rng.uniform(0.04, 0.1)
-        self._times_right: dict[str, int] = defaultdict(int)
-        self._wrong_keys: dict[str, set[int]] = defaultdict(set)
+        self._forgetfulness = rng.uniform(0.04, 0.1) * behaviour.forgetfulness
+        # For each picture and key, its good feedback less its bad.
+        self._tallies: dict[str, Counter[int]] = defaultdict(Counter)
 
-    def answer(
-        self, picture: str, set_size: int, right: int, *, is_test: bool
-    ) -> tuple[int, float]:
+    def answer(self, picture: str, block: Block, *, is_test: bool) -> tuple[int, float]:
         """The action, and its RT in ms."""
-        times_right = self._times_right[picture]
-        forgets = self._forgetfulness * set_size / max(times_right, 1)
-        if is_test:
-            forgets = 0.3
+        tally, set_size = self._tallies[picture], block.set_size
+        best = max(tally[key] for key in self._actions)
+        factor = self._behaviour.by_condition.get(block.condition or "", 1)
+        forgets = 0.3 if is_test else factor * self._forgetfulness * set_size / max(best, 1)
         if not self._behaviour.learns or self._rng.random() < 0.03 + forgets:
             action = self._rng.choice(self._actions)
-        elif times_right:
-            action = right
         else:
-            untried = [key for key in self._actions if key not in self._wrong_keys[picture]]
-            action = self._rng.choice(untried)
-        if action == right:
-            self._times_right[picture] += 1
-        else:
-            self._wrong_keys[picture].add(action)
-        return action, self.rt_ms(math.exp(0.07 * (set_size - 2) - 0.025 * min(times_right, 8)))
+            action = self._rng.choice([key for key in self._actions if tally[key] == best])
+        return action, self.rt_ms(math.exp(0.07 * (set_size - 2) - 0.025 * min(max(best, 0), 8)))
+
+    def learn(self, picture: str, action: int, feedback: int) -> None:
+        self._tallies[picture][action] += 1 if feedback else -1
 
     def presses(self, go: bool) -> bool:
         if not self._behaviour.learns:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from random import Random
 
 from rlwm.errors import InputError
+from rlwm.plan import Block
 from rlwm_lab.concurrency import until_one_ends
 from rlwm_lab.domain.views import View, page
 from rlwm_lab.services.bots.behaviours import Behaviour, Mind
@@ -38,6 +39,8 @@ class Bot:
         """Returns when the session is complete; raises `InputError` if it ends otherwise."""
         self._begun = await self._client.begin()
         self.plan, self.position = self._begun.script.plan, self._begun.position
+        if unknown := set(self._behaviour.by_condition) - set(self.plan.design.condition_names):
+            raise InputError(f'The study has no condition "{min(unknown)}".')
         self._mind = Mind(self._behaviour, self._rng, self.plan.design.n_actions)
         self._actor = Actor(self._client, self._behaviour.incidents, self._speed)
         await until_one_ends(self._client.stay_connected(), self._take_steps(), self._await_end())
@@ -98,10 +101,11 @@ class Bot:
             self._client.add("identity", name=self._behaviour.name)
         self._client.add("system", system={"browser": "bot", "screen_width": 0, "screen_height": 0})
 
-    def choose(
-        self, picture: str, set_size: int, right: int, *, is_test: bool
-    ) -> tuple[int, float]:
-        action, rt_ms = self._mind.answer(picture, set_size, right, is_test=is_test)
+    def learn(self, picture: str, action: int, feedback: int) -> None:
+        self._mind.learn(picture, action, feedback)
+
+    def choose(self, picture: str, block: Block, *, is_test: bool) -> tuple[int, float]:
+        action, rt_ms = self._mind.answer(picture, block, is_test=is_test)
         if self._actor.is_in("one_key"):
             action = 1
         if self._actor.is_in("dawdles"):

@@ -4,6 +4,7 @@ import hashlib
 
 from sqlalchemy import literal, select, true
 
+from rlwm_lab.domain import earnings
 from rlwm_lab.domain.protocol import ChatLine, Consent, State
 from rlwm_lab.domain.snapshot import Snapshot
 from rlwm_lab.services.sessions.lifecycle import is_released, snapshot_of
@@ -13,6 +14,12 @@ from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.sessions import GuestLink, Session
 
 CHAT_LINES = 100
+
+
+def bonus_in_words(db: Db, session: Session) -> str | None:
+    if session.status != "complete" or session.started_at is None:
+        return None
+    return earnings.in_words(snapshot_of(db, session), session.progress)
 
 
 def state_of(
@@ -50,5 +57,6 @@ def state_of(
     if session.status == "complete":
         state.completion_code = session.details.completion_code
         state.redirect_url = session.details.redirect_url
+        state.bonus = bonus_in_words(db, session)
     state.version = hashlib.sha256(state.model_dump_json().encode()).hexdigest()[:16]
     return state

@@ -39,8 +39,6 @@ def categories_of(db: Db, study: Study) -> Categories:
 def require_playable(db: Db, study: Study, design: Design | None = None) -> None:
     """Refuse a change after which sessions could not begin. Hold the study's lock."""
     design = design or study.design
-    if design.conditions or not design.feedback_rule.is_plain:
-        raise InputError("Conditions and feedback rules can be simulated, but not yet played.")
     require_pictures(design, categories_of(db, study))
 
 

@@ -7,6 +7,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, exists, select
 
 from rlwm.design import Design
+from rlwm_lab.domain.earnings import earned
 from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.questions import Question
 from rlwm_lab.domain.records import System
@@ -66,6 +67,8 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
     for session, details, snapshot, person, decision, drops, no_show, version, has_trials in found:
         began, ended = session.started_at, session.ended_at
         uploaded = session.learned_at is not None and snapshot is None
+        is_due = session.status == "complete"
+        bonus = earned(snapshot.plan.design, session.progress) if snapshot and is_due else None
         row: Row = {
             "participant": session.participant,
             "person": person,
@@ -84,6 +87,8 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
             "plan_seed": snapshot and snapshot.plan.seed,
             "n_connections_lost": drops,
             "fit_version": version,
+            "bonus": float(bonus.amount) if bonus else None,
+            "bonus_currency": bonus.currency if bonus else None,
             **dict.fromkeys(System.model_fields),
             **(details.system.model_dump() if details.system else {}),
         }

@@ -25,6 +25,7 @@ from rlwm_lab.services.jobs.updates import fit_settings
 from rlwm_lab.services.results import scores
 from rlwm_lab.services.results.frames import unpack
 from rlwm_lab.services.results.session_rows import SessionRow, asked, iso, session_rows
+from rlwm_lab.services.results.shown import with_conditions_and_pictures
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables import Table
@@ -52,6 +53,7 @@ _TRIAL = _dtypes(_OF_STEPS["trials"]) | {"correct": "Int64"}
 _LABELS = {"participant": "str", "person": "str", "visit": "Int64"}
 _ALL_OF_TRIAL = {"participant": "str"} | _TRIAL | _LABELS
 _ALL_OF_TRIAL |= {"n_actions": "Int64", "block_resumed": "boolean"}
+_ALL_OF_TRIAL |= {"points": "float64", "condition": "str", "picture": "str"}
 
 
 class StudyData:
@@ -152,9 +154,14 @@ class StudyData:
             table["n_actions"] = table["session_id"].map(n_actions)
             blocks = pd.MultiIndex.from_frame(table[["session_id", "block"]])
             table["block_resumed"] = blocks.isin(resumed) & (table["phase"] == "learning")
+            with self._database.read() as db:
+                table = with_conditions_and_pictures(db, table, batch)
             uploads = select(UploadedTrials.session_id, UploadedTrials.packed)
             for key, packed in self._read(uploads.where(UploadedTrials.session_id.in_(batch))):
                 table = pd.concat([table, unpack(packed).assign(session_id=key)])
+            # Trials from before feedback was stored had true feedback.
+            was_true = table["feedback"].isna() & (table["phase"] != "test")
+            table["feedback"] = table["feedback"].mask(was_true, table["correct"])
             table = table.sort_values("session_id", kind="stable", ignore_index=True)
             yield _labelled(table, batch)[list(_ALL_OF_TRIAL)].astype(_ALL_OF_TRIAL)
 

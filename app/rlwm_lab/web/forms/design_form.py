@@ -8,7 +8,7 @@ from starlette.datastructures import FormData
 
 from rlwm.design import Design
 from rlwm.errors import InputError
-from rlwm_lab.web.forms import fields
+from rlwm_lab.web.forms import fields, reward_form
 
 Kind = Literal["switch", "choice", "range", "list", "number"]
 
@@ -25,8 +25,9 @@ CHOICES = {
     "shuffle_all": "Shuffle all",
     "as_listed": "As listed",
 }
-_PLAIN = {n: f for n, f in Design.model_fields.items() if n not in ("feedback_rule", "conditions")}
-_FIELD_NAME = re.compile(rf"\b({'|'.join(Design.model_fields)})\b")
+_PLAIN = {n: f for n, f in Design.model_fields.items() if n not in reward_form.FIELDS}
+_TITLES = {name: field.title for name, field in _PLAIN.items()} | reward_form.TITLES
+_FIELD_NAME = re.compile(rf"\b({'|'.join(_TITLES)})\b")
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,10 @@ def read(form: FormData) -> Design:
     if "toml" in form:
         return Design.from_toml(fields.text(form, "toml").removeprefix("\ufeff"))
     try:
-        return Design().changed(**{name: _value(form, name) for name in _PLAIN})
+        plain = {name: _value(form, name) for name in _PLAIN}
+        return Design().changed(**plain, **reward_form.read(form))
     except InputError as error:
-        by_title = _FIELD_NAME.sub(lambda m: f"“{Design.model_fields[m[0]].title}”", str(error))
+        by_title = _FIELD_NAME.sub(lambda m: f"“{_TITLES[m[0]]}”", str(error))
         raise InputError(by_title) from None
 
 

@@ -12,7 +12,7 @@ from limits.strategies import FixedWindowRateLimiter
 from rlwm_lab.domain import summary
 from rlwm_lab.domain.platforms import PLATFORMS, PlatformName
 from rlwm_lab.errors import NotFound
-from rlwm_lab.services.recruitment import completion, joining
+from rlwm_lab.services.recruitment import bonuses, completion, joining
 from rlwm_lab.services.studies import wording
 from rlwm_lab.tables.recruitment import OpenLink
 from rlwm_lab.web.access import CurrentStaff, OwnedStudy
@@ -90,7 +90,18 @@ def recruitment_page(study: OwnedStudy, request: Request, db: Transaction) -> Re
         platforms=PLATFORMS,
         sample_consent_in=wording.languages_with_sample_consent(db, study),
         taken=joining.places_taken(db, study.id),
+        payments=bonuses.payments(db, study),
     )
+
+
+@router.post(f"{SETTINGS}/bonuses")
+def bonus_file(
+    study: OwnedStudy, staff: CurrentStaff, form: PostedForm, db: Transaction
+) -> Response:
+    wave, currency = fields.text(form, "wave"), fields.text(form, "currency")
+    lines = bonuses.bulk_file(db, study, wave, currency, by=staff)
+    headers = {"Content-Disposition": 'attachment; filename="bonuses.csv"'}
+    return Response(lines, 200, headers, "text/csv")
 
 
 @router.post(SETTINGS)

@@ -13,6 +13,7 @@ from fastapi import APIRouter, Request, Response
 from rlwm_lab.domain.procedure import LANGUAGES, Language
 from rlwm_lab.domain.texts import default_texts
 from rlwm_lab.services.intake import links
+from rlwm_lab.services.intake.state import bonus_in_words
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
 from rlwm_lab.services.studies.visits import not_due
 from rlwm_lab.services.studies.wording import say
@@ -63,6 +64,7 @@ def participant_page(token: str, request: Request, db: Transaction) -> Response:
         "wording": wording,
         "completion_code": details and details.completion_code,
         "redirect_url": details and details.redirect_url,
+        "bonus": session and bonus_in_words(db, session),
     }
     texts = boot["defaults"] | wording
     response = page(

@@ -18,6 +18,9 @@ export function el(tag, properties = {}, ...children) {
 /** @type {(label: string, className?: string) => HTMLElement} */
 export const keycap = (label, className = "") => el("kbd", { className }, label);
 
+/** @type {(points: number) => string} */
+export const signed = (points) => (points < 0 ? `−${-points}` : points ? `+${points}` : "0");
+
 /**
  * One line of a text, with its placeholders filled.
  * @param {string} text

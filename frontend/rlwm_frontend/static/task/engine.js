@@ -11,6 +11,7 @@ import { BLANK } from "./views.js";
  *
  * @typedef {object} PlannedFeedback
  * @property {(action: number | null) => import("./views.js").Feedback} of
+ * @property {(action: number | null) => number | undefined} [points]
  * @property {number} delayMs
  * @property {number} ms
  * @property {boolean} hasTone
@@ -98,9 +99,14 @@ export class Engine {
     );
     if (!trial.feedback) return trial.lead === BLANK ? offset : frames.now;
 
-    const { of, delayMs, ms, hasTone, save } = trial.feedback;
+    const { of, points, delayMs, ms, hasTone, save } = trial.feedback;
     const shownAt = await frames.until(respondedAt + delayMs);
-    this.#screen.show({ kind: "feedback", feedback: of(action), pressed });
+    this.#screen.show({
+      kind: "feedback",
+      feedback: of(action),
+      points: points?.(action),
+      pressed,
+    });
     if (hasTone) playTone(of(action) === "correct");
     const endedAt = await frames.until(shownAt + ms);
     this.#screen.show(BLANK);

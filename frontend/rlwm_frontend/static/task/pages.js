@@ -12,9 +12,10 @@ import { STEPS } from "./steps/index.js";
 /** @import { PageView, Setup } from "./views.js" */
 
 /** @type {Extra} */
-const completion = (view, { texts }) => [
+const completion = (view, setup) => [
   el("p", { className: "code" }, String(view.code)),
-  link(view, texts.link_return, "_self"),
+  ...(view.bonus ? prose(setup.texts.complete_bonus, setup, { bonus: view.bonus }) : []),
+  link(view, setup.texts.link_return, "_self"),
 ];
 
 /** @type {Extra} */
@@ -53,11 +54,15 @@ export function drawPage(view, setup) {
   const { texts } = setup;
   const { buttons = [], extra, isDecision = buttons.length !== 1 } = PAGES[view.page];
   const title = phrase(texts[`${view.page}_title`], setup, view.values);
+  const lines = (view.lines ?? []).map(({ text, values }) =>
+    el("li", {}, ...phrase(texts[text], setup, values)),
+  );
   const form = el(
     "form",
     { className: "page", autocomplete: "off" },
     el("h1", { tabIndex: -1 }, ...title),
     ...prose(texts[view.page], setup, view.values),
+    lines.length > 0 && el("ul", {}, ...lines),
     ...(extra?.(view, setup) ?? []),
     ...(view.said ?? []).map((text) =>
       el("p", { className: "said" }, el("small", {}, texts.chat_staff), text),

@@ -1,6 +1,6 @@
 /** Draws views, alike for the participant, the experimenter's mirror and a replay. */
 
-import { el, keycap, phrase, prose } from "./dom.js";
+import { el, keycap, phrase, prose, signed } from "./dom.js";
 import { drawPage } from "./pages.js";
 
 /** @import { PreviewView, Setup, View } from "./views.js" */
@@ -68,6 +68,10 @@ export class Stage {
       case "shape":
         return el("div", { className: `shape ${view.shape === "go" ? "go" : "no_go"}` });
       case "feedback":
+        if (view.points !== undefined) {
+          const kind = ["wrong", "", "correct"][Math.sign(view.points) + 1];
+          return el("div", { className: `feedback points ${kind}` }, signed(view.points));
+        }
         return el(
           "div",
           { className: `feedback ${view.feedback}` },
@@ -82,13 +86,17 @@ export class Stage {
   }
 
   /** @param {PreviewView} view */
-  #preview({ pictures, block, blocks, ready }) {
+  #preview({ pictures, block, blocks, points, ready }) {
     const { setup } = this;
     const title = block ? setup.texts.preview_block : setup.texts.preview_practice;
+    const [good, bad] = points?.map(signed) ?? [];
+    const stakes = points
+      ? [" · ", ...phrase(setup.texts.preview_points, setup, { good, bad })]
+      : [];
     return el(
       "div",
       { className: "preview" },
-      el("h1", {}, ...phrase(title, setup, { block, blocks })),
+      el("h1", {}, ...phrase(title, setup, { block, blocks }), ...stakes),
       ...prose(setup.texts.preview, setup),
       el("div", { className: "pictures" }, ...pictures.map((id) => this.#picture(id))),
       el("div", { className: "keys" }, ...setup.keys.map((key) => keycap(key))),

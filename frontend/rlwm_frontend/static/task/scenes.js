@@ -13,6 +13,7 @@ import { pageView } from "./views.js";
 /** @typedef {(app: App, screen: Screen) => Promise<void>} Scene */
 
 const REDIRECT_AFTER_MS = 3000;
+const READING_A_BONUS_MS = 7000;
 // The newest thing that the page needs. Without it, a session would begin and never upload.
 const IS_TOO_OLD = !("toWellFormed" in String.prototype);
 
@@ -100,11 +101,12 @@ async function ended(app, screen) {
   if (said.length) await store.update(markRead);
   await screen.until(pageView("wait_upload", { said }), () => !sync.unsent.length);
   const { place } = store;
-  const { status, completion_code: code, redirect_url: url } = place?.state ?? boot;
+  const { status, completion_code: code, redirect_url: url, bonus } = place?.state ?? boot;
   const note = place ? undefined : "used";
-  screen.show(pageView(place?.left ?? status, { code, link: url, note, said }));
+  screen.show(pageView(place?.left ?? status, { code, link: url, bonus, note, said }));
   await leaveNothing(app);
-  if (place && url && !said.length) setTimeout(() => location.assign(url), REDIRECT_AFTER_MS);
+  const waitMs = REDIRECT_AFTER_MS + (bonus ? READING_A_BONUS_MS : 0);
+  if (place && url && !said.length) setTimeout(() => location.assign(url), waitMs);
 }
 
 /** @type {Scene} */

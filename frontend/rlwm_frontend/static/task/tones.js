@@ -1,4 +1,4 @@
-/** The rising tone for a right answer, and the falling one for any other. */
+/** The rising tone for good feedback, and the falling one for any other. */
 
 const LOW_HZ = 440;
 const HIGH_HZ = 880;

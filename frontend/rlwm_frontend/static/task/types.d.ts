@@ -13,6 +13,7 @@ export interface Design {
   go_no_go_stimulus_ms: number;
   go_no_go_deadline_ms: number;
   go_no_go_blank_ms: Range;
+  bonus?: { basis: string; rate: number; currency: string; cap: number; start: number } | null;
 }
 
 export interface Block {
@@ -22,6 +23,10 @@ export interface Block {
   correct_actions: number[];
   sequence: number[];
   stop: { minimum: number; correct: number; window: number; per_stimulus: boolean } | null;
+  // A plan that a browser stored before there were feedback rules has none of these.
+  rule?: { points: [good: number, bad: number] | null; double_shares: number[] };
+  feedback?: [ifWrong: number, ifRight: number][] | null;
+  points?: [ifWrong: number, ifRight: number][] | null;
 }
 
 export interface Plan {
@@ -97,6 +102,7 @@ export interface State {
   is_guest?: boolean;
   completion_code: string | null;
   redirect_url: string | null;
+  bonus?: string | null;
 }
 
 export interface Ack {
@@ -132,6 +138,7 @@ export interface Boot {
   wording: Record<string, string>;
   completion_code: string | null;
   redirect_url: string | null;
+  bonus?: string | null;
 }
 
 // What a step's page module gives.

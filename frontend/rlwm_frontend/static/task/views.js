@@ -6,16 +6,22 @@
  * @typedef {{kind: "fixation" | "blank"}
  *   | {kind: "stimulus", picture: string}
  *   | {kind: "shape", shape: "go" | "no_go"}
- *   | {kind: "feedback", feedback: Feedback}} TrialView
+ *   | {kind: "feedback", feedback: Feedback, points?: number}} TrialView
  *
  * @typedef {object} PreviewView
  * @property {"preview"} kind
  * @property {string[]} pictures
  * @property {number} block 0 for practice
  * @property {number} blocks
+ * @property {[number, number] | null} [points] those of good and of bad feedback
  * @property {boolean} ready whether a key now starts the block
  *
+ * @typedef {{text: string, values?: Record<string, string>}} Line A text's key, and its values.
+ *
  * @typedef {object} PageDetails
+ * @property {Line[]} [lines] a list below its text
+ * @property {number[]} [quiz] the numbers of the quiz's questions
+ * @property {string | null} [bonus] what has been earned
  * @property {Record<string, string | number>} [values] for the placeholders of its texts
  * @property {string} [note] the key of a further text
  * @property {string[]} [said] messages from staff that have not been shown yet

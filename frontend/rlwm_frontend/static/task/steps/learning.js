@@ -5,6 +5,7 @@ import { choice } from "../fields.js";
 import { isSpaceOrEnter } from "../keyboard.js";
 import { blocksOf, drawMs, passLearningTrial, picturesOf, progressAfter } from "../plan.js";
 import { sleep } from "../waiting.js";
+import { bonusLines, quizOf, ruleLines } from "./feedback-rules.js";
 import { pictureTrial } from "./picture-trial.js";
 
 /** @import { Trial } from "../engine.js" */
@@ -30,7 +31,9 @@ async function learning(context) {
 
 /** @param {StepContext} context */
 async function instruct(context) {
-  const { deadline_ms } = context.plan.design;
+  const { plan, procedure } = context;
+  const { deadline_ms } = plan.design;
+  const lines = [...ruleLines(plan), ...bonusLines(plan, procedure.language)];
   const deadline = deadline_ms
     ? { note: "instructions_deadline", values: { seconds: deadline_ms / 1000 } }
     : {};
@@ -38,7 +41,8 @@ async function instruct(context) {
     await context.ready("instructions", deadline);
     await context.start();
     await context.ask("rules");
-    const { fields } = await context.ask("quiz");
+    if (lines.length) await context.ask("rule", { lines });
+    const { fields } = await context.ask("quiz", { quiz: quizOf(plan) });
     if (Object.values(fields).every((answer) => answer === "right")) break;
     await context.report("comprehension_failed");
     await context.ask("quiz_failed");
@@ -47,9 +51,9 @@ async function instruct(context) {
 }
 
 /** @type {(context: StepContext, block: Block) => Promise<void>} */
-async function preview({ screen, plan }, { phase, number, pictures }) {
+async function preview({ screen, plan }, { phase, number, pictures, rule }) {
   const block = phase === "practice" ? 0 : number;
-  const shown = { pictures, block, blocks: plan.learning.length };
+  const shown = { pictures, block, blocks: plan.learning.length, points: rule?.points };
   screen.enterTrials();
   screen.show({ kind: "preview", ...shown, ready: false });
   await sleep(plan.design.preview_ms, screen.signal);
@@ -61,7 +65,8 @@ async function preview({ screen, plan }, { phase, number, pictures }) {
 async function takeBreak(context, { phase, number }) {
   const values = { block: number, blocks: context.plan.learning.length };
   await context.report("break_started");
-  if (phase === "practice") await context.ready("practice_done");
+  if (phase === "practice")
+    await context.ready("practice_done", { lines: ruleLines(context.plan) });
   else await context.ready("break", { values, progress: progressAfter(context.plan, number) });
   await context.report("break_ended");
 }
@@ -73,12 +78,15 @@ function learningTrial(context, block) {
   const stimulus = block.sequence[done];
   const rightAction = block.correct_actions[stimulus - 1];
   const name = { phase: block.phase, block: block.number, trial: done + 1 };
+  const side = (/** @type {number} */ action) => Number(action === rightAction);
+  const isGood = (/** @type {number} */ action) => (block.feedback?.[done] ?? [0, 1])[side(action)];
   return {
     ...pictureTrial(context, name, block, stimulus, (position, action) =>
       passLearningTrial(position, block, action === rightAction),
     ),
     feedback: {
-      of: (action) => (action === rightAction ? "correct" : action ? "wrong" : "miss"),
+      of: (action) => (action ? (isGood(action) ? "correct" : "wrong") : "miss"),
+      points: (action) => (action ? block.points?.[done][side(action)] : undefined),
       delayMs: drawMs(design.feedback_delay_ms),
       ms: drawMs(design.feedback_ms),
       hasTone: design.feedback_tones,
@@ -89,10 +97,10 @@ function learningTrial(context, block) {
 }
 
 /** @type {Extra} */
-const quiz = (_, setup) =>
-  [1, 2, 3].map((number) => {
+const quiz = (view, setup) =>
+  (view.quiz ?? [1, 2, 3]).map((number) => {
     const name = `quiz_${number}`;
-    const order = number === 2 ? ["wrong", "right"] : ["right", "wrong"];
+    const order = number % 2 === 0 ? ["wrong", "right"] : ["right", "wrong"];
     const options = order.map((value) => [value, setup.texts[`${name}_${value}`]]);
     return choice(setup, setup.texts[name], { name, required: true }, options);
   });
@@ -105,6 +113,7 @@ export const step = {
   pages: {
     instructions: { buttons: ["continue"] },
     rules: { buttons: ["continue"] },
+    rule: { buttons: ["continue"] },
     quiz: { buttons: ["continue"], extra: quiz },
     quiz_failed: { buttons: ["continue"] },
     practice_done: { buttons: ["continue"] },
