@@ -33,6 +33,12 @@ DEFAULT_PRESET = _presets.DEFAULT_PRESET
 MAX_TOML_CHARACTERS = 1_000_000
 # TOML has no null, so an absent limit is written as this word.
 NONE = "none"
+# Where these are not used, a design's file shows how they are written.
+_EXAMPLES = {
+    "feedback_rule": "{good_if_right = 0.8, good_if_wrong = 0.2}",
+    "conditions": '[{name = "gain", points = [1, 0]}, {name = "loss", points = [0, -1]}]',
+    "bonus": '{basis = "accuracy", rate = 0.02, cap = 2, currency = "GBP"}',
+}
 
 
 def _as_range(value: object) -> object:
@@ -306,8 +312,10 @@ class Design(BaseModel):
         for name, value in self.to_mapping().items():
             field = Design.model_fields[name]
             comment = textwrap.wrap(f"{field.title}. {field.description}", 86)
-            lines = [f"# {line}" for line in comment] + [f"{name} = {toml_value(value)}"]
-            entries.append("\n".join(lines))
+            entry = f"{name} = {toml_value(value)}"
+            if name in _EXAMPLES and getattr(self, name) == field.default:
+                entry = f"# {name} = {_EXAMPLES[name]}"
+            entries.append("\n".join([*(f"# {line}" for line in comment), entry]))
         return "\n\n".join(entries) + "\n"
 
     @staticmethod

@@ -10,7 +10,7 @@ from rlwm.errors import InputError
 
 def _factor(text: str) -> tuple[str, float]:
     condition, _, number = text.rpartition("=")
-    return condition.strip().lower(), click.FloatRange(0, 100).convert(number, None, None)
+    return condition.strip().lower(), click.FloatRange(0, 100)(number)
 
 
 @click.command()
