@@ -20,5 +20,10 @@ from .models import recover as recover
 from .models import simulate as simulate
 from .models.catalog import MODELS as MODELS
 from .models.catalog import Model as Model
+from .models.catalog import Parameter as Parameter
+from .models.own import load_models as load_models
+from .models.own import own_model as own_model
+from .models.own import respond as respond
+from .models.own import softmax as softmax
 from .reading import read_trials as read_trials
 from .settings import AnalysisSettings as AnalysisSettings

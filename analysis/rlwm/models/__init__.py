@@ -1,4 +1,4 @@
-"""The nine models: likelihood, fitting, comparison and simulation.
+"""The models: likelihood, fitting, comparison and simulation.
 
 Names load on first use, so that `rlwm.models.catalog` can be imported without numba.
 """

@@ -1,6 +1,10 @@
+from .catalog import BUILT_IN as BUILT_IN
 from .catalog import MODELS as MODELS
 from .catalog import FitSettings as FitSettings
 from .catalog import Model as Model
+from .catalog import Parameter as Parameter
+from .catalog import default_models as default_models
+from .checking import check_model as check_model
 from .comparison import compare as compare
 from .fitting import fit as fit
 from .fitting import warm_up as warm_up
@@ -8,8 +12,13 @@ from .forward import latents as latents
 from .forward import negative_log_likelihood as negative_log_likelihood
 from .hierarchy import MIN_PEOPLE as MIN_PEOPLE
 from .hierarchy import hierarchical as hierarchical
+from .own import load_models as load_models
+from .own import own_model as own_model
+from .own import respond as respond
+from .own import softmax as softmax
 from .recovery import recover as recover
 from .simulation import draw_parameters as draw_parameters
 from .simulation import interaction_curves as interaction_curves
 from .simulation import simulate as simulate
+from .suitability import unsuitable as unsuitable
 from .validation import validation_runs as validation_runs

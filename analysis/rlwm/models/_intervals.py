@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rlwm.models._layout import Floats, Integers
 from rlwm.models._objective import EDGE
 from rlwm.models._problem import Surface
-from rlwm.models._recurrence import Floats, Integers
 from rlwm.models._search import Minima
 
 # Half the 95th percentile of chi-squared with one degree of freedom.
@@ -31,14 +31,14 @@ def profile(surface: Surface, modes: Minima) -> Profile:
     modes = modes.pick(np.flatnonzero(modes.nll < modes.nll[0] + NLL_ALLOWED))
     scale, model = surface.scale, surface.model
     intervals, lowest = _Walks(surface, modes, np.flatnonzero(scale.anchors < 0)).run()
-    if (scale.anchors >= 0).any():
-        turned = Surface(surface.session, model, rl_decay_leads=True)
+    for j in np.flatnonzero(scale.anchors >= 0):
+        turned = Surface(surface.session, model, lead=scale.names[j])
         there = modes._replace(points=turned.scale.points(scale.values(modes.points)))
-        more, low = _Walks(turned, there, np.flatnonzero(scale.anchors >= 0)).run()
+        more, low = _Walks(turned, there, np.array([j])).run()
         intervals |= more
         if low.nll[0] < lowest.nll[0]:
             lowest = low._replace(points=scale.points(turned.scale.values(low.points)))
-    if "capacity" in model.free:
+    if model.whole_capacity:
         ample = modes.capacities.max() >= max(surface.session.set_sizes)
         most = max(model.capacities) if ample else modes.capacities.max()
         intervals["capacity"] = (float(modes.capacities.min()), float(most))

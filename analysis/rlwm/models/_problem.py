@@ -1,91 +1,82 @@
-"""One person's likelihood surface under one model, as the searches see it."""
+"""Sessions and a model as compiled code takes them, and one session's likelihood surface."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
-from rlwm.models._objective import EDGE, MARGIN, Problem, screen
-from rlwm.models._recurrence import INPUTS, Floats, Integers
+from rlwm.models import _own_code
+from rlwm.models._layout import NO_DRAWS, NO_LATENTS, Floats, Integers, Mechanisms, Trials
+from rlwm.models._likelihood import Problem
+from rlwm.models._objective import screen
+from rlwm.models._scale import Scale, scale_of, to_shares
 from rlwm.models._simd import WIDTH
 from rlwm.models._trial_arrays import TrialArrays
 from rlwm.models._trust_region import Descents, descend
-from rlwm.models.catalog import PARAMETERS, Model, family_of
-from rlwm.models.forward import NO_DRAWS, NO_LATENTS, fixed_inputs, mechanisms
+from rlwm.models.model import Model
 
 
-def to_shares(points: Floats) -> Floats:
-    """From the search scale to shares of each range, which are exactly 0 and 1 at the edges."""
-    shares = (1 + 2 * MARGIN) / (1 + np.exp(-points)) - MARGIN
-    return np.where(np.abs(points) >= EDGE - 1e-12, points > 0, shares)
+def mechanisms(model: Model) -> Mechanisms:
+    switches = (bool(getattr(model, name)) for name in Mechanisms._fields[:-1])
+    return Mechanisms._make((*switches, _own_code.address(model) if model.own else 0))
 
 
-def from_shares(shares: Floats) -> Floats:
-    shares = np.clip(shares, 0, 1)
-    return np.clip(np.log((shares + MARGIN) / (1 + MARGIN - shares)), -EDGE, EDGE)
+def new_problem(scale: Scale, trials: Trials, times: Floats, edges: Integers) -> Problem:
+    (constants, sources), (groups, members, n_choice_groups) = scale.wiring, scale.lanes
+    n_passes, longest = members.shape[1] // WIDTH + 1, int(np.diff(edges).max())
+    return Problem(
+        trials=trials,
+        times=times,
+        edges=edges,
+        mechanisms=mechanisms(scale.model),
+        constants=constants.copy(),
+        sources=sources,
+        ranges=scale.ranges,
+        anchors=scale.anchors,
+        order=scale.order,
+        groups=groups,
+        members=members,
+        n_choice_groups=n_choice_groups,
+        values=aligned(len(scale.names), WIDTH),
+        inputs=aligned(*sources.shape, WIDTH),
+        choices=aligned(longest if scale.model.rt else 0, WIDTH),
+        likelihoods=aligned(n_passes, longest, WIDTH),
+        moments=aligned(len(sources), n_passes * WIDTH, n_passes * WIDTH),
+        failure=np.zeros(1 + len(scale.names)),
+        no_draws=NO_DRAWS,
+        no_latents=NO_LATENTS,
+    )
 
 
-class Scale:
-    """The map between a model's continuous parameters and the search scale.
+def check(problem: Problem, scale: Scale, sessions: Sequence[TrialArrays]) -> None:
+    """Raise an InputError if a lab's own code has failed."""
+    if problem.failure[0]:
+        session = sessions[int(problem.failure[0]) - 1]
+        values = dict(zip(scale.names, problem.failure[1:].tolist(), strict=True))
+        raise _own_code.explained(scale.model, session, values)
 
-    Where RL must decay no faster than WM, `rl_decay` is searched as a share of `wm_decay`. With
-    `rl_decay_leads` it is the other way round, so that `rl_decay` can be held at a value.
-    """
 
-    def __init__(
-        self, model: Model, set_sizes: tuple[int, ...], rl_decay_leads: bool = False
-    ) -> None:
-        self.names = [name for name in model.parameter_names(set_sizes) if name != "capacity"]
-        known = [PARAMETERS[family_of(name)] for name in self.names]
-        self.ranges = np.array([(one.low, one.high) for one in known]).reshape(-1, 2)
-        self.anchors = np.full(len(self.names), -1, np.int64)
-        if model.rl_decays_slower:
-            self._order_decays(model, rl_decay_leads)
-        ends = np.array([one.typical for one in known]).reshape(-1, 2).T
-        # A share is at its least where its anchor is at its most.
-        crossed = np.where(self.anchors >= 0, ends[::-1], ends)
-        typical = self.points(crossed)
-        self.typical_mean = typical.mean(axis=0)
-        self.typical_sd = np.maximum(np.abs(typical[1] - typical[0]) / 3.92, 0.01)
-
-    def _order_decays(self, model: Model, rl_decay_leads: bool) -> None:
-        at = {name: j for j, name in enumerate(self.names)}
-        if "rl_decay" in at and "wm_decay" in at:
-            if rl_decay_leads:
-                self.ranges[at["wm_decay"]] = (1, 0)
-                self.anchors[at["wm_decay"]] = at["rl_decay"]
-            else:
-                self.anchors[at["rl_decay"]] = at["wm_decay"]
-        elif "rl_decay" in at:
-            self.ranges[at["rl_decay"], 1] = model.fixed["wm_decay"]
-        elif "wm_decay" in at:
-            self.ranges[at["wm_decay"], 0] = model.fixed["rl_decay"]
-
-    def _spans(self, values: Floats) -> Floats:
-        ends = np.where(self.anchors >= 0, values[..., self.anchors], self.ranges[:, 1])
-        return np.asarray(ends - self.ranges[:, 0])
-
-    def values(self, points: Floats) -> Floats:
-        shares, starts = to_shares(points), self.ranges[:, 0]
-        unanchored = starts + (self.ranges[:, 1] - starts) * shares
-        return np.asarray(starts + self._spans(unanchored) * shares)
-
-    def points(self, values: Floats) -> Floats:
-        spans = self._spans(values)
-        return from_shares((values - self.ranges[:, 0]) / np.where(spans == 0, 1, spans))
+def aligned(*shape: int) -> Floats:
+    """An array whose rows of lanes do not straddle cache lines."""
+    room = np.zeros(math.prod(shape) + WIDTH)
+    start = -room.ctypes.data // room.itemsize % WIDTH
+    return room[start : start + math.prod(shape)].reshape(shape)
 
 
 class Surface:
-    def __init__(self, session: TrialArrays, model: Model, rl_decay_leads: bool = False) -> None:
+    def __init__(self, session: TrialArrays, model: Model, lead: str = "") -> None:
         self.session, self.model = session, model
-        self.scale = Scale(model, session.set_sizes, rl_decay_leads)
+        self.scale = scale_of(model, session.cells, lead)
         self.k = len(self.scale.names)
-        self._problem = _problem(session, model, self.scale)
+        rows = session.rows_for(model)
+        edges = np.array([0, len(rows.trials)], np.int64)
+        self._problem = new_problem(self.scale, rows.trials, rows.times, edges)
         self._work = np.zeros((5 + 2 * self.k, self.k))
 
     @property
     def capacities(self) -> list[float]:
         """The capacities that differ in effect: all from the largest set size up are alike."""
-        if "capacity" not in self.model.free:
+        if not self.model.whole_capacity:
             return [float(self.model.fixed.get("capacity", np.inf))]
         largest, offered = max(self.session.set_sizes), sorted(set(self.model.capacities))
         ample = [capacity for capacity in offered if capacity >= largest]
@@ -95,6 +86,7 @@ class Surface:
         """The NLL at each of (n, WIDTH) points."""
         nll = np.empty(points.shape[:2])
         screen(self._problem, to_shares(points).transpose(0, 2, 1).copy(), capacity, nll)
+        check(self._problem, self.scale, [self.session])
         return nll
 
     def descend(
@@ -105,7 +97,7 @@ class Surface:
         held: Integers | None = None,
         prior: Floats | None = None,
     ) -> Descents:
-        """The local minimum below each point; see `descent.descend`."""
+        """The local minimum below each point; see `_trust_region.descend`."""
         n, k = points.shape
         descents = Descents(
             np.array(points, order="C"),
@@ -117,39 +109,5 @@ class Surface:
         )
         prior = np.zeros((2, k)) if prior is None else np.ascontiguousarray(prior)
         descend(self._problem, descents, prior, tolerance, self._work)
+        check(self._problem, self.scale, [self.session])
         return descents
-
-
-def _problem(session: TrialArrays, model: Model, scale: Scale) -> Problem:
-    families = [family_of(name) for name in model.free if name != "capacity"]
-    drivers = np.full(len(INPUTS), -1, np.int64)
-    for number, family in enumerate(families):
-        drivers[[INPUTS.index(target) for target in PARAMETERS[family].drives]] = number
-    members = [
-        [scale.names.index(name) for name in model.parameter_names([size]) if name != "capacity"]
-        for size in session.set_sizes
-    ]
-    n_sizes, n_passes = len(session.set_sizes), math.ceil((1 + len(families)) / WIDTH)
-    return Problem(
-        trials=session.trials,
-        mechanisms=mechanisms(model, session.n_actions),
-        set_sizes=np.array(session.set_sizes, np.float64),
-        constants=fixed_inputs(model),
-        drivers=drivers,
-        members=np.array(members, np.int64),
-        ranges=scale.ranges,
-        anchors=scale.anchors,
-        values=_aligned(len(scale.names), WIDTH),
-        inputs=_aligned(n_sizes, len(INPUTS), WIDTH),
-        likelihoods=_aligned(n_passes, len(session.trials), WIDTH),
-        moments=_aligned(n_sizes, n_passes * WIDTH, n_passes * WIDTH),
-        no_draws=NO_DRAWS,
-        no_latents=NO_LATENTS,
-    )
-
-
-def _aligned(*shape: int) -> Floats:
-    """An array whose rows of lanes do not straddle cache lines."""
-    room = np.zeros(math.prod(shape) + WIDTH)
-    start = -room.ctypes.data // room.itemsize % WIDTH
-    return room[start : start + math.prod(shape)].reshape(shape)

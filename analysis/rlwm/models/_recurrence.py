@@ -1,14 +1,16 @@
-"""The one recurrence behind every model's likelihood, simulation and latent values.
+"""The one recurrence behind every built-in model's likelihood, simulation and latent values.
 
 It runs eight parameter vectors at once, one in each lane. Q and W are held as distances from
 chance, so that decay is a product, and a picture's decay is applied only when it is next seen.
 """
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rlwm.models import _layout as at
+from rlwm.models._layout import MAX_ACTIONS, MAX_STIMULI, Floats, Mechanisms, Trials
+from rlwm.models._response_times import RACE_ROOM, race_likelihood, run_race, set_drifts
 from rlwm.models._simd import (
     Lanes,
     compiled,
@@ -18,45 +20,16 @@ from rlwm.models._simd import (
     inlined,
     is_negative,
     load,
+    minimum,
     on_stack,
     spread,
     store,
 )
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
-
-MAX_STIMULI = 16
-MAX_ACTIONS = 4
 _N_VALUES = MAX_STIMULI * MAX_ACTIONS
+_N_INPUTS = len(at.INPUTS)
 _N_POWERS = 16
 _POWERS_HELD = _N_POWERS + 1
-
-INPUTS = (
-    *("learning_rate", "rl_decay", "wm_decay", "perseveration", "noise"),
-    *("weight", "initial_bias", "stickiness", "beta"),
-)
-N_INPUTS = len(INPUTS)
-RATE, RL_DECAY, WM_DECAY, PERSEVERATION, NOISE, WEIGHT, BIAS, STICKINESS, BETA = range(N_INPUTS)
-
-# Columns of the trial array. All count from 0. SIZE indexes the person's set sizes, GAP is the
-# number of trials since the stimulus was last seen (0 if never), and an ACTION of DRAW is chosen
-# by the model.
-STARTS_BLOCK, SIZE, STIMULUS, ACTION, REWARD, RIGHT_ACTION, GAP = range(7)
-DRAW = -1
-
-LATENTS = (
-    *("q", "w", "delta", "wm_weight"),
-    *("choice_probability", "rl_probability", "wm_probability"),
-)
-
-
-class Mechanisms(NamedTuple):
-    n_actions: int
-    coupled: bool
-    habit: bool
-    dynamic_weight: bool
-    wm_perseverates: bool
 
 
 @inlined
@@ -78,50 +51,63 @@ def _odds(x: Lanes, y: Lanes, lanes_alike: bool) -> tuple[Lanes, Lanes]:
     return at_x + at_x * (x - first(x)), at_y + at_y * (y - first(y))
 
 
-@compiled
-def run(
-    trials: NDArray[np.int32],
+@inlined
+def _run(
+    trials: Trials,
+    times: Floats,
     mechanisms: Mechanisms,
     inputs: Floats,
-    lanes_alike: bool,
+    lanes_alike: Any,
     likelihoods: Floats,
     draws: Floats,
     latents: Floats,
+    n_actions: Any,
+    general: Any,
 ) -> None:
-    """Fill `likelihoods` (trials, lanes) for `inputs` (set sizes, INPUTS, lanes).
-
-    `lanes_alike` promises that the lanes' inputs differ only by nudges, which is faster.
-
-    Where a trial's action is DRAW, the first lane's model chooses by that trial's uniform number
-    in `draws`, and the choice replaces the number. Unless `latents` is empty, it receives the
-    first lane's (trials, LATENTS).
-    """
-    n_actions = mechanisms.n_actions
-    chance = 1.0 / n_actions
-    q, w = on_stack(_N_VALUES), on_stack(_N_VALUES)
-    q_powers, w_powers = on_stack(_POWERS_HELD), on_stack(_POWERS_HELD)
+    chance, races = 1.0 / n_actions, general and mechanisms.races
+    q, w, race = on_stack(_N_VALUES), on_stack(_N_VALUES), on_stack(RACE_ROOM)
+    q_powers, w_powers, rates = on_stack(_POWERS_HELD), on_stack(_POWERS_HELD), on_stack(4)
     q_powers[0] = w_powers[0] = spread(1.0)
-    weight = spread(0.0)
-    at, previous = -1, -1
+    weight = beta = pull = noise = spread(0.0)
+    cell, previous = -1, -1
 
     for t in range(len(trials)):
-        if trials[t, STARTS_BLOCK]:
-            at = trials[t, SIZE] * N_INPUTS
-            weight, previous = load(inputs, at + WEIGHT), -1
+        if trials[t, at.STARTS_BLOCK]:
+            cell, previous, size = trials[t, at.CELL] * _N_INPUTS, -1, trials[t, at.SET_SIZE]
+            weight = load(inputs, cell + at.WEIGHT)
+            weight *= minimum(load(inputs, cell + at.CAPACITY) / size, 1.0)
+            beta, noise = load(inputs, cell + at.BETA), load(inputs, cell + at.NOISE)
+            pull = beta * load(inputs, cell + at.STICKINESS)
+            heeded = 1.0 - load(inputs, cell + at.PERSEVERATION)
+            # RL's and then WM's, after bad feedback and after good.
+            rates[0] = load(inputs, cell + at.BAD_RATE) * heeded
+            rates[1] = load(inputs, cell + at.RATE)
+            rates[2] = load(inputs, cell + at.WM_BAD_RATE)
+            rates[3] = load(inputs, cell + at.WM_RATE)
+            if mechanisms.wm_perseverates:
+                rates[2] *= heeded
             for n in range(_N_POWERS):
-                q_powers[n + 1] = q_powers[n] * (1.0 - load(inputs, at + RL_DECAY))
-                w_powers[n + 1] = w_powers[n] * (1.0 - load(inputs, at + WM_DECAY))
-        row, gap = trials[t, STIMULUS] * MAX_ACTIONS, trials[t, GAP]
-        if gap == 0:
-            for b in range(MAX_ACTIONS):
-                q[row + b] = w[row + b] = spread(0.0)
+                q_powers[n + 1] = q_powers[n] * (1.0 - load(inputs, cell + at.RL_DECAY))
+                w_powers[n + 1] = w_powers[n] * (1.0 - load(inputs, cell + at.WM_DECAY))
+            for n in range(size * MAX_ACTIONS):
+                q[n] = w[n] = spread(0.0)
+        row, gap = trials[t, at.STIMULUS] * MAX_ACTIONS, trials[t, at.GAP]
         q_kept, w_kept = _kept(q_powers, max(gap - 1, 0)), _kept(w_powers, max(gap - 1, 0))
+        q_due, w_due = q_kept * q_powers[1], w_kept * w_powers[1]
+        is_test = trials[t, at.IS_TEST]
+        if is_test:
+            weight, beta, previous = spread(0.0), load(inputs, cell + at.TEST_BETA), -1
 
-        beta, noise = load(inputs, at + BETA), load(inputs, at + NOISE)
-        q_gain, w_gain, pull = beta * q_kept, beta * w_kept, beta * load(inputs, at + STICKINESS)
-        drawn = trials[t, ACTION] == DRAW
-        a: Any = np.int64(trials[t, RIGHT_ACTION if drawn else ACTION])
+        drawn = general and trials[t, at.ACTION] == at.DRAW
+        a: Any = np.int64(trials[t, at.RIGHT_ACTION if drawn else at.ACTION])
         n_left = n_actions - 1 if drawn else 0
+        if races and not is_test:
+            # In this model W decays after it is written, and so once more before it is read.
+            w_kept = w_due
+            set_drifts(race, trials, t, q, w, weight, inputs, cell)
+            if drawn:
+                a, n_left = run_race(race, n_actions, inputs, cell, draws, t), 0
+        q_gain, w_gain = beta * q_kept, beta * w_kept
         while True:
             # Each softmax is 1 / sum(exp(logit - logit of a)).
             q_own, w_own, q_sum, w_sum = q[row + a], w[row + a], spread(1.0), spread(1.0)
@@ -134,20 +120,29 @@ def run(
                     lanes_alike,
                 )
                 q_sum, w_sum = q_sum + q_odds, w_sum + w_odds
-            p_rl, p_wm = 1.0 / q_sum, 1.0 / w_sum
+            inverse = 1.0 / (q_sum * w_sum)
+            p_rl, p_wm = w_sum * inverse, q_sum * inverse
             p = (1.0 - noise) * (weight * p_wm + (1.0 - weight) * p_rl) + noise * chance
-            if n_left == 0 or draws[t] < first(p):
+            if n_left == 0 or draws[at.CHOICE, t] < first(p):
                 break
-            draws[t] -= first(p)
+            draws[at.CHOICE, t] -= first(p)
             a, n_left = (a + 1) % n_actions, n_left - 1
         store(likelihoods, t, p)
-        reward = float(trials[t, REWARD])
+        reward: Any = np.int64(trials[t, at.REWARD])
         if drawn:
-            draws[t], reward = a, 1.0 if a == trials[t, RIGHT_ACTION] else 0.0
+            draws[at.CHOICE, t] = a
+            reward = np.int64(draws[at.IF_WRONG + (a == trials[t, at.RIGHT_ACTION]), t])
+        if is_test:
+            continue
+        if races and not drawn:
+            rt_ms = times[t, at.RT_MS]
+            store(likelihoods, t, race_likelihood(race, n_actions, a, p, rt_ms, inputs, cell))
         previous = a
-        if len(latents):
-            latents[t, 0] = first(q[row + a] * q_kept) + chance
-            latents[t, 1] = first(w[row + a] * w_kept) + chance
+        if general and len(latents):
+            for b in range(n_actions):
+                latents[t, at.ALL_Q + b] = first(q[row + b] * q_kept) + chance
+                latents[t, at.ALL_W + b] = first(w[row + b] * w_kept) + chance
+            latents[t, 0], latents[t, 1] = latents[t, at.ALL_Q + a], latents[t, at.ALL_W + a]
             latents[t, 3], latents[t, 4] = first(weight), first(p)
             latents[t, 5], latents[t, 6] = first(p_rl), first(p_wm)
 
@@ -155,23 +150,47 @@ def run(
             evidence = weight * (weight * p_wm + (1.0 - weight) * chance)
             weight = evidence / (evidence + (1.0 - weight) * p_rl)
 
-        q_due, w_due = q_kept * q_powers[1], w_kept * w_powers[1]
-        for b in range(MAX_ACTIONS):
+        q_now = load(inputs, cell + at.BIAS) * (1.0 - chance) if gap == 0 else q_own * q_due
+        w_now = w_own * w_due
+        for b in range(n_actions):
             q[row + b], w[row + b] = q[row + b] * q_due, w[row + b] * w_due
-
-        q_now = load(inputs, at + BIAS) * (1.0 - chance) if gap == 0 else q[row + a]
-        w_now = w[row + a]
         target = reward - chance
         if mechanisms.coupled:
             delta = target - (weight * w_now + (1.0 - weight) * q_now)
-            disappointed = is_negative(delta)
+            rate = rates[1] + (rates[0] - rates[1]) * is_negative(delta)
         else:
             delta = (1.0 - chance if mechanisms.habit else target) - q_now
-            disappointed = spread(1.0 - reward)
-        perseveration = load(inputs, at + PERSEVERATION)
-        q[row + a] = q_now + load(inputs, at + RATE) * (1.0 - perseveration * disappointed) * delta
-        neglect = perseveration * (1.0 - reward if mechanisms.wm_perseverates else 0.0)
-        w[row + a] = w_now + (1.0 - neglect) * (target - w_now)
+            rate = rates[reward]
+        q[row + a] = q_now + rate * delta
+        w[row + a] = w_now + rates[2 + reward] * (target - w_now)
 
-        if len(latents):
+        if general and len(latents):
             latents[t, 2] = first(delta)
+
+
+@compiled
+def run(
+    trials: Trials,
+    times: Floats,
+    mechanisms: Mechanisms,
+    inputs: Floats,
+    lanes_alike: bool,
+    likelihoods: Floats,
+    draws: Floats,
+    latents: Floats,
+) -> None:
+    """Fill `likelihoods` (trials, lanes). `_layout` describes the arrays.
+
+    `lanes_alike` promises that the lanes' inputs differ only by nudges, which is faster. Choices
+    are drawn by the first lane's model, whose values also fill `latents` unless that is empty.
+    """
+    n_actions, three = np.int64(trials[0, at.N_ACTIONS]), np.int64(3)
+    yes, no = np.bool_(True), np.bool_(False)
+    # Each call becomes a copy without the branches that its constants rule out.
+    if n_actions != 3 or mechanisms.races or len(draws) or len(latents):
+        alike = lanes_alike
+        _run(trials, times, mechanisms, inputs, alike, likelihoods, draws, latents, n_actions, yes)
+    elif lanes_alike:
+        _run(trials, times, mechanisms, inputs, yes, likelihoods, draws, latents, three, no)
+    else:
+        _run(trials, times, mechanisms, inputs, no, likelihoods, draws, latents, three, no)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rlwm.models._layout import Floats, Integers
 from rlwm.models._objective import EDGE
 from rlwm.models._problem import Surface
-from rlwm.models._recurrence import Floats, Integers
 from rlwm.models._simd import WIDTH
 from rlwm.models._trust_region import Descents
 

@@ -7,9 +7,11 @@ scalar code: `+ - * /` mix lanes with plain numbers.
 
 import math
 import operator
+import re
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -26,20 +28,36 @@ WIDTH = 8
 EXP_LIMIT = 320.0
 
 Lanes = Any
+
+
+def _tail_ratio(z: float) -> float:
+    return math.erfc(z / math.sqrt(2)) * math.exp(z * z / 2) * math.sqrt(math.pi / 2)
+
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
-_COMPILED_MODULES = ("_simd", "_recurrence", "_objective", "_trust_region")
 _EXP_NEAR_ZERO = Chebyshev.interpolate(np.exp, 8, [-0.35, 0.35]).convert(kind=Polynomial)
+# The normal distribution's tail over its density, for |z| up to 9, by 4 / (4 + |z|) - 0.65.
+_TAIL_RATIO = Chebyshev.interpolate(
+    np.vectorize(lambda u: _tail_ratio(4 / (u + 0.65) - 4)), 15, [-0.35, 0.35]
+).convert(kind=Polynomial)
 _FUSE = ("contract",)
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+@cache
+def _checksum(*folders: Path) -> int:
+    sources = (path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
+    is_compiled = re.compile(rb"^(@(compiled|helper|inlined)|WIDTH =|MAX_STIMULI =)", re.M).search
+    return zlib.crc32(b"".join(filter(is_compiled, sources)))
 
 
 def compiled(function: _Function) -> _Function:
     """Compile a function that Python calls. It is cached on disk and frees other threads."""
     # numba would not notice a change in a file that the function only calls into. It names the
     # cache after the function, so the name carries a checksum of all the compiled files.
-    sources = (Path(__file__).with_name(f"{name}.py").read_bytes() for name in _COMPILED_MODULES)
-    function.__qualname__ += f"_{zlib.crc32(b''.join(sources)):08x}"
+    folders = Path(__file__).parent, Path(function.__code__.co_filename).parent
+    function.__qualname__ += f"_{_checksum(*folders):08x}"
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     # Raised when neither the package's folder nor the user's cache folder can be written.
     with suppress(RuntimeError):
@@ -110,30 +128,36 @@ def _elementwise(emit: Callable[..., Any], result: Any = _LANES) -> Any:
     return intrinsic(typer)
 
 
+def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return builder.fadd(builder.fmul(a, b, flags=_FUSE), c, flags=_FUSE)
+
+
+def _polynomial(builder: Any, coefficients: Any, x: Any) -> Any:
+    """Summed in pairs (Estrin's scheme), so that the steps do not wait in line."""
+    terms = [x.type([float(coefficient)] * x.type.count) for coefficient in coefficients]
+    while len(terms) > 1:
+        pairs, odd_one = zip(terms[::2], terms[1::2], strict=False), terms[len(terms) // 2 * 2 :]
+        terms = [_multiply_add(builder, odd, x, even) for even, odd in pairs] + odd_one
+        x = builder.fmul(x, x)
+    return terms[0]
+
+
 def _exp(builder: Any, x: Any) -> Any:
     """2ⁿ·eʳ with |r| ≤ ln(2)/2, to a relative error of 1e-12. libm's would run lane by lane."""
 
     def constant(value: float) -> Any:
         return x.type([value] * x.type.count)
 
-    def multiply_add(a: Any, b: Any, c: Any) -> Any:
-        return builder.fadd(builder.fmul(a, b, flags=_FUSE), c, flags=_FUSE)
-
     for comparison, limit in (("<", constant(EXP_LIMIT)), (">", constant(-EXP_LIMIT))):
         x = builder.select(builder.fcmp_ordered(comparison, x, limit), x, limit)
     # Adding 1.5·2⁵² rounds to an integer and leaves n + 1023, a float's exponent, in the low bits.
     rounder = constant(1.5 * 2**52 + 1023)
-    rounded = multiply_add(x, constant(1 / math.log(2)), rounder)
-    r = multiply_add(builder.fsub(rounded, rounder), constant(-math.log(2)), x)
-    # The polynomial is summed in pairs (Estrin's scheme) so that the steps do not wait in line.
-    terms = [constant(coefficient) for coefficient in _EXP_NEAR_ZERO.coef.real.tolist()]
-    while len(terms) > 1:
-        pairs = zip(terms[::2], terms[1::2], strict=False)
-        terms = [multiply_add(odd, r, even) for even, odd in pairs] + terms[len(terms) // 2 * 2 :]
-        r = builder.fmul(r, r)
+    rounded = _multiply_add(builder, x, constant(1 / math.log(2)), rounder)
+    r = _multiply_add(builder, builder.fsub(rounded, rounder), constant(-math.log(2)), x)
+    near_one = _polynomial(builder, _EXP_NEAR_ZERO.coef.real, r)
     integers = ir.VectorType(ir.IntType(64), x.type.count)
     exponent = builder.shl(builder.bitcast(rounded, integers), integers([52] * x.type.count))
-    return builder.fmul(terms[0], builder.bitcast(exponent, x.type), flags=_FUSE)
+    return builder.fmul(near_one, builder.bitcast(exponent, x.type), flags=_FUSE)
 
 
 def _exp_of_two(_context: Any, x: Any, y: Any) -> Any:
@@ -151,9 +175,40 @@ def _exp_of_two(_context: Any, x: Any, y: Any) -> Any:
 
 
 def _log(builder: Any, x: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR])
-    function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.log.v{WIDTH}f64")
-    return builder.call(function, [x])
+    """n·ln(2) + 2·artanh((m - 1) / (m + 1)) for x = 2ⁿ·m, to 1e-15. x must be positive, or NaN."""
+    integers = ir.VectorType(ir.IntType(64), WIDTH)
+    bits, shift = builder.bitcast(x, integers), integers([52] * WIDTH)
+    root_half = builder.bitcast(_constant(math.sqrt(0.5)), integers)
+    n = builder.ashr(builder.sub(bits, root_half), shift)
+    m = builder.bitcast(builder.sub(bits, builder.shl(n, shift)), _VECTOR)
+    s = builder.fdiv(builder.fsub(m, _constant(1.0)), builder.fadd(m, _constant(1.0)))
+    series = _polynomial(builder, [2 / (2 * i + 1) for i in range(9)], builder.fmul(s, s))
+    n = builder.sitofp(builder.trunc(n, ir.VectorType(ir.IntType(32), WIDTH)), _VECTOR)
+    whole = _multiply_add(builder, n, _constant(math.log(2)), builder.fsub(x, x))
+    return _multiply_add(builder, s, series, whole)
+
+
+def _sqrt(builder: Any, x: Any) -> Any:
+    kind, name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.sqrt.v{WIDTH}f64"
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [x])
+
+
+def _tail(builder: Any, u: Any) -> Any:
+    return _polynomial(builder, _TAIL_RATIO.coef.real, u)
+
+
+def _extreme(comparison: str) -> Any:
+    """The lesser or the greater of two, and the first if that is NaN."""
+
+    def typer(_context: Any, x: Any, y: Any) -> Any:
+        def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            pairs = zip(values, signature.args, strict=True)
+            left, right = (_widen(context, builder, *pair) for pair in pairs)
+            return builder.select(builder.fcmp_ordered(comparison, right, left), right, left)
+
+        return _LANES(x, y), lower
+
+    return intrinsic(typer)
 
 
 def _is_negative(builder: Any, x: Any) -> Any:
@@ -177,10 +232,22 @@ def _spread(_builder: Any, x: Any) -> Any:
 exp = _elementwise(_exp)
 exp_of_two = intrinsic(_exp_of_two)
 log = _elementwise(_log)
+sqrt = _elementwise(_sqrt)
 is_negative = _elementwise(_is_negative)
 any_negative = _elementwise(_any_negative, types.boolean)
 first = _elementwise(_first, types.float64)
 spread = _elementwise(_spread)
+minimum, maximum = _extreme("<"), _extreme(">")
+_tail_over_density = _elementwise(_tail)
+
+
+@inlined
+def normal(z: Lanes) -> tuple[Lanes, Lanes]:
+    """The standard normal distribution function and density, to 1e-12."""
+    density = exp(-0.5 * z * z) * (1 / math.sqrt(2 * math.pi))
+    tail = density * _tail_over_density(4.0 / (4.0 + minimum(maximum(z, 0.0 - z), 9.0)) - 0.65)
+    negative = is_negative(z)
+    return negative * tail + (1.0 - negative) * (1.0 - tail), density
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -216,3 +283,25 @@ def _on_stack(_context: Any, count: Any) -> Any:
 load = intrinsic(_load)
 store = intrinsic(_store)
 on_stack = intrinsic(prefer_literal=True)(_on_stack)
+
+
+def _call_at(_context: Any, address: Any, arrays: Any, sizes: Any) -> Any:
+    """Call the C function at `address` with a tuple of arrays and one of integers, for an integer.
+
+    numba cannot cache code that takes a function as an argument, but it can this.
+    """
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        pointer = ir.IntType(8).as_pointer()
+        pairs = zip(signature.args[1], cgutils.unpack_tuple(builder, values[1]), strict=True)
+        arguments = [
+            builder.bitcast(context.make_array(kind)(context, builder, array).data, pointer)
+            for kind, array in pairs
+        ] + cgutils.unpack_tuple(builder, values[2])
+        kind = ir.FunctionType(ir.IntType(64), [argument.type for argument in arguments])
+        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), arguments)
+
+    return types.int64(types.int64, arrays, sizes), lower
+
+
+call_at = intrinsic(_call_at)

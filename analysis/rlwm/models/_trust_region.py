@@ -6,8 +6,11 @@ the curvature that comes free with each gradient.
 
 from typing import NamedTuple
 
-from rlwm.models._objective import EDGE, Problem, evaluate
-from rlwm.models._recurrence import Floats, Integers
+import numpy as np
+
+from rlwm.models._layout import CAPACITY, Floats, Integers
+from rlwm.models._likelihood import Problem
+from rlwm.models._objective import EDGE, MARGIN, derivatives
 from rlwm.models._simd import compiled, helper
 
 _MAX_STEPS = 150
@@ -86,13 +89,16 @@ def descend(
     new_curve, model = work[5 : 5 + k], work[5 + k :]
     for n in range(len(descents.points)):
         x, slope, curve = descents.points[n], descents.slopes[n], descents.curves[n]
+        problem.constants[CAPACITY] = descents.capacities[n]
         radius, promised, length = _FIRST_RADIUS, 0.0, 0.0
         for i in range(k):
             step[i] = 0.0
         for n_step in range(_MAX_STEPS):
             for i in range(k):
                 tried[i] = min(max(x[i] + step[i], -EDGE), EDGE)
-            cost = evaluate(problem, tried, descents.capacities[n], new_slope, new_curve)
+            cost = derivatives(problem, np.int64(0), tried, MARGIN, new_slope, new_curve)
+            if problem.failure[0]:
+                return
             for i in range(k):
                 cost += 0.5 * prior[1, i] * (tried[i] - prior[0, i]) ** 2
                 new_slope[i] += prior[1, i] * (tried[i] - prior[0, i])

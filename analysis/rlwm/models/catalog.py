@@ -1,138 +1,30 @@
-"""The models and their parameters, as data. Imports neither numba nor pandas."""
+"""The models by name, and the settings of a fit. Imports neither numba nor pandas."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ConfigDict, Field, field_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
+from rlwm.design import Design
 from rlwm.errors import InputError
+from rlwm.models.model import Model as Model
+from rlwm.models.parameters import PARAMETERS as PARAMETERS
+from rlwm.models.parameters import PER_CONDITION as PER_CONDITION
+from rlwm.models.parameters import PER_SET_SIZE as PER_SET_SIZE
+from rlwm.models.parameters import Parameter as Parameter
+from rlwm.models.parameters import family_of as family_of
+from rlwm.models.parameters import parameter_columns as parameter_columns
 
-PER_SET_SIZE = "_N"
-
-
-@dataclass(frozen=True)
-class Parameter:
-    """`drives` names the inputs of the recurrence that take this parameter's value.
-
-    `typical` is the central 95% of the population that simulations draw people from.
-    """
-
-    meaning: str
-    drives: tuple[str, ...]
-    typical: tuple[float, float]
-    low: float = 0.0
-    high: float = 1.0
-
-
-PARAMETERS = {
-    "learning_rate": Parameter("Learning rate of RL", ("learning_rate",), (0.01, 0.2)),
-    "decay": Parameter("Forgetting a trial, RL and WM", ("rl_decay", "wm_decay"), (0.02, 0.25)),
-    "wm_decay": Parameter("Forgetting a trial in WM", ("wm_decay",), (0.05, 0.35)),
-    "rl_decay": Parameter("Forgetting a trial in RL", ("rl_decay",), (0.005, 0.1)),
-    "perseveration": Parameter("Neglect of negative feedback", ("perseveration",), (0.15, 0.9)),
-    "noise": Parameter("Share of random choices", ("noise",), (0.005, 0.12)),
-    "wm_reliance": Parameter("Reliance on WM, within its capacity", ("weight",), (0.65, 0.99)),
-    "wm_weight": Parameter("Weight of WM in the choice", ("weight",), (0.2, 0.95)),
-    "initial_bias": Parameter("Preference for the first key tried", ("initial_bias",), (0.0, 0.05)),
-    "stickiness": Parameter("Tendency to repeat a key", ("stickiness",), (-0.03, 0.05), low=-1.0),
-    "beta": Parameter("Inverse temperature of the softmax", ("beta",), (5.0, 60.0), high=150.0),
-    "capacity": Parameter("Number of pictures that WM holds", (), (2, 5), low=1, high=8),
-}
-
-
-def family_of(name: str) -> str:
-    """`wm_weight` for `wm_weight`, `wm_weight_N` and `wm_weight_3` alike."""
-    stem, _, suffix = name.rpartition("_")
-    return stem if suffix == "N" or suffix.isdigit() else name
-
-
-@dataclass(frozen=True)
-class Model:
-    """One setting of the recurrence. A parameter that is neither free nor fixed is 0.
-
-    A free name that ends in `_N` stands for one parameter for each set size. Without a
-    `capacity`, the weight of WM does not fall with set size.
-    """
-
-    name: str
-    source: str
-    summary: str
-    beta: float
-    free: tuple[str, ...]
-    fixed: Mapping[str, float] = field(default_factory=dict, hash=False)
-    capacities: tuple[int, ...] = (2, 3, 4, 5)
-    coupled: bool = False
-    habit: bool = False
-    dynamic_weight: bool = False
-    wm_perseverates: bool = False
-    rl_decays_slower: bool = False
-
-    def __post_init__(self) -> None:
-        families = [name.removesuffix(PER_SET_SIZE) for name in self.free] + list(self.fixed)
-        for name in families:
-            self._require(name in PARAMETERS, f'"{name}" is not one of {", ".join(PARAMETERS)}')
-        driven = [target for name in families for target in PARAMETERS[name].drives or (name,)]
-        for target in driven:
-            self._require(driven.count(target) == 1, f"{target} is set by two parameters")
-        values = [("beta", self.beta), *self.fixed.items()]
-        for name, value in values + [("capacity", value) for value in self.capacities]:
-            low, high = PARAMETERS[name].low, PARAMETERS[name].high
-            self._require(low <= value <= high, f"{name} must lie in [{low:g}, {high:g}]")
-        self._require(bool(self.capacities), "capacities must not be empty")
-        self._require("capacity_N" not in self.free, "capacity cannot differ by set size")
-        self._require(not (self.coupled and self.habit), "it cannot be both coupled and a habit")
-        self._require(
-            not self.rl_decays_slower or {"rl_decay", "wm_decay"} <= {*self.free, *self.fixed},
-            "rl_decays_slower needs one rl_decay and one wm_decay",
-        )
-
-    def _require(self, holds: bool, otherwise: str) -> None:
-        if not holds:
-            raise InputError(f"Model {self.name}: {otherwise}.")
-
-    @property
-    def has_wm(self) -> bool:
-        return any("weight" in _targets(name) for name in (*self.free, *self.fixed))
-
-    def variant(
-        self,
-        name: str,
-        *,
-        free: Iterable[str] = (),
-        fix: Mapping[str, float] | None = None,
-        **changes: Any,
-    ) -> "Model":
-        """This model with more parameters freed or fixed, and any other field changed.
-
-        A parameter named here replaces those that set the same thing, so freeing `wm_decay`
-        and `rl_decay` drops `decay`.
-        """
-        changes.setdefault("summary", f"A variant of {self.name}")
-        free, fix = tuple(free), dict(fix or {})
-        taken = {target for new in (*free, *fix) for target in _targets(new)}
-        return replace(
-            self,
-            name=name,
-            free=tuple(old for old in self.free if taken.isdisjoint(_targets(old))) + free,
-            fixed={k: v for k, v in self.fixed.items() if taken.isdisjoint(_targets(k))} | fix,
-            **changes,
-        )
-
-    def parameter_names(self, set_sizes: Iterable[int]) -> list[str]:
-        """The free parameters for a person who met these set sizes."""
-        sizes = sorted(set(set_sizes))
-        names: list[str] = []
-        for name in self.free:
-            per_size = name.endswith(PER_SET_SIZE)
-            names += [f"{family_of(name)}_{size}" for size in sizes] if per_size else [name]
-        return names
-
-
-def _targets(name: str) -> tuple[str, ...]:
-    known = PARAMETERS.get(family_of(name))
-    return known.drives if known and known.drives else (name,)
-
+if TYPE_CHECKING:
+    import pandas as pd
 
 _W23, _CF18, _C24 = "Weydmann et al. 2023", "Collins & Frank 2018", "Collins 2024"
 
@@ -191,25 +83,81 @@ WMH_2024 = replace(
     RLWM_2024, name="wmh_2024", summary="Limited WM and a habit that ignores reward", habit=True
 )
 
-MODELS = {
-    model.name: model
+RLWM_PROBABILISTIC = Model(
+    "rlwm_probabilistic",
+    _C24,
+    "RL and gradual WM, for unreliable feedback",
+    beta=25,
+    free=(
+        *("learning_rate", "negative_learning_rate"),
+        *("wm_learning_rate", "wm_negative_learning_rate"),
+        *("wm_decay", "noise", "stickiness", "wm_weight_N"),
+    ),
+    weights_fall=True,
+)
+WMH_PROBABILISTIC = replace(
+    RLWM_PROBABILISTIC,
+    name="wmh_probabilistic",
+    summary="Gradual WM and a habit, for unreliable feedback",
+    habit=True,
+)
+RLWM_LBA = Model(
+    "rlwm_lba",
+    "McDougle & Collins 2021",
+    "RL and limited WM driving a race of accumulators",
+    beta=50,
+    free=(
+        *("learning_rate", "wm_decay", "perseveration", "wm_reliance", "capacity"),
+        *("drift_scale", "start_range", "threshold"),
+    ),
+    wm_perseverates=True,
+    races=True,
+)
+
+
+class _ByName(dict[str, Model]):
+    def __missing__(self, name: str) -> Model:
+        return find_model(name)
+
+
+# Holds the nine that suit any trials with reliable feedback, but looks up every name.
+MODELS = _ByName(
+    (model.name, model)
     for model in (CLASSIC, WM, RLWM, RLWMI, RLF, RL6, RLWM_2018, RLWM_2024, WMH_2024)
-}
+)
+PROBABILISTIC = (RLWM_PROBABILISTIC.name, WMH_PROBABILISTIC.name)
+BUILT_IN = MODELS | {one.name: one for one in (RLWM_PROBABILISTIC, WMH_PROBABILISTIC, RLWM_LBA)}
+# Variants and labs' own models that this process has met. Tables and settings hold only names.
+_met: dict[str, Model] = {}
 
 Models = str | Model | Iterable[str | Model] | None
 
 
 def find_model(model: str | Model) -> Model:
+    """A model from its name, with any suffixes. It opens no file, so any text is safe to pass."""
     if isinstance(model, Model):
+        base = model.name.partition("+")[0]
+        if base not in BUILT_IN and (base == model.name or base not in _met):
+            _met[model.name] = model
         return model
-    if model not in MODELS:
-        raise InputError(f'There is no model "{model}". Choose from {", ".join(MODELS)}.')
-    return MODELS[model]
+    if not isinstance(model, str):
+        raise InputError(f"{model!r} is not a model. Mark a function with @rlwm.own_model.")
+    known = BUILT_IN | _met
+    if model in known:
+        return known[model]
+    base, *suffixes = (part.strip() for part in model.split("+"))
+    found = known.get(base) or known.get(base.lower())
+    if found is None:
+        raise InputError(f'There is no model "{base}". Choose from {", ".join(known)}.')
+    suffixes = [one if found.own and "_by_" in one else one.lower() for one in suffixes]
+    for suffix in sorted(suffixes, key=lambda one: (one != "rt", one != "test", one)):
+        found = found.with_suffix(suffix)
+    return found
 
 
 def find_models(models: Models) -> list[Model]:
-    """One model, several, or all nine for `None`, without repeats."""
-    if isinstance(models, str | Model):
+    """One model, several, or the nine for `None`, without repeats."""
+    if isinstance(models, str | Model) or callable(models):
         return [find_model(models)]
     found = list(dict.fromkeys(map(find_model, MODELS if models is None else models)))
     if not found:
@@ -219,16 +167,86 @@ def find_models(models: Models) -> list[Model]:
     return found
 
 
+def suffixes_for(model: str | Model) -> tuple[str, ...]:
+    """Those of `+rt` and `+test` that a model takes."""
+    return find_model(model).suffixes
+
+
+def is_unreliable(data: "pd.DataFrame | Design | None") -> bool:
+    """Whether a right answer can get bad feedback, or a wrong one good."""
+    if data is None:
+        return False
+    if isinstance(data, Design):
+        return not all(rule.is_reliable for rule in data.rules)
+    from rlwm.trials import has_unreliable_feedback
+
+    return has_unreliable_feedback(data)
+
+
+def default_models(data: "pd.DataFrame | Design | None") -> tuple[str, ...]:
+    """The names of the models that are fitted unless others are asked for.
+
+    Parameters
+    ----------
+    data : pandas.DataFrame or Design or None
+        A trial table, or the design that will give one.
+
+    Returns
+    -------
+    tuple of str
+        The nine, and under unreliable feedback the two probabilistic models as well.
+    """
+    return (*MODELS, *(PROBABILISTIC if is_unreliable(data) else ()))
+
+
 class FitSettings(BaseModel):
-    """All that a fit depends on, besides the trials and the version of this package."""
+    """All that a fit depends on, besides the trials and the version of this package.
+
+    `models` left at the nine follows the data: see `models_for`. `own` has the code of each model
+    that is not built in, so that settings can be read where that model is not loaded.
+    """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     models: tuple[str, ...] = tuple(MODELS)
     min_rt_ms: float | None = Field(default=None, ge=0, allow_inf_nan=False)
     seed: int = Field(default=0, ge=0)
+    own: dict[str, str] = {}
 
-    @field_validator("models")
+    def __hash__(self) -> int:
+        return hash((self.models, self.min_rt_ms, self.seed))
+
+    @model_validator(mode="before")
     @classmethod
-    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(model.name for model in find_models(names))
+    def _by_name(cls, fields: Any) -> Any:
+        if not isinstance(fields, dict) or not isinstance(fields.get("own", {}), dict):
+            return fields
+        if not isinstance(models := fields.get("models"), list | tuple | str | Model):
+            return fields
+        names, listed, own = [], fields.get("own", {}), {}
+        for model in [models] if isinstance(models, str | Model) else models:
+            if isinstance(model, str) and (base := model.partition("+")[0]) in listed:
+                names.append(model)
+                own[base] = listed[base]
+                continue
+            found = find_model(model)
+            if find_model(found.name) != found:
+                raise InputError(f"Another model is named {found.name}. Give yours its own name.")
+            names.append(found.name)
+            if (base := found.name.partition("+")[0]) not in BUILT_IN:
+                own[base] = found.code
+        if not names:
+            raise InputError("Name at least one model.")
+        return fields | {"models": tuple(dict.fromkeys(names))} | ({"own": own} if own else {})
+
+    @model_serializer(mode="wrap")
+    def _without_empty(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in serialize(self).items() if value != {}}
+
+    @property
+    def follows_data(self) -> bool:
+        return self.models == tuple(MODELS)
+
+    def models_for(self, data: "pd.DataFrame | Design | None") -> tuple[str, ...]:
+        """The names of the models to fit to a trial table, or to the trials of a design."""
+        return default_models(data) if self.follows_data else self.models

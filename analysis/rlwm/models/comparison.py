@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import integrate, special
 
 from rlwm.errors import InputError
-from rlwm.models._recurrence import Floats
-from rlwm.models.catalog import Models, find_models
+from rlwm.models._layout import Floats
+from rlwm.models.catalog import Models, find_model, find_models
 
 _COLUMNS = ["model", "mean_aic", "mean_bic", "n_best", "exceedance", "protected_exceedance"]
 
@@ -17,6 +17,9 @@ def compare(parameters: pd.DataFrame, models: Models = None) -> pd.DataFrame:
     `n_best` counts the people whose AIC is lowest for a model. Exceedance is the probability
     that the model is the most frequent in the population (Stephan et al. 2009), with -AIC/2 as
     log evidence. Protected exceedance allows that no model is (Rigoux et al. 2014).
+
+    A model is ranked only among those of the same `data`: choices, with or without RTs and the
+    test phase.
 
     Parameters
     ----------
@@ -38,10 +41,30 @@ def compare(parameters: pd.DataFrame, models: Models = None) -> pd.DataFrame:
     names = present if models is None else [model.name for model in find_models(models)]
     if absent := [name for name in names if name not in present]:
         raise InputError(f"The parameter table has no fits of {', '.join(absent)}.")
+    kinds: dict[str, list[str]] = {}
+    for name in names:
+        kinds.setdefault(_data_of(str(name)), []).append(name)
+    tables = [_ranked(parameters, alike).assign(data=data) for data, alike in kinds.items()]
+    if not (tables := [table for table in tables if len(table)]):
+        return pd.DataFrame(columns=[*_COLUMNS, "n_participants", "data"])
+    return pd.concat(tables, ignore_index=True)
+
+
+def _data_of(name: str) -> str:
+    """A table may come from a model that is not loaded, and then only its suffixes can tell."""
+    try:
+        return find_model(name).data
+    except InputError:
+        return "choices" + "".join(
+            f"+{one}" for one in ("rt", "test") if one in name.split("+")[1:]
+        )
+
+
+def _ranked(parameters: pd.DataFrame, names: list[str]) -> pd.DataFrame:
     fitted = parameters[parameters["model"].isin(names)].dropna(subset=["aic"])
     fitted = fitted[fitted.groupby("participant")["model"].transform("size") == len(names)]
     if fitted.empty:
-        return pd.DataFrame(columns=[*_COLUMNS, "n_participants"])
+        return pd.DataFrame()
     aic, bic = (
         fitted.pivot(index="participant", columns="model", values=score)[names].to_numpy(float)
         for score in ("aic", "bic")

@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterable
+from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
@@ -10,15 +12,20 @@ from tqdm import tqdm
 
 from rlwm.errors import InputError
 from rlwm.models._intervals import profile
+from rlwm.models._layout import ACTION, RIGHT_ACTION
 from rlwm.models._parallel import in_threads
 from rlwm.models._problem import Surface
-from rlwm.models._recurrence import ACTION, REWARD
 from rlwm.models._search import polish, search
-from rlwm.models._trial_arrays import TrialArrays, sessions
-from rlwm.models.catalog import PARAMETERS, FitSettings, Model, Models, family_of, find_models
-from rlwm.trials import learning_trials
+from rlwm.models._trial_arrays import MIN_TRIALS, TrialArrays, checked, refusal, sessions
+from rlwm.models.catalog import (
+    FitSettings,
+    Model,
+    Models,
+    default_models,
+    find_models,
+    parameter_columns,
+)
 
-MIN_TRIALS = 20
 _LEADING = ["participant", "model", "n_trials", "n_parameters", "nll", "aic", "bic"]
 _MAX_RESTARTS = 4
 
@@ -32,11 +39,12 @@ def fit(
     jobs: int | None = None,
     progress: bool | None = None,
 ) -> pd.DataFrame:
-    """Fit one model, several, or by default all nine, to each participant's learning trials.
+    """Fit one model, or several, to each participant's trials.
 
     Beside each parameter, `NAME_low` and `NAME_high` give its 95% profile-likelihood interval.
     `not_pinned_down` names those whose interval covers over half of their range. For someone who
-    cannot be fitted, `nll` and the parameters are empty and `note` gives the reason.
+    cannot be fitted, `nll` and the parameters are empty and `note` gives the reason. `code` says
+    which release, and which file or variant, made the fit.
 
     A row depends only on that person's trials, the model, `min_rt_ms` and `seed`. `jobs` defaults
     to every core, and a progress bar shows on a terminal unless `progress` says otherwise.
@@ -46,7 +54,7 @@ def fit(
     trials : pandas.DataFrame
         The trial table, as `read_trials` gives it.
     model : Models, optional
-        A model, its name, or several. By default, all nine.
+        A model, its name, or several. By default, those of `default_models`.
     min_rt_ms : float, optional
         Skip trials whose RT is not above this, in ms. By default none is skipped.
     seed : int, default 0
@@ -61,14 +69,15 @@ def fit(
     pandas.DataFrame
         The parameter table: a row for each session and model.
     """
-    models = find_models(model)
+    trials = checked(trials)
+    models = find_models(default_models(trials) if model is None else model)
     try:
         FitSettings(min_rt_ms=min_rt_ms, seed=seed)
     except ValidationError as error:
         raise InputError("min_rt_ms and seed must be numbers from 0.") from error
-    if idle := [one.name for one in models if not set(one.free) - {"capacity"}]:
+    if idle := [one.name for one in models if len(one.free) == one.whole_capacity]:
         raise InputError(f"Model {idle[0]} has no continuous parameter to fit.")
-    everyone = list(sessions(learning_trials(trials), min_rt_ms))
+    everyone = list(sessions(trials, min_rt_ms))
     tasks = [(session, one) for session in everyone for one in models]
     rows = in_threads(lambda task: fit_person(*task, seed), tasks, jobs)
     hidden = None if progress is None else not progress
@@ -79,30 +88,36 @@ def fit(
 
 def parameter_table(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
     rows = list(rows)
-    names = in_catalog_order({column for row in rows for column in row})
+    names = parameter_columns(dict.fromkeys(column for row in rows for column in row))
     limits = [f"{name}_{end}" for name in names for end in ("low", "high")]
-    return pd.DataFrame(rows, columns=[*_LEADING, *names, *limits, "not_pinned_down", "note"])
+    columns = [*_LEADING, *names, *limits, "not_pinned_down", "note", "code"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def in_catalog_order(columns: Iterable[str]) -> list[str]:
     """The names of parameters among `columns`."""
-    families = list(PARAMETERS)
-    names = [name for name in columns if family_of(name) in families]
-    return sorted(names, key=lambda name: (families.index(family_of(name)), len(name), name))
+    return parameter_columns(columns)
+
+
+@cache
+def _release() -> str:
+    return f"rlwm-lab {version('rlwm-lab')}"
 
 
 def fit_person(session: TrialArrays, model: Model, seed: int) -> dict[str, Any]:
-    n_trials, k = len(session.trials), len(model.parameter_names(session.set_sizes))
+    n_trials = len(session.trials) + model.test * len(session.test_trials)
+    k = len(model.parameter_names(session.set_sizes, session.conditions))
     row = {"participant": session.label, "model": model.name, "n_trials": n_trials}
-    row |= {"n_parameters": k, "not_pinned_down": ""}
-    if refusal := _refusal(session):
-        return row | {"note": f"Not fitted: {refusal}."}
+    code = ", ".join(filter(None, [model.code, _release()]))
+    row |= {"n_parameters": k, "not_pinned_down": "", "code": code}
+    if reason := refusal(session, model):
+        return row | {"note": f"Not fitted: {reason}."}
     nll, values, intervals = _estimate(Surface(session, model), seed)
     row |= {"nll": nll, "aic": 2 * nll + 2 * k, "bic": 2 * nll + k * math.log(n_trials), **values}
     for name, value in values.items():
-        low, high = intervals[name]
+        low, high = sorted(intervals[name])
         row |= {f"{name}_low": min(low, value), f"{name}_high": max(high, value)}
-    loose = [name for name in in_catalog_order(values) if _is_loose(model, name, *intervals[name])]
+    loose = [name for name in parameter_columns(row) if _is_loose(model, name, *intervals[name])]
     return row | {"not_pinned_down": " ".join(loose), "note": _caution(session)}
 
 
@@ -119,29 +134,20 @@ def _estimate(
         intervals, lowest = profile(surface, modes)
     scale = surface.scale
     values = dict(zip(scale.names, scale.values(modes.points[0]).tolist(), strict=True))
-    if "capacity" in surface.model.free:
+    if surface.model.whole_capacity:
         values["capacity"] = float(modes.capacities[0])
     return float(modes.nll[0]), values, intervals
 
 
 def _is_loose(model: Model, name: str, low: float, high: float) -> bool:
-    known = PARAMETERS[family_of(name)]
-    span = known.high - known.low
-    if name == "capacity":
-        span = max(model.capacities) - min(model.capacities)
-    return high - low > span / 2
-
-
-def _refusal(session: TrialArrays) -> str:
-    if len(session.trials) < MIN_TRIALS:
-        return f"{len(session.trials)} usable trials, and a fit needs {MIN_TRIALS}"
-    return session.beyond_models
+    known = model.parameter(name)
+    return high - low > (known.high - known.low) / 2
 
 
 def _caution(session: TrialArrays) -> str:
     if len(set(session.trials[:, ACTION].tolist())) == 1:
         return "One key throughout, so the parameters do not describe learning."
-    if session.trials[:, REWARD].all():
+    if (session.trials[:, ACTION] == session.trials[:, RIGHT_ACTION]).all():
         return "Every answer was right, even at first sight, which no learner can know."
     return ""
 

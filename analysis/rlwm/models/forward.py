@@ -1,41 +1,32 @@
 """Run a model at given parameter values: likelihood, latent values and choices."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from rlwm.errors import InputError
-from rlwm.models._recurrence import ACTION, DRAW, INPUTS, LATENTS, WEIGHT, Floats, Mechanisms, run
+from rlwm.models import _layout as at
+from rlwm.models._layout import LATENTS, NO_DRAWS, NO_LATENTS, Floats, Trials
+from rlwm.models._likelihood import play
+from rlwm.models._own_code import explained
+from rlwm.models._problem import aligned, mechanisms
+from rlwm.models._response_times import DEGREES_OF_FREEDOM
+from rlwm.models._scale import scale_of
 from rlwm.models._simd import WIDTH
-from rlwm.models._trial_arrays import TrialArrays, sessions
-from rlwm.models.catalog import PARAMETERS, Model, Models, family_of, find_model, find_models
-from rlwm.trials import learning_trials
+from rlwm.models._trial_arrays import TrialArrays, checked, sessions
+from rlwm.models.catalog import Model, Models, find_model, find_models
 
 Values = Mapping[Any, Any]
-NO_DRAWS, NO_LATENTS = np.empty(0), np.empty((0, len(LATENTS)))
 
 
-def mechanisms(model: Model, n_actions: int) -> Mechanisms:
-    switches = (model.coupled, model.habit, model.dynamic_weight, model.wm_perseverates)
-    return Mechanisms(n_actions, *map(bool, switches))
-
-
-def fixed_inputs(model: Model) -> Floats:
-    """The recurrence's inputs before any free parameter is set."""
-    inputs = np.zeros(len(INPUTS))
-    for name, value in {"beta": model.beta, **model.fixed}.items():
-        inputs[[INPUTS.index(target) for target in PARAMETERS[name].drives]] = value
-    return inputs
-
-
-def checked_values(model: Model, set_sizes: tuple[int, ...], values: Values) -> dict[str, float]:
+def checked_values(model: Model, session: TrialArrays, values: Values) -> dict[str, float]:
     """The model's free parameters, picked from `values`, which may hold other things too."""
-    picked = {}
-    for name in model.parameter_names(set_sizes):
-        known = PARAMETERS[family_of(name)]
+    picked, scale = {}, scale_of(model, session.cells, continuous=True)
+    for name in scale.names:
+        known = model.known[model.family_of(name)]
         if pd.isna(values.get(name)):
             raise InputError(f"Model {model.name} needs a value for {name}.")
         picked[name] = float(values[name])
@@ -43,11 +34,20 @@ def checked_values(model: Model, set_sizes: tuple[int, ...], values: Values) -> 
             raise InputError(
                 f"{name} is {picked[name]:g}, but it must lie in [{known.low:g}, {known.high:g}]."
             )
-    if model.rl_decays_slower:
-        both = {**model.fixed, **picked}
-        if both["rl_decay"] > both["wm_decay"] + 1e-9:
-            raise InputError(f"In model {model.name}, rl_decay must not exceed wm_decay.")
+    both = {**model.fixed, **picked}
+    for greater, lesser in scale.orders:
+        # Weights that rise with set size are never fitted, but they do make a model.
+        if both[lesser] > both[greater] + 1e-9 and model.family_of(lesser) != "wm_weight":
+            raise InputError(f"In model {model.name}, {lesser} must not exceed {greater}.")
     return picked
+
+
+class Played(NamedTuple):
+    """What a model did, (runs, trials). Actions count from 0."""
+
+    actions: NDArray[np.int32]
+    rt_ms: Floats | None
+    test_actions: NDArray[np.int32]
 
 
 class Agent:
@@ -55,43 +55,67 @@ class Agent:
 
     def __init__(self, session: TrialArrays, model: Model, values: Values) -> None:
         session.require_modelled()
-        picked = checked_values(model, session.set_sizes, values)
-        capacity = picked.get("capacity", model.fixed.get("capacity", np.inf))
-        inputs = np.tile(fixed_inputs(model), (len(session.set_sizes), 1))
-        for own, size in zip(inputs, session.set_sizes, strict=True):
-            for name in model.parameter_names([size]):
-                for target in PARAMETERS[family_of(name)].drives:
-                    own[INPUTS.index(target)] = picked[name]
-            own[WEIGHT] *= min(1, capacity / size)
-        self._trials = session.trials
-        self._mechanisms = mechanisms(model, session.n_actions)
+        self._session, self._model, self._rows = session, model, session.rows_for(model)
+        self._values = checked_values(model, session, values)
+        inputs = scale_of(model, session.cells, continuous=True).inputs(self._values)
         self._inputs = np.repeat(inputs[:, :, None], WIDTH, axis=2)
-        self._likelihoods = np.empty((len(session.trials), WIDTH))
+        self._mechanisms = mechanisms(model)
+        self._room = aligned(2, len(self._rows.trials), WIDTH)
+
+    def _play(self, trials: Trials, draws: Floats, latents: Floats) -> None:
+        given = trials, self._rows.times, self._mechanisms, self._inputs
+        if play(*given, True, self._room[0], self._room[1], draws, latents) >= 0:
+            raise explained(self._model, self._session, self._values)
 
     def latents(self) -> Floats:
-        """(trials, LATENTS) for the person's own choices."""
-        values = np.empty((len(self._trials), len(LATENTS)))
-        run(self._trials, self._mechanisms, self._inputs, True, self._likelihoods, NO_DRAWS, values)
-        return values
+        """(learning trials, LATENTS) for the person's own choices."""
+        values = np.full((len(self._rows.trials), len(LATENTS)), np.nan)
+        self._play(self._rows.trials, NO_DRAWS, values)
+        return values[self._rows.learning]
 
     def negative_log_likelihood(self) -> float:
-        return float(-np.log(self.latents()[:, LATENTS.index("choice_probability")]).sum())
+        self._play(self._rows.trials, NO_DRAWS, NO_LATENTS)
+        return float(-np.log(self._room[1, :, 0]).sum())
 
     def choose(
-        self, n_runs: int, rng: np.random.Generator, copied: NDArray[np.bool_] | None = None
-    ) -> NDArray[np.int32]:
-        """Actions from 0, (runs, trials). Where `copied`, they are the person's own."""
-        trials = self._trials.copy()
-        copied = np.zeros(len(trials), bool) if copied is None else copied
-        trials[~copied, ACTION] = DRAW
-        draws = rng.random((n_runs, len(trials)))
-        for row in draws:
-            run(trials, self._mechanisms, self._inputs, True, self._likelihoods, row, NO_LATENTS)
-        return np.where(copied, trials[:, ACTION], draws.astype(np.int32))
+        self,
+        n_runs: int,
+        rng: np.random.Generator,
+        good: Floats,
+        copied: NDArray[np.bool_] | None = None,
+    ) -> Played:
+        """Simulate. Where `copied`, a learning trial's choice and feedback are the person's own.
+
+        `good` is (2, learning trials): the chance of good feedback if wrong, and if right.
+        """
+        model, (trials, times, learning, test) = self._model, self._rows
+        is_drawn = np.ones(len(trials), bool)
+        is_drawn[learning] = True if copied is None else ~copied
+        trials = trials.copy()
+        trials[is_drawn, at.ACTION] = at.DRAW
+        shape, keys = (n_runs, len(trials)), (n_runs, at.MAX_ACTIONS, len(trials))
+        draws = np.empty((n_runs, at.STARTS + 2 * at.MAX_ACTIONS * model.races, len(trials)))
+        draws[:, at.CHOICE] = rng.random(shape)
+        chances = np.zeros((2, len(trials)))
+        chances[:, learning] = good
+        if (chances % 1).any():
+            chances = rng.random((n_runs, *chances.shape)) < chances  # type: ignore[assignment]
+        draws[:, at.IF_WRONG : at.IF_RIGHT + 1] = chances
+        if model.rt:
+            draws[:, at.TIME] = rng.standard_t(DEGREES_OF_FREEDOM, shape)
+        if model.races:
+            draws[:, at.TIME] = times[:, at.RT_MS]
+            draws[:, at.STARTS : at.DRIFTS] = rng.random(keys)
+            draws[:, at.DRIFTS :] = rng.standard_normal(keys)
+        for run in draws:
+            self._play(trials, run, NO_LATENTS)
+        actions = np.where(is_drawn, draws[:, at.CHOICE].astype(np.int32), trials[:, at.ACTION])
+        rt_ms = draws[:, at.TIME, learning] if model.has_rts else None
+        return Played(actions[:, learning] if len(test) else actions, rt_ms, actions[:, test])
 
 
 def models_in(parameters: pd.DataFrame, models: Models) -> list[Model]:
-    """`models`, or else those that the table names. A variant has to be passed, not named."""
+    """`models`, or else those that the table names."""
     return find_models(parameters["model"].unique().tolist() if models is None else models)
 
 
@@ -108,7 +132,7 @@ def _by_participant(parameters: pd.DataFrame, model: Model) -> dict[str, Values]
         raise InputError(f"The parameter table has no row for model {model.name}.")
     if rows["participant"].duplicated().any():
         raise InputError(f"The parameter table has a participant twice for model {model.name}.")
-    names = [name for name in rows if family_of(str(name)) in PARAMETERS]
+    names = [name for name in rows if model.family_of(str(name)) in model.families]
     return {
         str(label): {name: value for name, value in zip(names, row, strict=True) if pd.notna(value)}
         for label, row in zip(rows["participant"], rows[names].to_numpy(object), strict=True)
@@ -116,11 +140,11 @@ def _by_participant(parameters: pd.DataFrame, model: Model) -> dict[str, Values]
 
 
 def _agents(
-    learning: pd.DataFrame, model: Model, parameters: Values | pd.DataFrame, min_rt_ms: float | None
+    trials: pd.DataFrame, model: Model, parameters: Values | pd.DataFrame, min_rt_ms: float | None
 ) -> Iterator[tuple[TrialArrays, Agent | None]]:
     """Each person with their agent, or with None if the table says that they were not fitted."""
     rows = _by_participant(parameters, model) if isinstance(parameters, pd.DataFrame) else None
-    for session in sessions(learning, min_rt_ms):
+    for session in sessions(trials, min_rt_ms):
         if rows is None:
             yield session, Agent(session, model, dict(parameters))
         elif session.label not in rows:
@@ -139,7 +163,7 @@ def negative_log_likelihood(
     *,
     min_rt_ms: float | None = None,
 ) -> float:
-    """The NLL of the answered learning trials, summed over the participants in `trials`.
+    """The NLL of the trials that a model describes, summed over the participants in `trials`.
 
     `parameters` maps names to values, or is a parameter table with a row for each participant.
 
@@ -161,7 +185,7 @@ def negative_log_likelihood(
     """
     model = find_model(model)
     total = 0.0
-    for session, agent in _agents(learning_trials(trials), model, parameters, min_rt_ms):
+    for session, agent in _agents(checked(trials), model, parameters, min_rt_ms):
         if agent is None:
             raise InputError(f"The parameter table has no values for participant {session.label}.")
         total += agent.negative_log_likelihood()
@@ -180,7 +204,8 @@ def latents(
     `q` and `w` are the RL and WM values of the chosen key at the choice, `delta` the prediction
     error that followed, `wm_weight` the weight of WM in the choice, and `choice_probability`,
     `rl_probability` and `wm_probability` the chance of that key overall and by each system.
-    They are empty on trials that the model skips, and for people who could not be fitted.
+    `q_1`, `w_1` and so on are the values of every key. All are empty on trials that the model
+    skips, and for people who could not be fitted.
 
     Parameters
     ----------
@@ -198,11 +223,19 @@ def latents(
     pandas.DataFrame
         A row for each learning trial.
     """
-    model, learning = find_model(model), learning_trials(trials)
-    values = np.full((len(learning), len(LATENTS)), np.nan)
-    for session, agent in _agents(learning, model, parameters, min_rt_ms):
+    model, trials = find_model(model), checked(trials)
+    learning = trials[trials["phase"] == "learning"].reset_index(drop=True)
+    values, n_actions = np.full((len(learning), len(LATENTS)), np.nan), 0
+    for session, agent in _agents(trials, model, parameters, min_rt_ms):
+        n_actions = max(n_actions, session.n_actions)
         if agent is not None:
             values[session.rows][session.counted] = agent.latents()
-    if not model.has_wm:
+    if not (model.has_wm or model.own):
         values[:, [LATENTS.index("w"), LATENTS.index("wm_probability")]] = np.nan
-    return learning.assign(model=model.name, **dict(zip(LATENTS, values.T, strict=True)))
+        values[:, at.ALL_W :] = np.nan
+    columns = {
+        name: column
+        for name, column in zip(LATENTS, values.T, strict=True)
+        if not name[-1].isdigit() or int(name[-1]) <= n_actions
+    }
+    return learning.assign(model=model.name, **columns)

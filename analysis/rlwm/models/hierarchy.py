@@ -12,15 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rlwm.models._layout import Floats
 from rlwm.models._parallel import in_threads
-from rlwm.models._problem import Scale, Surface
-from rlwm.models._recurrence import Floats
+from rlwm.models._problem import Surface
+from rlwm.models._scale import Scale
 from rlwm.models._simd import WIDTH
-from rlwm.models._trial_arrays import TrialArrays, sessions
+from rlwm.models._trial_arrays import TrialArrays, checked, sessions
 from rlwm.models.catalog import Model, Models
 from rlwm.models.fitting import in_catalog_order
 from rlwm.models.forward import checked_values, fitted_rows, models_in
-from rlwm.trials import learning_trials
 
 MIN_PEOPLE = 5
 _ROUNDS, _UPDATES_A_ROUND, _DRAWS = 3, 6, 192
@@ -64,7 +64,7 @@ def hierarchical(
     pandas.DataFrame
         A row for each session and model.
     """
-    everyone = list(sessions(learning_trials(trials), min_rt_ms))
+    everyone = list(sessions(checked(trials), min_rt_ms))
     found = models_in(parameters, models)
     table = pd.DataFrame(
         [row for model in found for row in _rows(model, everyone, parameters, jobs)]
@@ -78,7 +78,7 @@ def _rows(
 ) -> list[dict[str, Any]]:
     known = fitted_rows(parameters, model)
     fits = [
-        _Fitted(session, checked_values(model, session.set_sizes, known[session.label]))
+        _Fitted(session, checked_values(model, session, known[session.label]))
         for session in everyone
         if session.label in known
     ]
@@ -167,15 +167,15 @@ class _Member:
         weights = self.weigh(draws, prior)
         means = np.tensordot(weights, scale.values(draws.points)).clip(*scale.ranges.T)
         estimate = dict(zip(scale.names, means.tolist(), strict=True))
-        if "capacity" in self.surface.model.free:
+        if self.surface.model.whole_capacity:
             estimate["capacity"] = self.capacities[weights.sum(axis=1).argmax()]
         return estimate
 
 
 def _estimate(model: Model, fits: list[_Fitted], jobs: int | None) -> Iterator[dict[str, float]]:
-    scale = Scale(model, tuple({size for session, _ in fits for size in session.set_sizes}))
+    scale = Scale(model, tuple({cell for session, _ in fits for cell in session.cells}))
     fixed = [model.fixed.get("capacity", np.inf)]
-    capacities = np.array(model.capacities if "capacity" in model.free else fixed, float)
+    capacities = np.array(model.capacities if model.whole_capacity else fixed, float)
     members = [_Member(fit, model, scale.names, capacities) for fit in fits]
     n_draws = _DRAWS if len(capacities) == 1 else _DRAWS // 2
 

@@ -7,8 +7,9 @@ import pandas as pd
 
 from rlwm.design import DEFAULT_PRESET, Design
 from rlwm.errors import InputError
-from rlwm.models.catalog import Model, Models, find_models
-from rlwm.models.fitting import MIN_TRIALS, fit, in_catalog_order
+from rlwm.models._trial_arrays import MIN_TRIALS
+from rlwm.models.catalog import Model, Models, default_models, find_models
+from rlwm.models.fitting import fit
 from rlwm.models.forward import fitted_rows
 from rlwm.models.hierarchy import MIN_PEOPLE, hierarchical
 from rlwm.models.simulation import as_design, draw_parameters, simulate
@@ -41,14 +42,15 @@ def recover(
     jobs: int | None = None,
     progress: bool | None = None,
 ) -> Recovery:
-    """Simulate `n_participants` people from each model, and fit them with every one of `models`.
+    """Simulate `n_participants` people from each model, and fit them with all of `models`.
 
+    Only models of the same data are fitted to each other's people.
     True values come from the typical population, or are resampled from the parameter table `like`.
 
     Parameters
     ----------
     models : Models, optional
-        The models to use, or their names. By default, all.
+        The models to use, or their names. By default, those of `default_models`.
     design : str or Design, optional
         A design, a preset's name or a TOML file.
     n_participants : int, default 30
@@ -67,7 +69,8 @@ def recover(
     Recovery
         True and fitted values, their summary, and the confusion between models.
     """
-    found, design = find_models(models), as_design(design)
+    design = as_design(design)
+    found = find_models(default_models(design) if models is None else models)
     if n_participants < MIN_PEOPLE:
         raise InputError(f"Recovery needs at least {MIN_PEOPLE} participants.")
     if sum(design.set_sizes) * design.presentations < MIN_TRIALS:
@@ -81,7 +84,12 @@ def recover(
         simulate(model, truth, design=design, seed=own)
         for model, truth, own in zip(found, truths, seeds, strict=True)
     ]
-    fits = fit(pd.concat(played, ignore_index=True), found, jobs=jobs, progress=progress)
+    fitted = []
+    for data in dict.fromkeys(model.data for model in found):
+        alike = [n for n, model in enumerate(found) if model.data == data]
+        trials = pd.concat([played[n] for n in alike], ignore_index=True)
+        fitted.append(fit(trials, [found[n] for n in alike], jobs=jobs, progress=progress))
+    fits = pd.concat(fitted, ignore_index=True)
     estimates = [
         _beside(truth, fits, hierarchical(trials, fits, model))
         for model, truth, trials in zip(found, truths, played, strict=True)
@@ -95,7 +103,7 @@ def _truth(
     if like is None:
         truth = draw_parameters(model, n, design=design, seed=seed)
     else:
-        names = model.parameter_names(design.set_sizes)
+        names = model.parameter_names(design.set_sizes, design.condition_names)
         known = pd.DataFrame(list(fitted_rows(like, model).values())).reindex(columns=names)
         if known.dropna().empty:
             raise InputError(f"Nobody in the parameter table has all of {', '.join(names)}.")
@@ -116,7 +124,7 @@ def _beside(truth: pd.DataFrame, fits: pd.DataFrame, shrunk: pd.DataFrame) -> pd
             hierarchical=shrunk[name],
             pinned_down=[name not in loose.split() for loose in fits["not_pinned_down"]],
         )
-        for name in in_catalog_order(truth.columns)
+        for name in fits.columns.intersection(truth.columns).drop(keys.columns)
     )
 
 

@@ -1,25 +1,36 @@
 """Simulated participants on a design."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rlwm.design import DEFAULT_PRESET, Design, load_design
 from rlwm.errors import InputError
-from rlwm.models._problem import Scale
-from rlwm.models._recurrence import LATENTS, Integers
+from rlwm.models._layout import LATENTS, Floats
+from rlwm.models._scale import Cell, from_shares, scale_of, to_shares
 from rlwm.models._trial_arrays import as_arrays
 from rlwm.models.catalog import Model, find_model
 from rlwm.models.forward import Agent, Values, fitted_rows
+from rlwm.models.suitability import lacking
 from rlwm.plan import Block, Plan, draw_plan
 from rlwm.trials import as_trials
 
-_PLAYED = ("block", "trial", "set_size", "stimulus", "correct_action")
+_PLANNED = ("block", "trial", "set_size", "stimulus", "correct_action", "condition")
+
+
+def cells_of(design: Design) -> tuple[Cell, ...]:
+    conditions = design.condition_names or ("",)
+    return tuple((size, one) for size in sorted(set(design.set_sizes)) for one in conditions)
 
 
 def as_design(design: str | Design) -> Design:
     return design if isinstance(design, Design) else load_design(design)
+
+
+def _require_playable(model: Model, design: Design) -> None:
+    if what := lacking(model, design):
+        raise InputError(f"Model {model.name} needs {what}, which this design lacks.")
 
 
 def draw_parameters(
@@ -50,8 +61,9 @@ def draw_parameters(
     pandas.DataFrame
         A row for each person.
     """
-    model, sizes, given = find_model(model), tuple(as_design(design).set_sizes), dict(given or {})
-    names = model.parameter_names(sizes)
+    model, design, given = find_model(model), as_design(design), dict(given or {})
+    _require_playable(model, design)
+    names = model.parameter_names(design.set_sizes, design.condition_names)
     if unknown := [name for name in given if name not in names]:
         raise InputError(
             f"Model {model.name} has no parameter {unknown[0]} on this design. "
@@ -60,17 +72,21 @@ def draw_parameters(
     if n_participants < 1:
         raise InputError("Simulate at least one participant.")
     rng = np.random.default_rng([seed, 0])
-    scale = Scale(replace(model, rl_decays_slower=False), sizes)
-    points = rng.normal(scale.typical_mean, scale.typical_sd, (n_participants, len(scale.names)))
-    table = pd.DataFrame(scale.values(points), columns=scale.names)
-    if "capacity" in names:
+    scale = scale_of(model, cells_of(design))
+    lows, highs = np.sort(scale.ranges).T
+    spans = np.where(highs > lows, highs - lows, 1)
+    ends = from_shares((scale.typical - lows) / spans)
+    shape = (n_participants, len(scale.names))
+    points = rng.normal(ends.mean(axis=0), np.maximum((ends[1] - ends[0]) / 3.92, 0.01), shape)
+    table = pd.DataFrame(lows + (highs - lows) * to_shares(points), columns=scale.names)
+    if model.whole_capacity:
         table["capacity"] = rng.choice(model.capacities, n_participants)
-    table = table.assign(**model.fixed, **given)
-    if model.rl_decays_slower:
-        if "rl_decay" not in {*model.fixed, *given}:
-            table["rl_decay"] = table["rl_decay"].clip(upper=table["wm_decay"])
-        elif "wm_decay" not in {*model.fixed, *given}:
-            table["wm_decay"] = table["wm_decay"].clip(lower=table["rl_decay"])
+    table, held = table.assign(**model.fixed, **given), {*model.fixed, *given}
+    for greater, lesser in scale.orders:
+        if lesser not in held:
+            table[lesser] = table[lesser].clip(upper=table[greater])
+        elif greater not in held:
+            table[greater] = table[greater].clip(lower=table[lesser])
     labels = [str(number) for number in range(1, n_participants + 1)]
     return table.assign(participant=labels, model=model.name)[["participant", "model", *names]]
 
@@ -83,7 +99,10 @@ def simulate(
     n_participants: int = 1,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """The learning trials of simulated people, each on a plan of their own. They have no RTs.
+    """The trials of simulated people, each on a plan of their own, with its feedback.
+
+    Only a model of response times gives RTs, and only one with `+test` plays the test phase.
+    Nobody misses a trial, however slow.
 
     `parameters` is a table with a row for each person, or values that `n_participants` people
     share, in which case any left out are drawn as by `draw_parameters`.
@@ -107,22 +126,36 @@ def simulate(
         A trial table.
     """
     model, design = find_model(model), as_design(design)
+    _require_playable(model, design)
     if not isinstance(parameters, pd.DataFrame):
         parameters = draw_parameters(
             model, n_participants, design=design, given=parameters, seed=seed
         )
     played = {}
+    unpictured = tuple(one.model_copy(update={"categories": ()}) for one in design.conditions)
+    design = design.model_copy(update={"conditions": unpictured})
     for number, (label, values) in enumerate(fitted_rows(parameters, model).items(), start=1):
         rng = np.random.default_rng([seed, number])
         plan = draw_plan(design, int(rng.integers(2**62)), _stand_in_pictures(design))
         played[label] = _play(plan, model, values, rng)
     if not played:
         raise InputError(f"The parameter table has no values for model {model.name}.")
-    table = pd.DataFrame(np.concatenate(list(played.values())), columns=[*_PLAYED, "action"])
-    table.insert(0, "participant", np.repeat(list(played), [len(own) for own in played.values()]))
-    table.insert(1, "phase", "learning")
-    correct = (table["action"] == table["correct_action"]).astype(int)
-    return as_trials(table.assign(correct=correct, rt_ms=np.nan, n_actions=design.n_actions))
+    parts = [(label, *part) for label, own in played.items() for part in own.items()]
+    labels, phases, columns = zip(*parts, strict=True)
+    lengths = [len(part["trial"]) for part in columns]
+    table = pd.DataFrame(
+        {"participant": np.repeat(labels, lengths), "phase": np.repeat(phases, lengths)}
+        | {name: np.concatenate([part[name] for part in columns]) for name in columns[0]}
+    )
+    table["condition"] = table["condition"].map(dict(enumerate(design.condition_names)))
+    has = {
+        "condition": design.conditions,
+        "feedback": not all(rule.is_plain for rule in design.rules),
+        "points": any(rule.points for rule in design.rules),
+    }
+    extras = {name: table.pop(name) for name in has}
+    extras = {name: column for name, column in extras.items() if has[name]}
+    return as_trials(table.assign(n_actions=design.n_actions, **extras))
 
 
 def _stand_in_pictures(design: Design) -> dict[str, list[str]]:
@@ -131,23 +164,55 @@ def _stand_in_pictures(design: Design) -> dict[str, list[str]]:
     return {str(c): [f"{c}/{p}" for p in range(size)] for c in range(len(design.set_sizes) + 1)}
 
 
-def _play(plan: Plan, model: Model, values: Values, rng: np.random.Generator) -> Integers:
-    """Rows of _PLAYED and the action. Each block is played in full, then cut where it would end."""
-    rows = np.array(
-        [
-            (block.number, trial, block.set_size, stimulus, block.correct_actions[stimulus - 1])
-            for block in plan.learning
-            for trial, stimulus in enumerate(block.sequence, start=1)
-        ]
+def _planned(plan: Plan, shown: list[tuple[Block, int, int]]) -> dict[str, Floats]:
+    """The columns _PLANNED for each block, trial number and stimulus."""
+    codes: dict[Any, int] = {name: n for n, name in enumerate(plan.design.condition_names)}
+    rows = [
+        (b.number, trial, b.set_size, s, b.correct_actions[s - 1], codes.get(b.condition, -1))
+        for b, trial, s in shown
+    ]
+    return dict(zip(_PLANNED, np.array(rows, float).T, strict=True))
+
+
+def _answered(columns: dict[str, Floats], actions: Any) -> dict[str, Floats]:
+    correct = (actions == columns["correct_action"]).astype(float)
+    unknown = dict.fromkeys(("rt_ms", "feedback", "points"), np.full(len(correct), np.nan))
+    return columns | {"action": actions.astype(float), "correct": correct} | unknown
+
+
+def _play(
+    plan: Plan, model: Model, values: Values, rng: np.random.Generator
+) -> dict[str, dict[str, Floats]]:
+    """The columns of each phase. Each block is played in full, then cut where it would end."""
+
+    def agent(learning: dict[str, Floats], test: dict[str, Floats] | None = None) -> Agent:
+        own = learning | {"n_actions": np.array([plan.design.n_actions])}
+        session = as_arrays("", own, conditions=plan.design.condition_names, tested=test)
+        return Agent(session, model, values)
+
+    blocks = plan.learning
+    shown = [(b, trial, s) for b in blocks for trial, s in enumerate(b.sequence, start=1)]
+    columns = _planned(plan, shown)
+    feedback, points = (
+        np.concatenate([getattr(b, name) or np.tile(plain, (len(b.sequence), 1)) for b in blocks])
+        for name, plain in (("feedback", (0, 1)), ("points", (np.nan, np.nan)))
     )
-    columns = dict(zip(_PLAYED, rows.T.astype(float), strict=True))
-    flawless = {"action": columns["correct_action"], "correct": np.ones(len(rows))}
-    session = as_arrays("", columns | flawless | {"n_actions": np.array([plan.design.n_actions])})
-    actions = Agent(session, model, values).choose(1, rng)[0] + 1
-    correct = actions == columns["correct_action"]
-    lengths = [_length(b, correct[rows[:, 0] == b.number].tolist()) for b in plan.learning]
-    block, trial = rows[:, 0], rows[:, 1]
-    return np.column_stack([rows, actions]).compress(trial <= np.take(lengths, block - 1), axis=0)
+    played = agent(_answered(columns, columns["correct_action"])).choose(1, rng, feedback.T)
+    columns = _answered(columns, played.actions[0] + 1)
+    correct, block = columns["correct"] == 1, columns["block"].astype(int)
+    for name, either in (("feedback", feedback), ("points", points)):
+        columns[name] = np.where(correct, either[:, 1], either[:, 0])
+    if played.rt_ms is not None:
+        columns["rt_ms"] = played.rt_ms[0]
+    lengths = [_length(b, correct[block == b.number].tolist()) for b in blocks]
+    kept = columns["trial"] <= np.take(lengths, block - 1)
+    learning = {name: column[kept] for name, column in columns.items()}
+    if not model.test:
+        return {"learning": learning}
+    test = _planned(plan, [(blocks[b - 1], n, s) for n, (b, s) in enumerate(plan.test, start=1)])
+    tested = agent(learning, _answered(test, test["correct_action"]))
+    actions = tested.choose(1, rng, feedback[kept].T, copied=kept[kept]).test_actions[0]
+    return {"learning": learning, "test": _answered(test, actions + 1)}
 
 
 def _length(block: Block, outcomes: list[bool]) -> int:

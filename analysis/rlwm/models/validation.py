@@ -1,25 +1,34 @@
 """Validation by simulation: each fitted model plays its person's own trials."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rlwm.models._recurrence import GAP, RIGHT_ACTION, Integers
-from rlwm.models._trial_arrays import sessions
+from rlwm.models._layout import ACTION, CELL, GAP, REWARD, RIGHT_ACTION, Floats, Integers
+from rlwm.models._trial_arrays import TrialArrays, checked, sessions
 from rlwm.models.catalog import Models
 from rlwm.models.forward import Agent, fitted_rows, models_in
-from rlwm.trials import learning_trials
 
 
-class Runs(NamedTuple):
+@dataclass(frozen=True)
+class Runs:
     participant: str
     model: str
     rows: slice  # the person's rows in `learning_trials(trials)`, misses included
     counted: Integers  # the positions among those rows that were played; the rest stay misses
     correct: NDArray[np.bool_]  # (runs, counted)
+    actions: NDArray[np.int32] | None = None  # (runs, counted), from 1
+    rt_ms: Floats | None = None  # (runs, counted), for a model of response times
+    test_rows: Integers | None = None  # as `counted`, among the person's test trials, for `+test`
+    test_correct: NDArray[np.bool_] | None = None  # (runs, test_rows)
+
+    def __iter__(self) -> Iterator[Any]:
+        """The fields that every model has."""
+        return iter((self.participant, self.model, self.rows, self.counted, self.correct))
 
 
 def validation_runs(
@@ -33,7 +42,8 @@ def validation_runs(
 ) -> Iterator[Runs]:
     """Simulated outcomes for one fitted person and model at a time, person by person.
 
-    The first choice for each picture is the person's own (Collins & Frank 2018).
+    The first choice for each picture is the person's own (Collins & Frank 2018). Feedback is
+    as reliable as it was for that person in that condition.
 
     Parameters
     ----------
@@ -56,12 +66,28 @@ def validation_runs(
         The runs of one session and model.
     """
     fits = {model: fitted_rows(parameters, model) for model in models_in(parameters, models)}
-    for session in sessions(learning_trials(trials), min_rt_ms):
-        copied = session.trials[:, GAP] == 0
+    for session in sessions(checked(trials), min_rt_ms):
+        copied, good = session.trials[:, GAP] == 0, _chances_of_good_feedback(session)
         for model, rows in fits.items():
             if session.label not in rows:
                 continue
             rng = session.random_numbers(seed)
-            actions = Agent(session, model, rows[session.label]).choose(n_runs, rng, copied)
-            correct = actions == session.trials[:, RIGHT_ACTION]
-            yield Runs(session.label, model.name, session.rows, session.counted, correct)
+            played = Agent(session, model, rows[session.label]).choose(n_runs, rng, good, copied)
+            correct = played.actions == session.trials[:, RIGHT_ACTION]
+            where = session.label, model.name, session.rows, session.counted
+            runs = Runs(*where, correct, played.actions + 1, played.rt_ms)
+            if model.test:
+                retained = played.test_actions == session.test_trials[:, RIGHT_ACTION]
+                runs = replace(runs, test_rows=session.test_counted, test_correct=retained)
+            yield runs
+
+
+def _chances_of_good_feedback(session: TrialArrays) -> Floats:
+    """(2, trials): after a wrong and after a right answer, as seen in each trial's condition."""
+    trials, names = session.trials, [condition for _, condition in session.cells]
+    condition = np.array([names.index(name) for name in names], np.int64)[trials[:, CELL]]
+    outcome = (trials[:, ACTION] == trials[:, RIGHT_ACTION]).astype(np.int64)
+    n, good = np.zeros((2, 2, len(names)))
+    np.add.at(n, (outcome, condition), 1)
+    np.add.at(good, (outcome, condition), trials[:, REWARD])
+    return np.where(n > 0, good / n.clip(min=1), [[0], [1]])[:, condition]

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING
 import click
 
 from rlwm.errors import InputError
-from rlwm.models.catalog import MODELS, FitSettings
+from rlwm.models.catalog import BUILT_IN, FitSettings, find_model, parameter_columns
 from rlwm_lab.cli import exported
 from rlwm_lab.cli.options import (
     EXISTING_FILE,
     MODEL,
+    MODEL_HELP,
     design_option,
     fit_options,
     jobs_option,
@@ -62,7 +63,7 @@ def fit(
     tables: Tables = {"quality": quality(history), "learning_curves": learning_curves(history)}
     left_out = exported.left_out()
     del history
-    names, min_rt_ms = fit_settings.models, fit_settings.min_rt_ms
+    names, min_rt_ms = fit_settings.models_for(trials), fit_settings.min_rt_ms
     parameters = models.fit(trials, names, min_rt_ms=min_rt_ms, seed=fit_settings.seed, jobs=jobs)
     counted = parameters[~parameters["participant"].isin(left_out)]
     comparison = models.compare(counted)
@@ -75,14 +76,18 @@ def fit(
         )
     _write(out, tables, earlier=earlier_tables(out, {"latents.csv": ["participant", "phase"]}))
     everyone = trials["participant"].unique().tolist()
-    notes = dict(zip(parameters["participant"], parameters["note"], strict=True))
+    notes = parameters.groupby("participant")["note"].unique()
     for participant in everyone:
-        if note := notes.get(participant, "Not fitted: no learning trials."):
+        for note in filter(None, notes.get(participant, ["Not fitted: no learning trials."])):
             click.echo(f"Participant {participant}: {note}", err=True)
     if comparison.empty:
         raise InputError("Nobody could be fitted.")
     _show(comparison.drop(columns="n_participants"))
-    n_fitted = comparison["n_participants"].iloc[0]
+    if comparison["data"].nunique() > 1:
+        click.echo("Only models of the same data can be compared.")
+    if unsuited := [name for name in comparison["model"] if models.unsuitable(name, trials)]:
+        click.echo(f"Feedback was unreliable, which {', '.join(unsuited)} cannot describe.")
+    n_fitted = comparison["n_participants"].max()
     if left_out := left_out.intersection(everyone):
         click.echo(
             f"The settings keep {len(left_out)} out of the comparison and the group's estimates."
@@ -101,9 +106,7 @@ def _parse_values(_ctx: object, _option: object, pairs: tuple[str, ...]) -> dict
 
 @click.command()
 @out_option
-@click.option(
-    "--model", type=MODEL, default="rlwmi", show_default=True, help="The model that plays."
-)
+@click.option("--model", type=MODEL, default="rlwmi", show_default=True, help=MODEL_HELP)
 @design_option
 @_participants_option
 @click.option(
@@ -193,7 +196,8 @@ def recover(
         "confusion": found.confusion,
     }
     plots = {f"recovery_{m}": recovery_plot(rows) for m, rows in found.estimates.groupby("model")}
-    earlier = [out / f"recovery_{name}.svg" for name in MODELS]
+    earlier = [out / f"recovery_{name}.svg" for name in BUILT_IN]
+    earlier += [path for name in BUILT_IN for path in out.glob(f"recovery_{name}+*.svg")]
     _write(out, tables, plots | {"confusion": confusion_plot(found.confusion)}, earlier)
     _show(summary.drop(columns=["rmse", "rmse_hierarchical"]))
     click.echo("Share of each true model's people that each model wins by AIC:")
@@ -202,17 +206,16 @@ def recover(
 
 
 def _read_parameters(path: Path) -> "pd.DataFrame":
-    from rlwm.models.fitting import in_catalog_order
     from rlwm.reading import read_table
 
     table = read_table(path, expected=("participant", "model"))
     table = table.rename(columns=lambda name: name.lower().replace(" ", "_"))
     if "model" in table:
-        table["model"] = table["model"].str.lower()
-        if unknown := [name for name in table["model"] if name not in MODELS]:
-            known = ", ".join(MODELS)
-            raise InputError(f'{path.name}: there is no model "{unknown[0]}". Choose from {known}.')
-    for name in in_catalog_order(table.columns):
+        try:
+            table["model"] = [find_model(name).name for name in table["model"]]
+        except InputError as error:
+            raise InputError(f"{path.name}: {str(error)[0].lower()}{str(error)[1:]}") from None
+    for name in parameter_columns(table.columns):
         try:
             table[name] = table[name].str.replace(",", ".").replace(["", "NA"], "nan").astype(float)
         except ValueError as error:

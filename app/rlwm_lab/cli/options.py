@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,51 @@ import click
 
 from rlwm.design import DEFAULT_PRESET, PRESETS
 from rlwm.errors import InputError
-from rlwm.models.catalog import MODELS, FitSettings
+from rlwm.models.catalog import BUILT_IN, FitSettings, find_model
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-MODEL = click.Choice(list(MODELS), case_sensitive=False)
+
+
+def _model_names(text: str) -> list[str]:
+    """The models that NAME or FILE.py stands for, either with any suffixes."""
+    try:
+        if not (file := re.fullmatch(r"(.*\.py)(\+.*)?", text, re.IGNORECASE)):
+            return [find_model(text).name]
+        from rlwm.models import check_model, load_models
+
+        names = [find_model(model.name + (file[2] or "")).name for model in load_models(file[1])]
+        for name in names:
+            check_model(name)
+        return names
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
+
+
+def _one_model(text: str) -> str:
+    name, *others = _model_names(text)
+    if others:
+        raise click.BadParameter(f"{text} has several models, and this option takes one.")
+    return name
+
+
+def _all_models(_ctx: object, _option: object, texts: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for text in texts for name in _model_names(text))
+
+
+MODEL = click.types.FuncParamType(_one_model)
+MODEL.name = "name"
+MODEL_HELP = (
+    f"{', '.join(BUILT_IN)}, or your own FILE.py. Add +rt, +test or +PARAMETER_by_condition."
+)
 models_option = click.option(
-    "--model", "models", type=MODEL, multiple=True, help="Repeat for several. [default: all]"
+    "--model",
+    "models",
+    metavar="NAME",
+    multiple=True,
+    callback=_all_models,
+    # So that other options can name a model from a file.
+    is_eager=True,
+    help=f"{MODEL_HELP} Repeat for several. [default: those that suit the data]",
 )
 jobs_option = click.option(
     "--jobs", type=click.IntRange(min=1), help="Cores to use. [default: all]"

@@ -1,0 +1,148 @@
+import numpy as np
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+import rlwm
+from rlwm import InputError, Parameter, own_model, respond, softmax
+from rlwm.models import FitSettings, draw_parameters
+from rlwm_lab.cli import main
+from tests.support.data import DATA, ROOT
+
+EXAMPLE = ROOT / "examples" / "two_rates.py"
+FAULTY = """import numpy as np
+from rlwm import Parameter, own_model, respond
+
+def evenly(n):
+    return np.full(n, 1 / n)
+
+@own_model(fault=Parameter("Which", 0, 5))
+def faulty(trials, parameters):
+    for trial, p in zip(trials, parameters):
+        chances = evenly(trial.n_actions)
+        if p.fault > 4:
+            raise ValueError("too high")
+        if p.fault == 1:
+            chances *= np.log(-p.fault)
+        if p.fault == 2:
+            chances[trial.set_size] = 0
+        if p.fault != 3:
+            respond(trial, chances)
+"""
+
+
+@own_model(
+    plays_test=True,
+    learning_rate=Parameter("Learning rate", typical=(0.01, 0.2)),
+)
+def by_hand(trials, parameters):
+    """The built-in `classic`, written as a lab would."""
+    q = np.empty((0, 0))
+    for t in range(len(trials)):
+        trial, p = trials[t], parameters[t]
+        if trial.starts_block:
+            q = np.full((trial.set_size, trial.n_actions), 1 / trial.n_actions)
+        beta = p.test_beta if trial.is_test else 50.0
+        action, feedback = respond(trial, softmax(q[trial.stimulus], beta))
+        if not trial.is_test:
+            trial.delta = feedback - q[trial.stimulus, action]
+            q[trial.stimulus, action] += p.learning_rate * trial.delta
+
+
+@pytest.mark.parametrize("suffix", ["", "+rt+test", "+learning_rate_by_set_size"])
+def test_a_loop_of_ones_own_fits_as_the_built_in_model_that_it_copies(suffix):
+    own, built_in = f"by_hand{suffix}", f"classic{suffix}"
+    trials = rlwm.simulate(built_in, design="short", n_participants=2, seed=3)
+    ours, theirs = rlwm.fit(trials, built_in), rlwm.fit(trials, own)
+    numbers = ours.select_dtypes("number").columns
+    pd.testing.assert_frame_equal(theirs[numbers], ours[numbers], atol=1e-3, rtol=1e-2)
+    deltas = [
+        rlwm.latents(trials, name, ours.assign(model=name))["delta"] for name in (own, built_in)
+    ]
+    np.testing.assert_allclose(*deltas, atol=1e-9)
+    assert theirs["code"].str.startswith("by_hand sha256:").all()
+
+
+def test_a_loop_of_ones_own_simulates_as_the_built_in_model_does():
+    options = {"design": "mcdougle2021", "n_participants": 20}
+    own, built_in = (
+        rlwm.simulate(model, {"learning_rate": 0.01}, **options) for model in (by_hand, "classic")
+    )
+    for column in ("correct", "feedback"):
+        assert own[column].mean() == pytest.approx(built_in[column].mean(), abs=0.02)
+    assert own["correct"].mean() > 0.45
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    (path := tmp_path_factory.mktemp("own") / "faulty.py").write_text(FAULTY)
+    return rlwm.load_models(path)[0]
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        (1, "faulty.py, line 18: ValueError: a probability is NaN"),
+        (2, "faulty.py, line 16: IndexError"),
+        (3, "it did not call respond on every trial"),
+        (5, "faulty.py, line 12: ValueError: too high. The values were fault=5."),
+    ],
+)
+def test_a_failure_names_the_model_the_line_and_the_values(faulty, two_people, fault, message):
+    with pytest.raises(InputError, match=f"Model faulty failed for participant 1: {message}"):
+        rlwm.negative_log_likelihood(two_people, faulty, {"fault": fault})
+
+
+def test_a_failure_during_a_search_stops_the_fit(faulty, two_people):
+    with pytest.raises(InputError, match=r"too high\. The values were fault=[45]"):
+        rlwm.fit(two_people, faulty)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x = 1", "defines no model"),
+        ("import rlwm\n1 / 0", "mine.py, line 2: ZeroDivisionError"),
+        ("def broken(", "mine.py: SyntaxError"),
+        ("import rlwm\nm = rlwm.MODELS['rlf'].variant('wm')", "A built-in model is named wm"),
+        (FAULTY.replace("(fault=", "(nll="), "cannot hold a parameter named nll"),
+        (FAULTY.replace("p.fault > 4", "p.falt > 4"), "line 11: Unknown attribute 'falt'"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, message):
+    (tmp_path / "mine.py").write_text(text)
+    arguments = ["simulate", "--model", str(tmp_path / "mine.py"), "--out", str(tmp_path)]
+    result = CliRunner().invoke(main, arguments)
+    assert result.exit_code != 0
+    assert message in " ".join(result.output.split())
+
+
+def test_a_variant_in_a_file_is_fitted_by_the_command_and_recorded(tmp_path):
+    file, codes = tmp_path / "mine.py", []
+    for beta in (20, 30):
+        file.write_text(f"import rlwm\nm = rlwm.MODELS['classic'].variant('cooler', beta={beta})")
+        arguments = ["fit", DATA / "simulated" / "trials.csv", "--model", f"{file}+rt"]
+        result = CliRunner().invoke(main, [*map(str, arguments), "--out", str(tmp_path)])
+        assert result.exit_code == 0, result.output
+        fits = pd.read_csv(tmp_path / "parameters.csv")
+        assert fits["model"].tolist() == ["cooler+rt"] * 2
+        codes.append(fits.loc[0, "code"])
+    assert codes[0].startswith("mine.py sha256:")
+    assert codes[0] != codes[1]
+
+
+def test_the_example_recovers_its_parameters():
+    (model,) = rlwm.load_models(EXAMPLE)
+    truth = draw_parameters(model, 8)
+    fits = rlwm.fit(rlwm.simulate(model, truth), model)
+    assert fits["forgetting"].corr(truth["forgetting"]) > 0.8
+
+
+def test_settings_hold_names_and_open_where_the_model_is_not_loaded():
+    settings = FitSettings(models=("rlf", by_hand))
+    assert settings.models == ("rlf", "by_hand")
+    assert settings.own == {"by_hand": by_hand.code}
+    elsewhere = settings.model_dump_json().replace("by_hand", "not_loaded")
+    assert FitSettings.model_validate_json(elsewhere).models == ("rlf", "not_loaded")
+    with pytest.raises(ValueError, match="There is no model"):
+        FitSettings(models=(str(EXAMPLE),))
