@@ -12,8 +12,10 @@ from websockets.sync.client import connect
 from rlwm.design import PRESETS
 from rlwm_lab.domain.alert_settings import AlertSettings, Thresholds
 from rlwm_lab.domain.steps import Learning
+from rlwm_lab.store.schema import now
 from rlwm_lab.tables.alerts import Alert, StudyAlerts
 from rlwm_lab.tables.labbook import Entry
+from rlwm_lab.tables.schedule import Appointment
 from rlwm_lab.tables.sessions import Session
 from tests.support.staff import cookie_header, new_staff
 from tests.support.waiting import eventually
@@ -135,3 +137,9 @@ def open_board(lab, path, staff=None):
     url = f"{lab.url.replace('http', 'ws', 1)}{path}/socket"
     with connect(url, additional_headers=login, max_size=None, max_queue=None) as socket:
         yield Board(socket)
+
+
+def let_pass(lab, session):
+    """The time of its appointment, as none can be booked long ago."""
+    with lab.database.write() as db:
+        db.get_one(Appointment, session.id).starts_at = now() - timedelta(minutes=30)

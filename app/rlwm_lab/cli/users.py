@@ -54,11 +54,14 @@ def add(settings: "Settings", username: str, name: str | None, kind: "Kind") -> 
 @with_settings
 @click.argument("username")
 def reset(settings: "Settings", username: str) -> None:
-    """Print a link that sets a new password. It works once, within a day."""
-    from rlwm_lab.services.accounts import links
+    """Print a link that sets a new password, once and within a day. Remove any second factor."""
+    from rlwm_lab.services.accounts import links, logins, second_factor
 
     with existing_database(settings) as database, database.write() as db:
-        link = links.reset(db, settings, _account(db, username), by=None)
+        link = links.reset(db, settings, account := _account(db, username), by=None)
+        if second_factor.clear(db, account, by=None):
+            logins.end_all(db, account)
+            click.echo("The second factor is removed.", err=True)
     click.echo(link)
 
 

@@ -34,11 +34,6 @@ def detail_of(detail: str) -> str:
     return (STEPS[step].name if step in STEPS else step) + comma + rest
 
 
-def kinds_titled(word: str) -> list[str]:
-    """The kinds with a title of their own that contains this word."""
-    return [kind for kind, title in _TITLES.items() if word.lower() in title.lower()]
-
-
 def group_of(kind: str, author: str | None) -> Group:
     if kind in WORDS:
         return WORDS[kind]

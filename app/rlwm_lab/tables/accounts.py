@@ -1,7 +1,7 @@
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import Text
+from sqlalchemy import Text, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rlwm_lab.store.schema import NEVER_REUSE_IDS, CreatedAt, Id, Table, belongs_to
@@ -28,6 +28,13 @@ class Staff(Table):
     kind: Mapped[Kind] = mapped_column(Text)
     active: Mapped[bool] = mapped_column(default=True)
     created_at: Mapped[CreatedAt]
+    # The second factor.
+    code_secret: Mapped[str | None]
+    code_step: Mapped[int] = mapped_column(default=0, server_default="0")  # of the last code used
+    recovery_digests: Mapped[str] = mapped_column(default="", server_default="")  # those unused
+    code_required: Mapped[bool] = mapped_column(default=False, server_default=false())
+    wrong_codes: Mapped[int] = mapped_column(default=0, server_default="0")  # in a row
+    wrong_code_at: Mapped[datetime | None]
 
     memberships: Mapped[list["Membership"]] = relationship(
         lazy="selectin", cascade="all, delete-orphan", passive_deletes=True
@@ -36,6 +43,10 @@ class Staff(Table):
     @property
     def is_admin(self) -> bool:
         return self.kind == "admin"
+
+    @property
+    def must_set_up_codes(self) -> bool:
+        return self.code_required and not self.code_secret
 
     @property
     def may_create_studies(self) -> bool:
@@ -64,6 +75,7 @@ class Login(Table):
     digest: Mapped[str] = mapped_column(primary_key=True)
     staff_id: Mapped[int] = belongs_to("staff")
     expires_at: Mapped[datetime]
+    awaits_code: Mapped[bool] = mapped_column(default=False, server_default=false())
 
 
 class OneTimeLink(Table):

@@ -3,7 +3,7 @@ from datetime import datetime
 from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from rlwm_lab.store.schema import Table, belongs_to
+from rlwm_lab.store.schema import Id, Table, belongs_to
 from rlwm_lab.tables.accounts import Staff
 
 
@@ -14,6 +14,7 @@ class Appointment(Table):
 
     session_id: Mapped[int] = belongs_to("sessions", primary_key=True)
     starts_at: Mapped[datetime] = mapped_column(index=True)
+    time_zone: Mapped[str] = mapped_column(default="", server_default="")  # where they are then
     experimenter_id: Mapped[int | None] = mapped_column(ForeignKey("staff.id", ondelete="SET NULL"))
     no_show: Mapped[bool] = mapped_column(default=False)
 
@@ -22,3 +23,14 @@ class Appointment(Table):
     @property
     def booking(self) -> tuple[datetime, int | None, bool]:
         return self.starts_at, self.experimenter_id, self.no_show
+
+
+class DroppedAppointment(Table):
+    """Cancelled, or given to someone else. A calendar keeps an event until it is told so."""
+
+    __tablename__ = "dropped_appointments"
+
+    id: Mapped[Id]
+    session_id: Mapped[int] = belongs_to("sessions")
+    starts_at: Mapped[datetime]
+    experimenter_id: Mapped[int | None] = mapped_column(ForeignKey("staff.id", ondelete="SET NULL"))

@@ -42,7 +42,7 @@ def logged_in(connection: HTTPConnection) -> Staff | None:
         return logins.staff_of(db, token)
 
 
-def _current_staff(connection: HTTPConnection) -> Staff:
+def _anyone_logged_in(connection: HTTPConnection) -> Staff:
     if staff := logged_in(connection):
         connection.state.staff = staff
         return staff
@@ -54,7 +54,17 @@ def _current_staff(connection: HTTPConnection) -> Staff:
     raise HTTPException(401, "You are not logged in. Log in in another tab, and try again here.")
 
 
+def _current_staff(connection: HTTPConnection) -> Staff:
+    if not (staff := _anyone_logged_in(connection)).must_set_up_codes:
+        return staff
+    if isinstance(connection, Request) and not wants_json(connection):
+        raise GoTo("/account/second-factor")
+    raise Forbidden("A second factor is required. Set it up in another tab, and try again here.")
+
+
 CurrentStaff = Annotated[Staff, Depends(_current_staff)]
+# Also someone who may do nothing else until they have set up a second factor.
+LoggedInStaff = Annotated[Staff, Depends(_anyone_logged_in)]
 
 
 async def _administrator(staff: CurrentStaff) -> Staff:
@@ -166,4 +176,6 @@ def _is_unchanged(socket: WebSocket, before: Staff) -> bool:
         staff = logged_in(socket)
     except OperationalError:
         return False
-    return staff is not None and (staff.is_admin, staff.roles) == (before.is_admin, before.roles)
+    if staff is None or staff.must_set_up_codes:
+        return False
+    return (staff.is_admin, staff.roles) == (before.is_admin, before.roles)

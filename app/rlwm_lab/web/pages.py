@@ -6,9 +6,11 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 import jinja2
+from babel import negotiate_locale
 from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 
+from rlwm_lab.domain.procedure import LANGUAGES, Language
 from rlwm_lab.web import edits
 
 NOTICE_COOKIE = "rlwm_notice"
@@ -44,6 +46,13 @@ def page(request: Request, template: str, /, status_code: int = 200, **context: 
     if notice:
         response.delete_cookie(NOTICE_COOKIE)
     return response
+
+
+def browser_language(request: Request) -> Language:
+    asked = request.headers.get("accept-language", "").replace("-", "_").split(",")
+    names = [one.partition(";")[0].strip() for one in asked]
+    best = negotiate_locale(names, LANGUAGES, aliases={"pt": "pt_BR", "pt_pt": "pt_BR"}) or ""
+    return next((one for one in LANGUAGES if one.lower() == best.lower()), "en")
 
 
 def wants_json(request: Request) -> bool:

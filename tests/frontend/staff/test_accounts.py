@@ -1,9 +1,11 @@
 import re
 
+import pyotp
 from playwright.sync_api import expect
 
+from rlwm_lab.tables.accounts import Staff
 from tests.support.browser import serious_violations
-from tests.support.staff import PASSWORD, stranger
+from tests.support.staff import PASSWORD, log_in, stranger, with_password
 from tests.support.waiting import eventually, free_port
 
 
@@ -61,3 +63,46 @@ def test_from_the_first_start_to_a_colleagues_login_under_a_sub_path(new_lab, ne
     expect(page.get_by_role("row").nth(1)).to_contain_text("Export")
     assert not serious_violations(page)
     assert not complaints
+
+
+def test_an_app_is_set_up_and_asked_for(sqlite_lab, new_page):
+    page, staff = new_page(), with_password(sqlite_lab, "pi")
+
+    def give_password():
+        page.goto(f"{sqlite_lab.url}/account")
+        page.get_by_label("Username").fill(staff.username)
+        page.get_by_label("Password").fill(PASSWORD)
+        page.get_by_role("button", name="Log in").click()
+
+    give_password()
+    page.get_by_role("link", name="Set up a second factor").click()
+    app = pyotp.TOTP(page.locator("#key").inner_text().replace(" ", ""))
+    assert not serious_violations(page)
+    page.get_by_label("Code that the app shows").fill(app.now())
+    page.get_by_label("Your password").fill(PASSWORD)
+    page.get_by_role("button", name="Turn on").click()
+    expect(page.get_by_role("heading", name="Your recovery codes")).to_be_focused()
+    codes = page.locator("pre").inner_text().split()
+    page.context.clear_cookies()
+    give_password()
+    page.get_by_label("Code").fill(codes[9])
+    page.keyboard.press("Enter")
+    expect(page).to_have_url(f"{sqlite_lab.url}/account")
+
+
+def test_an_invitation_is_made_once_and_an_account_can_accept_it(sqlite_lab, new_page):
+    lab, study, page, colleague = sqlite_lab, sqlite_lab.new_study(), new_page(), new_page()
+    log_in(page, lab, "pi", study)
+    page.goto(f"{lab.url}/studies/{study.id}/settings/team")
+    page.get_by_label("Name", exact=True).fill("Assistant")
+    page.get_by_role("button", name="Make invitation link").click()
+    token = page.locator("pre").inner_text().rpartition("/")[2]
+    page.wait_for_url("**/team")
+    page.reload()
+    expect(page.get_by_role("button", name="Withdraw")).to_have_count(1)
+    staff = log_in(colleague, lab, "experimenter")
+    colleague.goto(f"{lab.url}/welcome/{token}")
+    colleague.get_by_role("button", name="Join with this account").click()
+    expect(colleague).to_have_url(f"{lab.url}/studies/{study.id}")
+    assert lab.rows(Staff, id=staff.id)[0].roles == {study.id: "experimenter"}
+    assert stranger(lab).get(f"/welcome/{token}").status_code == 404

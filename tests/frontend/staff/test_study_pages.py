@@ -86,7 +86,7 @@ def test_steps_texts_and_pictures_are_edited_in_place(page, tmp_path):
 def test_people_are_imported_booked_and_found_on_their_day(sqlite_lab, page):
     page.get_by_role("link", name="Participants", exact=True).click()
     page.get_by_role("button", name="Import a spreadsheet").click()
-    rows = b"name;appointment\n<i>First</i>;03/04/2020 23:00\nSecond;\n"
+    rows = b"name;appointment\n<i>First</i>;03/04/2093 23:00\nSecond;\n"
     page.get_by_label("File", exact=True).set_input_files(
         {"name": "list.csv", "mimeType": "text/csv", "buffer": rows}
     )
@@ -97,14 +97,14 @@ def test_people_are_imported_booked_and_found_on_their_day(sqlite_lab, page):
     assert not serious_violations(page)
 
     page.get_by_role("link", name="P002").click()
-    page.get_by_label("Appointment, on their clock").fill("2020-04-03T18:00")
+    page.get_by_label("Appointment, on their clock").fill("2093-04-03T18:00")
     page.get_by_label("Their time zone").fill("Lisbon")
     press(page, "Book")
     [_, second] = sqlite_lab.rows(Session, study_id=page.study().id)
     expect(page.locator(".letter")).to_contain_text(sqlite_lab.link(second))
     assert not serious_violations(page)
 
-    page.goto(f"{sqlite_lab.url}/today?day=2020-04-03", wait_until="commit")
+    page.goto(f"{sqlite_lab.url}/today?day=2093-04-03", wait_until="commit")
     expect(page.locator("tbody th")).to_have_text(["14:00", "23:00"])
     expect(page.locator("tbody")).to_contain_text("<i>First</i>")
     assert not serious_violations(page)

@@ -9,6 +9,11 @@ from rlwm_lab.store.database import Db
 from rlwm_lab.tables.accounts import AuditEntry, Membership, Staff
 from rlwm_lab.tables.studies import Study
 
+_ACCESS = (
+    *("kind", "active", "password_hash"),
+    *("code_secret", "code_step", "recovery_digests", "code_required"),
+)
+
 
 def record(
     db: Db, by: Staff | None, action: str, detail: str = "", *, study: Study | None = None
@@ -22,7 +27,7 @@ def record(
 
 
 def note_access(db: Db, staff: Staff) -> None:
-    """So that no restore gives back a password, a role or an account that has been ended."""
+    """So that no restore gives back a password, a code, a role or an account that was ended."""
     ledger.note(db, access_line(db, staff))
 
 
@@ -31,7 +36,7 @@ def access_line(db: Db, staff: Staff) -> ledger.Line:
         Membership, (Membership.study_id == Study.id) & (Membership.staff_id == staff.id)
     )
     held = db.execute(roles.where(Study.purpose == "research").order_by(Study.id))
-    account = {name: getattr(staff, name) for name in ("kind", "active", "password_hash")}
+    account = {name: getattr(staff, name) for name in _ACCESS}
     return ledger.line(
         "access", staff, account=account, roles={str(id_): role for id_, role in held}
     )

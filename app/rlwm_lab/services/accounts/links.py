@@ -96,6 +96,18 @@ def set_password(db: Db, token: str, password_hash: str, username: str, name: st
     return staff
 
 
+def join_team(db: Db, token: str, staff: Staff) -> Study:
+    """Accept an invitation with an account that exists. It never lowers a role."""
+    link = use(db, token)
+    if not (link.role and link.study_id):
+        raise InputError("This link is not an invitation to a study's team.")
+    study = db.get_one(Study, link.study_id)
+    if roles.role_in(staff, study) in ("pi", link.role):
+        raise InputError("You are on this team already. The link still works for someone else.")
+    roles.grant(db, accounts.get(db, staff.id), study, link.role, by=db.get(Staff, link.staff_id))
+    return study
+
+
 def _make_account(db: Db, link: OneTimeLink, username: str, name: str) -> Staff:
     """What a first link or an invitation offers."""
     assert link.kind

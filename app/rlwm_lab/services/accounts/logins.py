@@ -15,18 +15,21 @@ from rlwm_lab.tokens import digest
 COOKIE = "rlwm_login"
 
 
-def begin(db: Db, staff: Staff, lifetime: timedelta) -> str:
-    """Log in, and return the cookie's value."""
+def begin(db: Db, staff: Staff, lifetime: timedelta, *, awaits_code: bool = False) -> str:
+    """Log in, and return the cookie's value. One that awaits a code opens nothing."""
     token = secrets.token_urlsafe(32)
     db.execute(delete(Login).where(Login.expires_at < now()))
-    db.add(Login(digest=digest(token), staff_id=staff.id, expires_at=now() + lifetime))
-    audit.record(db, staff, "login")
+    login = Login(digest=digest(token), staff_id=staff.id, expires_at=now() + lifetime)
+    login.awaits_code = awaits_code
+    db.add(login)
+    if not awaits_code:
+        audit.record(db, staff, "login")
     return token
 
 
-def staff_of(db: Db, token: str) -> Staff | None:
+def staff_of(db: Db, token: str, *, awaits_code: bool = False) -> Staff | None:
     valid = (Login.digest == digest(token)) & (Login.expires_at > now()) & Staff.active
-    return db.scalar(select(Staff).join(Login).where(valid))
+    return db.scalar(select(Staff).join(Login).where(valid, Login.awaits_code == awaits_code))
 
 
 def end(db: Db, token: str) -> None:

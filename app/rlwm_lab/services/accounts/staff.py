@@ -8,7 +8,7 @@ from sqlalchemy.exc import IntegrityError
 
 from rlwm.errors import InputError
 from rlwm_lab.errors import NotFound
-from rlwm_lab.services.accounts import audit, logins
+from rlwm_lab.services.accounts import audit, logins, second_factor
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables.accounts import Kind, OneTimeLink, Staff
@@ -43,6 +43,7 @@ def create(db: Db, username: str, name: str, kind: Kind, *, by: Staff | None) ->
             "A username is one word of letters, digits and . @ + - _, such as an email address."
         )
     staff = Staff(username=username, name=checked_name(name), kind=kind)
+    staff.code_required = second_factor.is_required(db)
     db.add(staff)
     try:
         db.flush()

@@ -60,3 +60,11 @@ def save_link(
 
 def link_of(db: Db, study: Study) -> OpenLink | None:
     return db.get(OpenLink, study.id)
+
+
+def platform_of(db: Db, session: Session) -> PlatformName | None:
+    """Where they were recruited, if they were."""
+    identity, link = session.person.identity, db.get(OpenLink, session.study_id)
+    return (
+        link.platform if link and (identity.recruitment_id or identity.recruitment_mark) else None
+    )

@@ -31,9 +31,8 @@ def begin(db: Db, parent: Study, staff: Staff) -> tuple[Study, list[Session]]:
     if parent.purpose != "research":
         raise InputError("Start a rehearsal from the board of the study itself.")
     lock(db, parent)
-    theirs = select(Study).join(Rehearsal).where(Rehearsal.staff_id == staff.id)
-    for earlier in db.scalars(theirs.where(Study.parent_id == parent.id)).all():
-        end(db, earlier)
+    if earlier := own(db, parent, staff):
+        remove_study(db, earlier)
     study = Study(
         name=f"{parent.name} (rehearsal {secrets.token_hex(3)})",
         purpose="rehearsal",
@@ -57,6 +56,19 @@ def end(db: Db, study: Study) -> None:
     if study.purpose != "rehearsal":
         raise InputError("This study is not a rehearsal.")
     remove_study(db, study.id)
+
+
+def under_way(db: Db, study: Study) -> list[tuple[Rehearsal, str]]:
+    """The rehearsals of a study, or of a rehearsal's study, each with the name of who began it."""
+    rows = select(Rehearsal, Staff.name).join(Study, Study.id == Rehearsal.study_id)
+    rows = rows.join(Staff, Staff.id == Rehearsal.staff_id)
+    rows = rows.where(Study.parent_id == (study.parent_id or study.id)).order_by(Study.id)
+    return [(one, name) for one, name in db.execute(rows)]
+
+
+def own(db: Db, study: Study, staff: Staff) -> int | None:
+    """The id of the rehearsal that `begin` would delete."""
+    return next((one.study_id for one, _ in under_way(db, study) if one.staff_id == staff.id), None)
 
 
 def colleague_of(db: Db, study: Study) -> Session | None:

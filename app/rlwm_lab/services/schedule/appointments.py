@@ -1,8 +1,10 @@
 """Adding participants with their appointments, and what happens to an appointment."""
 
 from collections.abc import Sequence
+from datetime import timedelta
+from zoneinfo import ZoneInfo
 
-from sqlalchemy import select
+from sqlalchemy import delete, func, select
 
 from rlwm.errors import InputError
 from rlwm_lab.services.accounts.roles import role_in
@@ -14,9 +16,13 @@ from rlwm_lab.services.studies.invitations import require_not_begun
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.accounts import Membership, Staff
-from rlwm_lab.tables.schedule import Appointment
+from rlwm_lab.tables.schedule import Appointment, DroppedAppointment
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Identity, Person, Study, lock
+from rlwm_lab.tokens import new_token
+
+# Someone who missed this morning's session may still be entered, and marked as a no-show.
+LATEST_BOOKING = timedelta(days=1)
 
 
 def team_of(db: Db, study: Study) -> Sequence[Staff]:
@@ -62,8 +68,22 @@ def schedule(db: Db, session: Session, booking: Booking, *, by: str) -> None:
 
 
 def cancel(db: Db, session: Session, *, by: str) -> None:
-    db.delete(_appointment(db, session))
+    db.delete(appointment := _appointment(db, session))
+    _note_dropped(db, appointment)
     book.record(db, session, "appointment_cancelled", by=by)
+
+
+def remove_visit(db: Db, session: Session, *, by: str) -> None:
+    """Take back a repeat visit that was added by mistake."""
+    lock(db, session.study)
+    require_not_begun(session)
+    last = db.scalar(select(func.max(Session.visit)).filter_by(person_id=session.person_id))
+    if session.visit == 1 or session.visit != last:
+        raise InputError("Only the last repeat visit can be removed.")
+    invitations.replace_link(db, session, new_token(), by=by)  # so that no restore revives it
+    db.flush()
+    book.record_for_study(db, session.study_id, "visit_removed", by=by)
+    db.execute(delete(Session).filter_by(id=session.id))
 
 
 def mark_no_show(db: Db, session: Session, *, by: str) -> None:
@@ -84,7 +104,14 @@ def _appointment(db: Db, session: Session) -> Appointment:
 
 
 def _book(db: Db, session: Session, appointment: Appointment, booking: Booking, by: str) -> None:
+    appointment.time_zone = booking.time_zone
     if appointment.starts_at != booking.starts_at:
+        if booking.starts_at < now() - LATEST_BOOKING:
+            when = booking.starts_at.astimezone(ZoneInfo(booking.time_zone))
+            who = session.person.identity.name or session.participant
+            raise InputError(
+                f"The appointment of {who}, {when:%d %b %Y %H:%M}, is in the past. Check its date."
+            )
         kind = "appointment_moved" if appointment in db else "appointment_set"
         book.record(db, session, kind, f"{booking.starts_at:%Y-%m-%d %H:%M} UTC", by=by)
         appointment.starts_at, appointment.no_show = booking.starts_at, False
@@ -97,7 +124,16 @@ def _assign(
 ) -> None:
     staff_id = staff.id if staff else None
     if appointment in db and appointment.experimenter_id != staff_id:
+        _note_dropped(db, appointment)
         book.record(
             db, session, "experimenter_changed", text=staff.name if staff else "Not decided", by=by
         )
     appointment.experimenter_id = staff_id
+
+
+def _note_dropped(db: Db, was: Appointment) -> None:
+    db.add(
+        DroppedAppointment(
+            session_id=was.session_id, starts_at=was.starts_at, experimenter_id=was.experimenter_id
+        )
+    )

@@ -26,12 +26,15 @@ class Stage:
 
 
 def by_status(db: Db, study_ids: list[int]) -> dict[int, Counter[str]]:
+    """They add up to the first of `stages`."""
     counts: dict[int, Counter[str]] = {id_: Counter() for id_ in study_ids}
     rows = select(Session.study_id, Session.status, func.count()).where(
-        Session.study_id.in_(study_ids)
+        Session.study_id.in_(study_ids), ~ASKED_ERASURE
     )
     for study_id, status, n in db.execute(rows.group_by(Session.study_id, Session.status)):
         counts[study_id][status] = n
+    for study_id, count in counts.items():
+        count["erased"] = erased_count(db, study_id)
     return counts
 
 

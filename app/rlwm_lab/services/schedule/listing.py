@@ -15,7 +15,7 @@ from rlwm_lab.services.studies.visits import windows
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.accounts import Staff
-from rlwm_lab.tables.schedule import Appointment
+from rlwm_lab.tables.schedule import Appointment, DroppedAppointment
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Identity, Person, Study
 
@@ -35,6 +35,7 @@ STATES = {
     "withdrawn": ("Withdrew", "warn"),
     "declined": ("Declined", "warn"),
 }
+CANCELLED = "cancelled"
 IS_UPLOADED = Session.learned_at.is_not(None) & Session.started_at.is_(None)
 _STATE = case(
     (IS_UPLOADED, "uploaded"),
@@ -57,9 +58,13 @@ class Visit:
         return self.session.person.identity
 
     @property
+    def time_zone(self) -> str:
+        return (self.appointment and self.appointment.time_zone) or self.identity.time_zone
+
+    @property
     def their_time(self) -> datetime | None:
         """The appointment on the participant's own clock."""
-        zone = ZoneInfo(self.identity.time_zone or "UTC")
+        zone = ZoneInfo(self.time_zone or "UTC")
         return self.appointment.starts_at.astimezone(zone) if self.appointment else None
 
     @property
@@ -107,6 +112,27 @@ def not_begun(db: Db, study: Study) -> list[Visit]:
 
 def booked(db: Db, study: Study) -> list[Visit]:
     return _visits(db, Session.study_id == study.id, Appointment.no_show.is_(False))
+
+
+def dropped(db: Db, whose: Study | Staff | Session) -> list[Visit]:
+    """With the appointment that this calendar once had, and has no longer."""
+    still = select(Appointment.session_id)
+    if isinstance(whose, Staff):
+        still = still.filter_by(experimenter_id=whose.id)
+        theirs = [*_whose(whose, mine=False), DroppedAppointment.experimenter_id == whose.id]
+    else:
+        theirs = [(Session.study_id if isinstance(whose, Study) else Session.id) == whose.id]
+    rows = (
+        select(Session.id, DroppedAppointment.starts_at)
+        .join(DroppedAppointment)
+        .where(*theirs, Session.id.not_in(still))
+        .order_by(DroppedAppointment.id)
+    )
+    last = dict(db.execute(rows).all())
+    return [
+        Visit(one.session, Appointment(starts_at=last[one.session.id]), CANCELLED)
+        for one in with_ids(db, last.keys())
+    ]
 
 
 def due(

@@ -10,7 +10,8 @@ from babel.dates import format_date, format_time, get_timezone_location
 from icalendar import Calendar, Event
 
 from rlwm_lab.domain import summary
-from rlwm_lab.services.schedule.listing import Visit
+from rlwm_lab.services.schedule.listing import CANCELLED, Visit
+from rlwm_lab.services.schedule.zones import country_of
 from rlwm_lab.services.studies import invitations
 from rlwm_lab.services.studies.wording import say
 from rlwm_lab.settings import Settings
@@ -25,6 +26,7 @@ class Invitation:
     link: str
     email: str
     phone: str
+    country: str | None
 
     @property
     def email_url(self) -> str:
@@ -33,10 +35,17 @@ class Invitation:
 
     @property
     def whatsapp_number(self) -> str:
-        """WhatsApp needs the country code, and would take a local number for a foreign one."""
-        number = re.sub(r"[^+0-9]", "", self.phone.replace("(0)", ""))
-        found = re.fullmatch(r"(?:\+|00)([0-9]+)", number)
-        return found[1] if found else ""
+        """With its country's code, which a local number takes from their time zone."""
+        import phonenumbers  # for its tables, which few pages need
+
+        typed = re.sub(r"^\W*00", "+", self.phone)
+        try:
+            number = phonenumbers.parse(typed, self.country)
+        except phonenumbers.NumberParseException:
+            return ""
+        if "+" not in typed and not phonenumbers.is_valid_number(number):
+            return ""
+        return phonenumbers.format_number(number, phonenumbers.PhoneNumberFormat.E164)[1:]
 
     @property
     def whatsapp_url(self) -> str:
@@ -69,7 +78,9 @@ def invitation(settings: Settings, visit: Visit) -> Invitation:
     # Close the gaps that a missing name or appointment leaves.
     text = re.sub(r"\n{3,}", "\n\n", re.sub(r"(?m) ([,:!])$", r"\1", text))
     subject = say(study.procedure, language, "invitation_subject")
-    return Invitation(subject, text, link, identity.email, identity.phone)
+    return Invitation(
+        subject, text, link, identity.email, identity.phone, country_of(visit.time_zone)
+    )
 
 
 def participant_calendar(settings: Settings, visit: Visit) -> bytes:
@@ -93,14 +104,15 @@ def _event(visit: Visit, reader: str, title: str, description: str, url: str) ->
     session, study = visit.session, visit.session.study
     assert visit.appointment
     length = timedelta(minutes=summary.minutes(study.design, study.procedure))
-    event = Event()
+    event, is_off = Event(), visit.state == CANCELLED
     # With the same UID and a higher sequence, a later file moves the event instead of doubling it.
     event.add("uid", digest(f"{reader} {session.id} {session.created_at.isoformat()}"))
-    event.add("sequence", max(0, int((now() - session.created_at).total_seconds())))
+    event.add("sequence", 2 * max(0, int((now() - session.created_at).total_seconds())) + is_off)
+    event.add("status", "CANCELLED" if is_off else "CONFIRMED")
     event.add("dtstamp", now())
     event.add("dtstart", visit.appointment.starts_at)
     event.add("dtend", visit.appointment.starts_at + length)
-    event.add("summary", title)
+    event.add("summary", f"Cancelled: {title}" if is_off and reader == "staff" else title)
     event.add("description", description)
     event.add("url", url)
     return event

@@ -8,7 +8,7 @@ from rlwm_lab.services.board import replay
 from rlwm_lab.services.board.outcomes import fits_page
 from rlwm_lab.services.board.rows import Fields
 from rlwm_lab.services.board.table import BoardTable
-from rlwm_lab.services.rehearsal.rules import colleague_of
+from rlwm_lab.services.rehearsal import rules as rehearsals
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
 from rlwm_lab.services.studies import invitations
 from rlwm_lab.services.studies.wording import CONSENT, say
@@ -43,12 +43,14 @@ async def feed_of_all_studies(staff: CurrentStaff, socket: WebSocket, lab: TheLa
 
 @router.get("/studies/{study_id}/board")
 def board(study: SupervisedStudy, request: Request, lab: TheLab, db: Transaction) -> Response:
-    colleague = colleague_of(db, study)
+    colleague = rehearsals.colleague_of(db, study)
     return page(
         request,
         "board/study.html",
         study=study,
         owned=[study] if request.state.role == "pi" else [],
+        rehearsals=rehearsals.under_way(db, study),
+        own_rehearsal=rehearsals.own(db, study, request.state.staff),
         colleague_link=colleague and invitations.link(lab.settings, colleague),
     )
 

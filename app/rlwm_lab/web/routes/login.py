@@ -4,33 +4,27 @@ Routes that hash a password are async: they wait for their turn without holding 
 """
 
 import asyncio
-import re
-from datetime import timedelta
-from typing import Annotated
 
-from fastapi import APIRouter, Form, HTTPException, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from rlwm_lab.errors import NotFound
-from rlwm_lab.services.accounts import audit, links, logins, passwords
+from rlwm_lab.services.accounts import links, logins, passwords
 from rlwm_lab.services.accounts import staff as accounts
 from rlwm_lab.services.studies import rules as studies
-from rlwm_lab.store.database import Db
-from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.web.access import CurrentStaff, logged_in
-from rlwm_lab.web.dependencies import Lab, TheLab, Transaction
-from rlwm_lab.web.pages import page, redirect, set_cookie
+from rlwm_lab.web.admission import Line, admit, checked, let_in, own_path
+from rlwm_lab.web.dependencies import TheLab, Transaction
+from rlwm_lab.web.pages import page, redirect
+from rlwm_lab.web.routes import second_factor
 
 router = APIRouter()
-
-Line = Annotated[str, Form(max_length=1000, pattern=r"^[^\x00]*$")]
-BROWSER_COOKIE = "rlwm_browser"
-_tries = passwords.Tries()
+router.include_router(second_factor.router)
 
 
 @router.get("/login")
 def login_page(request: Request, lab: TheLab, then: str = "/") -> Response:
     if logged_in(request):
-        return redirect(request, _own_path(then))
+        return redirect(request, own_path(then))
     with lab.database.read() as db:
         is_new = not accounts.has_administrator(db)
     return page(request, "accounts/login.html", then=then, is_new=is_new)
@@ -40,14 +34,14 @@ def login_page(request: Request, lab: TheLab, then: str = "/") -> Response:
 async def log_in(
     request: Request, lab: TheLab, username: Line, password: Line, then: Line = "/"
 ) -> Response:
-    staff = await _checked(request, lab, username, password)
+    staff = await checked(request, lab, username, password)
 
-    def admit() -> Response:
+    def finish() -> Response:
         with lab.database.write() as db:
             accounts.require_same_password(db, staff)
-            return _admit(request, lab, db, staff, redirect(request, _own_path(then)))
+            return let_in(request, lab, db, staff, then)
 
-    return await asyncio.to_thread(admit)
+    return await asyncio.to_thread(finish)
 
 
 @router.post("/logout")
@@ -67,17 +61,18 @@ def welcome_page(token: str, request: Request, lab: TheLab, then: str = "/") -> 
                 request,
                 "accounts/welcome.html",
                 link=link,
+                token=token,
+                visitor=logged_in(request),
                 account=accounts.get(db, link.staff_id) if link.purpose == "reset" else None,
                 study=studies.get(db, link.study_id) if link.study_id else None,
                 shortest=passwords.MIN_PASSWORD_LENGTH,
             )
-    onwards = redirect(request, _own_path(then))
     if link:
         with lab.database.write() as db:
             staff = accounts.get(db, links.use(db, token).staff_id)
-            return _admit(request, lab, db, staff, onwards)
+            return let_in(request, lab, db, staff, then)
     if logged_in(request):
-        return onwards
+        return redirect(request, own_path(then))
     raise NotFound(links.USED_UP)
 
 
@@ -93,11 +88,17 @@ async def accept(
         with lab.database.write() as db:
             staff = links.set_password(db, token, password_hash, username, name)
             notice = f"Welcome, {staff.name}. From now on, log in as {staff.username}."
-            return _admit(request, lab, db, staff, redirect(request, "/", notice))
+            return let_in(request, lab, db, staff, "/", notice)
 
     if not await asyncio.to_thread(is_good):
         raise NotFound(links.USED_UP)
     return await asyncio.to_thread(finish, await passwords.hash_new(password))
+
+
+@router.post("/welcome/{token}/join")
+def join_team(token: str, request: Request, staff: CurrentStaff, db: Transaction) -> Response:
+    study = links.join_team(db, token, staff)
+    return redirect(request, f"/studies/{study.id}", "You are on this study's team.")
 
 
 @router.get("/account")
@@ -121,52 +122,7 @@ async def change_password(
             account = accounts.get(db, staff.id)
             accounts.set_password(db, account, password_hash)
             notice = "Your password is changed, and your other browsers are logged out."
-            return _admit(request, lab, db, account, redirect(request, "/account", notice))
+            return admit(request, lab, db, account, redirect(request, "/account", notice))
 
-    await _checked(request, lab, staff.username, current, "That is not your current password.")
+    await checked(request, lab, staff.username, current, "That is not your current password.")
     return await asyncio.to_thread(change, await passwords.hash_new(password))
-
-
-async def _checked(
-    request: Request,
-    lab: Lab,
-    username: str,
-    password: str,
-    refusal: str = "The username or the password is wrong.",
-) -> Staff:
-    """The account, if this is its password and there have not been too many guesses."""
-
-    def find() -> Staff | None:
-        with lab.database.read() as db:
-            return accounts.find(db, username)
-
-    def note_failure() -> None:
-        with lab.database.write() as db:
-            audit.record(db, staff, "login failed")
-
-    username = accounts.plain_username(username)
-    staff = await asyncio.to_thread(find)
-    known = passwords.knows(staff, request.cookies.get(BROWSER_COOKIE, ""))
-    place = "known browser" if known else request.client.host if request.client else ""
-    if not _tries.take(username, place, known=known):
-        raise HTTPException(429, "There were too many tries for this account. Try again later.")
-    if await passwords.matches(staff, password) and staff:
-        _tries.forgive(username, place)
-        return staff
-    if staff:  # an unknown username may be a password in the wrong field
-        await asyncio.to_thread(note_failure)
-    raise HTTPException(401, refusal)
-
-
-def _admit(request: Request, lab: Lab, db: Db, staff: Staff, response: Response) -> Response:
-    lifetime = timedelta(hours=lab.settings.login_hours)
-    set_cookie(request, response, logins.COOKIE, logins.begin(db, staff, lifetime), lifetime)
-    set_cookie(
-        request, response, BROWSER_COOKIE, passwords.browser_mark(staff), timedelta(days=365)
-    )
-    return response
-
-
-def _own_path(then: str) -> str:
-    """Browsers read `//host` and `/\\host` as another site, and skip tabs and line ends."""
-    return then if re.fullmatch(r"/(?![/\\])[^\x00-\x1f]*", then) else "/"

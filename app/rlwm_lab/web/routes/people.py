@@ -128,7 +128,8 @@ def unused_links(study: DetachedSupervisedStudy, staff: CurrentStaff, lab: TheLa
     rows = [
         (
             visit.session.participant,
-            *(getattr(visit.identity, field) for field in ("name", "email", "phone", "time_zone")),
+            *(getattr(visit.identity, field) for field in ("name", "email", "phone")),
+            visit.time_zone,
             f"{visit.their_time:%Y-%m-%d %H:%M}" if visit.their_time else "",
             invitations.link(lab.settings, visit.session),
         )
@@ -143,4 +144,5 @@ def unused_links(study: DetachedSupervisedStudy, staff: CurrentStaff, lab: TheLa
 
 @router.get("/calendar.ics")
 def study_calendar(study: SupervisedStudy, lab: TheLab, db: Transaction) -> Response:
-    return calendar_file(messages.staff_calendar(lab.settings, listing.booked(db, study)))
+    visits = listing.booked(db, study) + listing.dropped(db, study)
+    return calendar_file(messages.staff_calendar(lab.settings, visits))

@@ -48,6 +48,7 @@ def person_page(
         study=study,
         person=person,
         contact=_contact(person),
+        cancelled=[one.session.id for one in visits if listing.dropped(db, one.session)],
         visits=[(visit, messages.invitation(lab.settings, visit)) for visit in reversed(visits)],
         sample_consent_in=wording.languages_with_sample_consent(db, study),
         states=listing.STATES,
@@ -76,6 +77,15 @@ def add_visit(
     require_unchanged(form, len(listing.of_person(db, person)))
     session = invitations.add_visit(db, study, person)
     return _back(request, session.person, f"Visit {session.visit} has a link of its own.")
+
+
+@router.post("/sessions/{session_id}/remove")
+def remove_visit(
+    session: SupervisedSession, staff: CurrentStaff, request: Request, db: Transaction
+) -> Response:
+    back = _back(request, session.person, f"Visit {session.visit} and its link are removed.")
+    appointments.remove_visit(db, session, by=staff.name)
+    return back
 
 
 @router.post(f"{PERSON}/erase")
@@ -129,7 +139,9 @@ def no_show(
 
 @router.get("/sessions/{session_id}/appointment.ics")
 def appointment_file(session: SupervisedSession, lab: TheLab, db: Transaction) -> Response:
-    for visit in listing.by_time(listing.with_ids(db, [session.id])):
+    for visit in listing.by_time(listing.with_ids(db, [session.id])) or listing.dropped(
+        db, session
+    ):
         return calendar_file(messages.participant_calendar(lab.settings, visit))
     raise NotFound(f"{session.participant} has no appointment.")
 

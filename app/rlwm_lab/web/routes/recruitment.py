@@ -11,7 +11,7 @@ from limits.strategies import FixedWindowRateLimiter
 
 from rlwm_lab.domain import summary
 from rlwm_lab.domain.platforms import PLATFORMS, PlatformName
-from rlwm_lab.errors import NotFound
+from rlwm_lab.domain.texts import default_texts
 from rlwm_lab.services.recruitment import bonuses, completion, joining
 from rlwm_lab.services.studies import wording
 from rlwm_lab.tables.recruitment import OpenLink
@@ -19,7 +19,7 @@ from rlwm_lab.web.access import CurrentStaff, OwnedStudy
 from rlwm_lab.web.dependencies import PostedForm, Transaction
 from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.forms import fields
-from rlwm_lab.web.pages import page, redirect, set_cookie
+from rlwm_lab.web.pages import browser_language, page, redirect, set_cookie
 
 router = APIRouter()
 
@@ -39,7 +39,9 @@ def join(token: str, request: Request, db: Transaction) -> Response:
     pressed = request.method == "POST"
     link = joining.find_link(db, token, lock=pressed)
     if link is None:
-        raise NotFound("This link leads to no study. Check that it was copied whole.")
+        texts = default_texts(language := browser_language(request))
+        said = {"title": texts["gone_title"], "message": texts["gone"], "button": None}
+        return page(request, "recruitment/join.html", 404, language=language, **said)
     ids = PLATFORMS[link.platform].read_ids(request.query_params)
     if not ids[0]:
         return _door(request, link, "join_no_id", 400)
@@ -52,6 +54,9 @@ def join(token: str, request: Request, db: Transaction) -> Response:
         MAX_GUESSES, *who
     ):
         return _door(request, link, "join_busy", 429)
+    # Before it takes a place. The page's script also turns tablets away, which hide what they are.
+    if not refusal and not arrival.session and "Mobi" in request.headers.get("user-agent", ""):
+        return _door(request, link, "phone", 403)
     if refusal or not pressed:
         visit = arrival.session.visit if arrival.session and arrival.is_proven_by(held) else 1
         return _door(request, link, refusal or "join_intro", 403 if refusal else 200, visit)
@@ -67,13 +72,16 @@ def _door(request: Request, link: OpenLink, key: str, status_code: int, visit: i
     words = partial(wording.say, procedure, procedure.language)
     minutes = summary.minutes(link.study.design, procedure)
     message = words(key, minutes=minutes, platform=PLATFORMS[link.platform].title)
+    if key in ("join_full", "join_closed"):
+        message += "\n\n" + words(f"leave_{link.platform}")
     is_open = status_code == 200
     return page(
         request,
         "recruitment/join.html",
         status_code,
         language=procedure.language,
-        title=words("start_title"),
+        title=words("phone_title" if key == "phone" else "start_title"),
+        phone=(words("phone_title"), words("phone")),
         message=f"{words('start')}\n\n{message}" if is_open else message,
         button=words("join_start") if is_open else None,
     )

@@ -10,7 +10,8 @@ from rlwm_lab.services.rehearsal import rules
 from rlwm_lab.services.rehearsal.scenarios import SCENARIOS
 from rlwm_lab.services.studies import rules as studies
 from rlwm_lab.web.access import CurrentStaff, DetachedSupervisedStudy, SupervisedStudy
-from rlwm_lab.web.dependencies import TheLab, Transaction
+from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.pages import redirect
 
 # Bots that nobody releases would otherwise wait for ever.
@@ -23,10 +24,15 @@ router = APIRouter()
 
 @router.post("/studies/{study_id}/rehearsal")
 async def rehearse(
-    parent: DetachedSupervisedStudy, staff: CurrentStaff, request: Request, lab: TheLab
+    parent: DetachedSupervisedStudy,
+    staff: CurrentStaff,
+    form: PostedForm,
+    request: Request,
+    lab: TheLab,
 ) -> Response:
     def set_up() -> tuple[int, list[str]]:
         with lab.database.write() as db:
+            require_unchanged(form, rules.own(db, parent, staff))
             study, sessions = rules.begin(db, studies.get(db, parent.id), staff)
             return study.id, [session.token for session in sessions]
 

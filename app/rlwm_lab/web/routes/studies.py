@@ -8,6 +8,7 @@ from rlwm_lab.domain import summary
 from rlwm_lab.domain.procedure import LANGUAGES, Procedure
 from rlwm_lab.services.accounts import roles
 from rlwm_lab.services.erasure.rules import delete_study
+from rlwm_lab.services.jobs import updates
 from rlwm_lab.services.schedule import counts
 from rlwm_lab.services.studies import rules, wording
 from rlwm_lab.web.access import CurrentStaff, OwnedStudy, StudyCreator, SupervisedStudy
@@ -78,6 +79,7 @@ def try_it(study: SupervisedStudy, form: PostedForm, request: Request, db: Trans
 def rename(study: OwnedStudy, form: PostedForm, request: Request, db: Transaction) -> Response:
     require_unchanged(form, study.name)
     rules.rename(db, study, fields.text(form, "name"))
+    updates.drop_group_results(db, study.id)  # the report has the name in it
     return redirect(request, f"/studies/{study.id}", "Renamed.")
 
 

@@ -6,20 +6,19 @@ from importlib.resources import files
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from babel import negotiate_locale
 from babel.dates import format_datetime
 from fastapi import APIRouter, Request, Response
 
-from rlwm_lab.domain.procedure import LANGUAGES, Language
 from rlwm_lab.domain.texts import default_texts
 from rlwm_lab.services.intake import links
 from rlwm_lab.services.intake.state import bonus_in_words
+from rlwm_lab.services.recruitment.completion import platform_of
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
 from rlwm_lab.services.studies.visits import not_due
 from rlwm_lab.services.studies.wording import say
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.web.dependencies import Transaction
-from rlwm_lab.web.pages import page, redirect
+from rlwm_lab.web.pages import browser_language, page, redirect
 
 router = APIRouter()
 
@@ -47,7 +46,7 @@ def participant_page(token: str, request: Request, db: Transaction) -> Response:
         return redirect(request, f"/p/{whole}")
     if session and (window := not_due(db, session)):
         return _too_early(request, session, window.opens_at if not guest else None)
-    language, wording = _browser_language(request), {}
+    language, wording = browser_language(request), {}
     if session:
         procedure = (
             snapshot_of(db, session).procedure if session.started_at else session.study.procedure
@@ -62,6 +61,7 @@ def participant_page(token: str, request: Request, db: Transaction) -> Response:
         "language": language,
         "defaults": default_texts(language),
         "wording": wording,
+        "platform": session and platform_of(db, session),
         "completion_code": details and details.completion_code,
         "redirect_url": details and details.redirect_url,
         "bonus": session and bonus_in_words(db, session),
@@ -99,13 +99,6 @@ def _too_early(request: Request, session: Session, opens_at: datetime | None) ->
         message=message,
         button=None,
     )
-
-
-def _browser_language(request: Request) -> Language:
-    asked = request.headers.get("accept-language", "").replace("-", "_").split(",")
-    names = [one.partition(";")[0].strip() for one in asked]
-    best = negotiate_locale(names, LANGUAGES, aliases={"pt": "pt_BR", "pt_pt": "pt_BR"}) or ""
-    return next((one for one in LANGUAGES if one.lower() == best.lower()), "en")
 
 
 @cache

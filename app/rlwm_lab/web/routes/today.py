@@ -52,5 +52,5 @@ def today_page(
 
 @router.get("/today/calendar.ics")
 def my_calendar(staff: CurrentStaff, lab: TheLab, db: Transaction) -> Response:
-    mine = listing.due(db, staff, now() - DAY, mine=True)
+    mine = listing.due(db, staff, now() - DAY, mine=True) + listing.dropped(db, staff)
     return calendar_file(messages.staff_calendar(lab.settings, mine))

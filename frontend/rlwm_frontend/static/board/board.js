@@ -6,7 +6,7 @@ import { byId, show } from "./dom.js";
 import { Feed, showLineDown } from "./feed.js";
 import { List } from "./list.js";
 import { LiveRow, ResultRow } from "./rows.js";
-import { openAlerts } from "./words.js";
+import { fold, openAlerts, searchable } from "./words.js";
 
 /** @import { Message, Row } from "./types.js" */
 
@@ -114,12 +114,9 @@ function draw() {
 }
 
 function arrange() {
-  const sought = byId("find").value.trim().toLowerCase();
-  const found = [...rows.values()].filter((row) =>
-    [row.participant, row.name, row.stated_name, row.study]
-      .join("\n")
-      .toLowerCase()
-      .includes(sought),
+  const sought = fold(byId("find").value).trim();
+  const found = [...rows.values()].filter(
+    (row) => !sought || sought.split(/\s+/).every((word) => searchable(row).includes(word)),
   );
   const ranked = found.filter(isLive).map((row) => ({ row, urgency: urgency(row) }));
   ranked.sort((a, b) => a.urgency - b.urgency || a.row.id - b.row.id);

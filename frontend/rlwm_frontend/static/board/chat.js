@@ -14,19 +14,15 @@ export class Chat {
   /** What is said under each of our messages, by its id. @type {Map<number, HTMLElement>} */
   #deliveries = new Map();
   /** @param {Record<string, any>} parts */
-  constructor({ chat, say, stock, "last-note": lastNote }) {
+  constructor({ chat, say, "last-note": lastNote }) {
     this.#log = chat;
     this.#lastNote = lastNote;
     /** @type {HTMLInputElement} */
     this.field = say.elements.text;
-    // It is put in the field and not sent, because arrow keys choose each option on their way.
-    stock.addEventListener("change", () => {
-      this.field.value = stock.value;
-    });
   }
 
   /**
-   * @param {Row} row
+   * @param {Row | null} row none before they begin
    * @param {Entry[]} entries
    * @param {boolean} afresh
    */
@@ -40,7 +36,7 @@ export class Chat {
         el("p", { className: author ? "ours" : "" }, who, text, this.#deliveries.get(id)),
       );
     }
-    for (const [id, element] of this.#deliveries) show(element, delivery(row, id));
+    for (const [id, element] of this.#deliveries) show(element, row ? delivery(row, id) : "");
     if (lines.length) this.#log.scrollTop = this.#log.scrollHeight;
     const note = entries.findLast((entry) => entry.group === "note");
     if (note && this.#lastNote) show(this.#lastNote, `Last note, by ${note.author}: ${note.text}`);

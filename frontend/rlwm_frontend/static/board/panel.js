@@ -1,17 +1,19 @@
 // One session's mirror, alerts, controls and chat: the board's drawer, and half the session view.
 
 import { Chat } from "./chat.js";
+import { compose } from "./composer.js";
 import { fromTemplate, partsOf, show } from "./dom.js";
 import { Feed } from "./feed.js";
 import { Mirror } from "./mirror.js";
 import { offer } from "./steady.js";
 import * as words from "./words.js";
 
-/** @import { Message, Row } from "./types.js" */
+/** @import { Entry, Message, Row } from "./types.js" */
 /**
  * @typedef {object} Listeners
  * @property {() => void} onGone the participant has been erased
  * @property {(isDown: boolean) => void} [onDown]
+ * @property {(entries: Entry[], isFirst: boolean) => void} [onEntries] also before they begin
  * @property {(row: Row, message: Message, isFirst: boolean) => void} [onNews]
  */
 
@@ -42,6 +44,7 @@ export class Panel {
     this.messageField = this.#chat.field;
     this.mirror = new Mirror(this.#parts.mirror, session);
     wireDialogs(root);
+    for (const form of root.querySelectorAll("form")) if (form.matches(".say")) compose(form);
     const onDown = listeners.onDown ?? (() => {});
     this.#feed = new Feed(`/sessions/${session}/socket`, this.#receive.bind(this), onDown);
   }
@@ -59,7 +62,8 @@ export class Panel {
     if (message.gone?.length || (isFirst && this.#row && !message.rows)) {
       return this.#listeners.onGone();
     }
-    if (!this.#row && !message.rows) return;
+    this.#listeners.onEntries?.(message.entries ?? [], isFirst);
+    if (!this.#row && !message.rows) return this.#chat.add(null, message.entries ?? [], isFirst);
     const row = /** @type {Row} */ ({ ...this.#row, ...message.rows?.[0] });
     if (isFirst || (row.online && !this.#row?.online)) this.#askedAt = -Infinity;
     this.#row = row;
@@ -116,7 +120,7 @@ export class Panel {
       if (this.#alerts.get(alert.kind)?.element.hidden) this.#forgetAlert(alert.kind);
       const { element, parts } = this.#alerts.get(alert.kind) ?? this.#addAlert(alert.kind);
       element.className = alert.needs_person ? alert.tone : "seen";
-      show(parts.title, words.alertTitle(alert), `mark ${element.className}`);
+      show(parts.title, words.alertTitle(alert, row), `mark ${element.className}`);
       show(parts.about, words.aboutAlert(alert));
       show(parts.advice, alert.advice ?? "");
       offer(parts.acknowledge, alert.needs_person, this.#root);

@@ -18,7 +18,9 @@ const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
  */
 function nextAction(row) {
   const kind = row.alerts.find((alert) => alert.needs_person)?.kind;
-  if (kind === "help_asked" || kind === "chat") return { label: "Reply" };
+  if (kind === "help_asked" || kind === "chat") {
+    return { label: row.state === "ended" ? "Open" : "Reply" };
+  }
   if (kind === "withdrawal_asked" || row.alerts.some((alert) => alert.kind === "erasure_asked"))
     return { label: "Open" };
   if (kind && kind !== "waiting_for_release") {
@@ -75,8 +77,11 @@ export class LiveRow extends RowView {
     const { alert, others, about, pick } = this.parts;
     const [first, ...rest] = words.openAlerts(row);
     const tone = first?.needs_person ? first.tone : "seen";
-    const past = words.pastAlerts(row).map(words.alertTitle).join(", ");
-    show(alert, first ? words.alertTitle(first) : "", first ? `badge mark ${tone}` : "");
+    const past = words
+      .pastAlerts(row)
+      .map((one) => words.alertTitle(one, row))
+      .join(", ");
+    show(alert, first ? words.alertTitle(first, row) : "", first ? `badge mark ${tone}` : "");
     show(others, rest.length ? `+${rest.length}` : "");
     show(about, first ? words.aboutAlert(first) : past && `Earlier: ${past}`);
     const hint = [first, ...rest].map((one) => (one ? `${one.title}. ${one.advice}` : ""));

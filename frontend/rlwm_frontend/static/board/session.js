@@ -24,6 +24,10 @@ const panel = new Panel(root, {
   onGone: () => location.assign(root.dataset.board),
   onDown: showLineDown,
   onNews,
+  onEntries(entries, isFirst) {
+    if (isFirst) byId("timeline").replaceChildren();
+    for (const entry of entries) addToTimeline(entry);
+  },
 });
 
 /**
@@ -33,13 +37,9 @@ const panel = new Panel(root, {
  */
 function onNews(row, message, isFirst) {
   const changed = message.rows?.[0] ?? {};
-  if (isFirst) {
-    trials = [];
-    byId("timeline").replaceChildren();
-  }
+  if (isFirst) trials = [];
   trials = trials.concat(message.trials ?? []);
   drawFigures(row);
-  for (const entry of message.entries ?? []) addToTimeline(entry);
   if (message.trials || "slowest_ms" in changed) {
     drawCurves(trials, chosenModel());
     drawRts(trials, row);

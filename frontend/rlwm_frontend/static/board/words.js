@@ -70,9 +70,12 @@ export function place(row) {
   return row.state === "working" ? row.place : states[row.state];
 }
 
-/** @param {Alert} alert */
-export function alertTitle({ kind, active, title, times }) {
-  const name = kind === "connection_lost" && !active ? "Connection restored" : title;
+/**
+ * @param {Alert} alert
+ * @param {Row} row knows of a drop before the alert does
+ */
+export function alertTitle({ kind, active, title, times }, { online }) {
+  const name = kind === "connection_lost" && !active && online ? "Connection restored" : title;
   return times > 1 && kind !== "waiting_for_release" ? `${name} ×${times}` : name;
 }
 
@@ -105,4 +108,21 @@ export function fitNews({ job, outcome, state }) {
   if (job) return job.failed ? "Fitting failed" : "Fitting…";
   if (outcome) return outcome.model ? "" : "Could not be fitted";
   return state === "ended" ? "Not fitted" : "";
+}
+
+/** Without case, accents or punctuation. @param {string} text */
+export const fold = (text) =>
+  text
+    .normalize("NFKD")
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}\s]/gu, "");
+
+/** What Find looks in: whatever the row says in words. @param {Row} row */
+export function searchable(row) {
+  const isLive = row.state !== "ended";
+  const course = isLive ? [row.steps[row.step], place(row)] : [ending(row).label];
+  const line = isLive && row.online !== null && (row.online ? "Online" : "Offline");
+  const alerts = [...openAlerts(row), ...pastAlerts(row)].map((one) => alertTitle(one, row));
+  const who = [row.participant, row.name, row.stated_name, row.study];
+  return fold(joined(...who, ...course, line, ...alerts, row.outcome?.model));
 }

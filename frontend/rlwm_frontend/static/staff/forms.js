@@ -3,20 +3,29 @@
 // `data-confirm` on a form or its button asks first. `data-plain` leaves a form to the browser, for
 // one that answers with a page or a file. An answer without a redirect resets the form, unless it
 // has `data-keep`, and fires `posted` on it. A button with `data-copy` copies that text.
+// Leaving a page with a text that is not saved asks first.
 
 /**
  * Post to one of our addresses. Rejects with the server's own message.
  * @param {string} url
  * @param {FormData | URLSearchParams} [body]
+ * @param {(share: number) => void} [onProgress]
  * @returns {Promise<any>} the JSON answer, if there is one
  */
-export async function post(url, body) {
-  const request = { method: "POST", body, headers: { Accept: "application/json" } };
-  const response = await fetch(url, request).catch(() => {
-    throw new Error("The server cannot be reached. Check the connection and try again.");
+export async function post(url, body, onProgress) {
+  // Not fetch, which says nothing of how far an upload has come.
+  const request = new XMLHttpRequest();
+  request.open("POST", url);
+  request.responseType = "json";
+  request.setRequestHeader("Accept", "application/json");
+  if (onProgress) request.upload.onprogress = ({ loaded, total }) => onProgress(loaded / total);
+  await new Promise((resolve) => {
+    request.onloadend = resolve;
+    request.send(body);
   });
-  const answer = await response.json().catch(() => null);
-  if (!response.ok) throw new Error(answer?.message ?? `The server answered ${response.status}.`);
+  const { status, response: answer } = request;
+  if (!status) throw new Error("The server cannot be reached. Check the connection and try again.");
+  if (status >= 400) throw new Error(answer?.message ?? `The server answered ${status}.`);
   if (answer?.location) goTo(new URL(answer.location, location.href));
   return answer;
 }
@@ -34,9 +43,11 @@ function goTo(target) {
 
 /**
  * @param {HTMLFormElement} form
- * @param {string} text
+ * @param {string} text empty to take the last one away
  */
-function showRefusal(form, text) {
+export function showRefusal(form, text) {
+  form.querySelector(":scope > [role=alert]")?.remove();
+  if (!text) return;
   const message = document.createElement("p");
   message.className = "message bad";
   message.role = "alert";
@@ -44,6 +55,38 @@ function showRefusal(form, text) {
   form.append(message);
   message.scrollIntoView({ block: "nearest" });
 }
+
+/** @param {HTMLFormElement} form */
+function uploadProgress(form) {
+  const label = Object.assign(document.createElement("label"), { className: "field" });
+  const bar = document.createElement("progress");
+  /** @param {number} share */
+  const show = (share) => {
+    const isSent = share >= 1;
+    if (isSent) bar.removeAttribute("value");
+    else bar.value = share;
+    label.replaceChildren(isSent ? "Reading the files…" : `Sent ${Math.floor(share * 100)}%`, bar);
+  };
+  if (!form.querySelector("[type=file]")) return null;
+  show(0);
+  form.append(label);
+  return { show, label };
+}
+
+/** Forms that have been sent as they stand. @type {WeakSet<HTMLFormElement>} */
+const sent = new WeakSet();
+
+document.addEventListener("input", ({ target }) => {
+  sent.delete(/** @type {any} */ (target).form);
+});
+
+addEventListener("beforeunload", (event) => {
+  /** @type {NodeListOf<HTMLTextAreaElement>} */
+  const fields = document.querySelectorAll("form[method=post] :is(textarea, [name=text])");
+  const isDraft = (/** @type {HTMLTextAreaElement} */ { form, value, defaultValue }) =>
+    form && !sent.has(form) && !form.closest("dialog:not([open])") && value !== defaultValue;
+  if ([...fields].some(isDraft)) event.preventDefault();
+});
 
 document.addEventListener("submit", async (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
@@ -57,16 +100,20 @@ document.addEventListener("submit", async (event) => {
   if (!goesAhead) return;
 
   const url = button?.getAttribute("formaction") ?? form.getAttribute("action") ?? location.href;
-  form.querySelector(":scope > [role=alert]")?.remove();
+  showRefusal(form, "");
   form.ariaBusy = "true";
+  sent.add(form);
+  const progress = uploadProgress(form);
   try {
-    const answer = await post(url, new FormData(form, button));
+    const answer = await post(url, new FormData(form, button), progress?.show);
     if (answer?.location) return;
-    if (!("keep" in form.dataset)) form.reset();
+    if (!("keep" in form.dataset) && sent.has(form)) form.reset();
     form.dispatchEvent(new CustomEvent("posted", { bubbles: true, detail: answer }));
   } catch (error) {
+    sent.delete(form);
     showRefusal(form, /** @type {Error} */ (error).message);
   }
+  progress?.label.remove();
   form.ariaBusy = "false";
 });
 

@@ -69,4 +69,7 @@ export class App {
   }
 }
 
-new App(JSON.parse(document.getElementById("boot")?.textContent ?? "")).start();
+// Without its styles a trial would lack its cross and shapes, so the page's own message stays.
+if (getComputedStyle(document.querySelector(".stage") ?? document.body).display === "grid") {
+  new App(JSON.parse(document.getElementById("boot")?.textContent ?? "")).start();
+}

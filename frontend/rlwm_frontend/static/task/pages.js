@@ -13,7 +13,7 @@ import { STEPS } from "./steps/index.js";
 
 /** @type {Extra} */
 const completion = (view, setup) => [
-  el("p", { className: "code" }, String(view.code)),
+  !view.text && el("p", { className: "code" }, String(view.code)),
   ...(view.bonus ? prose(setup.texts.complete_bonus, setup, { bonus: view.bonus }) : []),
   link(view, setup.texts.link_return, "_self"),
 ];
@@ -61,7 +61,7 @@ export function drawPage(view, setup) {
     "form",
     { className: "page", autocomplete: "off" },
     el("h1", { tabIndex: -1 }, ...title),
-    ...prose(texts[view.page], setup, view.values),
+    ...prose(texts[view.text ?? view.page], setup, view.values),
     lines.length > 0 && el("ul", {}, ...lines),
     ...(extra?.(view, setup) ?? []),
     ...(view.said ?? []).map((text) =>

@@ -102,8 +102,13 @@ async function ended(app, screen) {
   await screen.until(pageView("wait_upload", { said }), () => !sync.unsent.length);
   const { place } = store;
   const { status, completion_code: code, redirect_url: url, bonus } = place?.state ?? boot;
-  const note = place ? undefined : "used";
-  screen.show(pageView(place?.left ?? status, { code, link: url, bonus, note, said }));
+  const page = place?.left ?? status;
+  const isUsed = !place && page !== "complete";
+  const hasLeft = page !== "complete" && page !== "stopped";
+  const note = (hasLeft && wayBack(app)) || (isUsed ? "used" : undefined);
+  // SONA takes no code: the way back grants the credit.
+  const text = page === "complete" && url && boot.platform === "sona" ? "credited" : undefined;
+  screen.show(pageView(page, { code, link: url, bonus, text, note, said }));
   await leaveNothing(app);
   const waitMs = REDIRECT_AFTER_MS + (bonus ? READING_A_BONUS_MS : 0);
   if (place && url && !said.length) setTimeout(() => location.assign(url), waitMs);
@@ -111,9 +116,13 @@ async function ended(app, screen) {
 
 /** @type {Scene} */
 async function gone(app, screen) {
-  screen.show(pageView(app.store.place?.left === "erasure" ? "erased" : "gone"));
+  const isErased = app.store.place?.left === "erasure";
+  screen.show(isErased ? pageView("erased", { note: wayBack(app) }) : pageView("gone"));
   await leaveNothing(app);
 }
+
+/** What a recruit who leaves has to do on their platform. @param {App} app */
+const wayBack = ({ boot }) => (boot.platform ? `leave_${boot.platform}` : undefined);
 
 /** @param {App} app */
 async function leaveNothing(app) {

@@ -136,6 +136,7 @@ export interface Boot {
   language: string;
   defaults: Record<string, string>;
   wording: Record<string, string>;
+  platform: "prolific" | "sona" | null;
   completion_code: string | null;
   redirect_url: string | null;
   bonus?: string | null;

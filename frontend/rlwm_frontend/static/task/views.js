@@ -23,6 +23,7 @@
  * @property {number[]} [quiz] the numbers of the quiz's questions
  * @property {string | null} [bonus] what has been earned
  * @property {Record<string, string | number>} [values] for the placeholders of its texts
+ * @property {string} [text] the key of a text in place of the page's own
  * @property {string} [note] the key of a further text
  * @property {string[]} [said] messages from staff that have not been shown yet
  * @property {number} [progress] from 0 to 1

@@ -1,10 +1,12 @@
 """The schedule keeps what happened, and links survive the way to the participant."""
 
 import re
+from datetime import timedelta
 
 import httpx
 import pytest
 
+from rlwm_lab.store.schema import now
 from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.schedule import Appointment
 from rlwm_lab.tables.sessions import Session
@@ -54,7 +56,7 @@ def test_a_change_of_experimenter_keeps_a_no_show_and_a_removed_one_is_freed(lab
     study = lab.new_study()
     [session], pi = lab.invite(study), staff_client(lab, "pi", study)
     colleague, path = new_staff(lab, "experimenter", study), f"/sessions/{session.id}"
-    booking = {"appointment": "2020-03-15 14:30", "time_zone": "UTC"}
+    booking = {"appointment": f"{now() - timedelta(hours=1):%Y-%m-%d %H:%M}", "time_zone": "UTC"}
     pi.post(f"{path}/appointment", data=booking)
     pi.post(f"{path}/no-show")
     pi.post(f"{path}/appointment", data=booking | {"experimenter": colleague.username})

@@ -14,9 +14,10 @@ from rlwm_lab.tables.schedule import Appointment
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Identity
 from tests.support.staff import staff_client, stranger
+from tests.support.supervision import let_pass
 from tests.support.wire import Wire
 
-PAST = {"appointment": "2020-03-15 22:30", "time_zone": "America/Sao_Paulo"}
+SPRING = {"appointment": "2093-03-15 22:30", "time_zone": "America/Sao_Paulo"}
 FUTURE = {"appointment": "2099-07-01T09:00", "time_zone": "Europe/Lisbon"}
 
 
@@ -71,14 +72,14 @@ def test_search_ignores_accents_and_the_list_has_pages(desk):
 def test_the_invitation_is_in_their_language_and_on_their_clock(sqlite_lab):
     desk = Desk(sqlite_lab)
     contact = {"name": "A & <b>", "phone": "+55 (51) 91234-5678", "email": "a+b@example.org"}
-    session = desk.add(**contact, **PAST, language="pt_BR")
+    session = desk.add(**contact, **SPRING, language="pt_BR")
     page = desk.client.get(desk.page_of(session)).text
     assert "<b>" not in page
     links = map(html.unescape, re.findall(r'href="((?:https://|mailto:).*?)"', page))
     whatsapp, telegram, email = map(urlsplit, links)
     [text] = parse_qs(whatsapp.query)["text"]
     assert text.startswith("Olá A & <b>,")
-    assert "domingo, 15 de março de 2020, 22:30 (São Paulo)" in text
+    assert "domingo, 15 de março de 2093, 22:30 (São Paulo)" in text
     assert text.endswith(sqlite_lab.link(session))
     assert (whatsapp.path, email.path) == ("/5551912345678", "a%2Bb@example.org")
     assert parse_qs(telegram.query)["url"] == [sqlite_lab.link(session)]
@@ -86,21 +87,21 @@ def test_the_invitation_is_in_their_language_and_on_their_clock(sqlite_lab):
 
 
 def test_a_day_is_the_readers_own_and_holds_only_their_studies(desk):
-    desk.add(name="Mine", **PAST, experimenter=desk.client.staff.username)
-    desk.add(name="Unassigned", **PAST)
-    Desk(desk.lab).add(name="Foreign", **PAST)
+    desk.add(name="Mine", **SPRING, experimenter=desk.client.staff.username)
+    desk.add(name="Unassigned", **SPRING)
+    Desk(desk.lab).add(name="Foreign", **SPRING)
 
     def due(day, zone, **more):
         page = desk.client.get("/today", params={"day": day, "zone": zone} | more).text
         return re.findall(r"P\d+</a> (\w+)", page)
 
-    assert due("2020-03-15", "America/Sao_Paulo") == ["Mine", "Unassigned"]
-    assert due("2020-03-15", "Asia/Tokyo") == []
-    assert due("2020-03-16", "Asia/Tokyo", mine=True) == ["Mine"]
+    assert due("2093-03-15", "America/Sao_Paulo") == ["Mine", "Unassigned"]
+    assert due("2093-03-15", "Asia/Tokyo") == []
+    assert due("2093-03-16", "Asia/Tokyo", mine=True) == ["Mine"]
 
 
 def test_a_no_show_is_rescheduled_and_the_calendar_event_moves(desk):
-    session = desk.add(name="Secret Name", **PAST, experimenter=desk.client.staff.username)
+    session = desk.add(name="Secret Name", **SPRING, experimenter=desk.client.staff.username)
     at, client = f"/sessions/{session.id}", desk.client
 
     def event(path):
@@ -108,7 +109,8 @@ def test_a_no_show_is_rescheduled_and_the_calendar_event_moves(desk):
         return found
 
     before = event(f"{at}/appointment.ics")
-    assert before.start == datetime(2020, 3, 16, 1, 30, tzinfo=UTC)
+    assert before.start == datetime(2093, 3, 16, 1, 30, tzinfo=UTC)
+    let_pass(desk.lab, session)
     client.post(f"{at}/no-show").raise_for_status()
     assert desk.lab.rows(Appointment, session_id=session.id)[0].no_show
     booking = FUTURE | {"experimenter": client.staff.username}
@@ -122,7 +124,9 @@ def test_a_no_show_is_rescheduled_and_the_calendar_event_moves(desk):
         assert session.token not in words
     assert "not come yet" in client.post(f"{at}/no-show").text
     client.post(f"{at}/appointment/cancel").raise_for_status()
-    assert client.get(f"{at}/appointment.ics").status_code == 404
+    for path in (f"{at}/appointment.ics", f"{desk.root}/calendar.ics", "/today/calendar.ics"):
+        assert (event(path)["status"], event(path).start) == ("CANCELLED", after.start)
+    assert event(f"{at}/appointment.ics")["sequence"] > after["sequence"]
     assert [entry.kind for entry in desk.lab.rows(Entry, session_id=session.id)] == [
         "appointment_set",
         "no_show",
@@ -169,7 +173,8 @@ def test_a_person_cannot_be_reached_through_another_study(sqlite_lab):
 
 def test_the_counts_account_for_everyone_invited(lab):
     desk = Desk(lab, "pi")
-    desk.client.post(f"/sessions/{desk.add(name='Absent', **PAST).id}/no-show")
+    let_pass(lab, absent := desk.add(name="Absent", **SPRING))
+    desk.client.post(f"/sessions/{absent.id}/no-show")
     desk.add(name="Booked", **FUTURE)
     _, erased, declines, consents, analysed, excluded = lab.invite(desk.study, 6)
     desk.client.post(f"{desk.page_of(erased)}/erase").raise_for_status()
@@ -188,3 +193,50 @@ def test_the_counts_account_for_everyone_invited(lab):
         (1, {"complete": 1}),
     ]
     assert "1 excluded" in desk.client.get(desk.root).text
+    assert '<td class="number">8</td>' in desk.client.get("/").text
+
+
+def test_a_booking_long_ago_is_refused(sqlite_lab):
+    desk, old = Desk(sqlite_lab), SPRING | {"appointment": "2025-03-15 10:00"}
+    assert (
+        "is in the past" in desk.client.post(f"{desk.root}/people", data={"name": "A"} | old).text
+    )
+    assert "of B, 15 Mar 2025" in desk.upload("name,date,tz\nB,2025-03-15 9:00,UTC").text
+    assert not desk.sessions
+
+
+def test_a_repeat_visit_has_its_own_zone_and_can_be_taken_back(desk):
+    first = desk.add(name="A", **SPRING)
+    desk.client.post(f"{desk.page_of(first)}/visits").raise_for_status()
+    second = desk.sessions[-1]
+    desk.client.post(f"/sessions/{second.id}/appointment", data=FUTURE).raise_for_status()
+    page = desk.client.get(desk.page_of(first)).text
+    assert re.findall(r'value="(20\d\d-.*?)"', page) == ["2099-07-01T09:00", "2093-03-15T22:30"]
+    assert "Only the last repeat" in desk.client.post(f"/sessions/{first.id}/remove").text
+    desk.client.post(f"/sessions/{second.id}/remove").raise_for_status()
+    assert [one.id for one in desk.sessions] == [first.id]
+    assert stranger(desk.lab).get(f"/p/{second.token}").status_code == 404
+
+
+def test_an_appointment_given_to_a_colleague_is_cancelled_in_the_first_ones_calendar(sqlite_lab):
+    desk = Desk(sqlite_lab)
+    session = desk.add(name="A", **FUTURE, experimenter=desk.client.staff.username)
+    desk.client.post(f"/sessions/{session.id}/appointment", data=FUTURE).raise_for_status()
+    assert "STATUS:CANCELLED" in desk.client.get("/today/calendar.ics").text
+    assert "STATUS:CANCELLED" not in desk.client.get(f"{desk.root}/calendar.ics").text
+
+
+@pytest.mark.parametrize(
+    ("phone", "zone", "recipients"),
+    [
+        ("(51) 99123-4567", "Brasília", ["5551991234567"]),
+        ("07400 123456", "London", ["447400123456"]),
+        ("0049 151 23456789", "Brasília", ["4915123456789"]),
+        ("99123-4567", "Brasília", []),
+        ("(51) 99123-4567", "", []),
+    ],
+)
+def test_a_whatsapp_link_has_its_recipient_or_is_not_offered(sqlite_lab, phone, zone, recipients):
+    desk = Desk(sqlite_lab)
+    page = desk.client.get(desk.page_of(desk.add(phone=phone, time_zone=zone))).text
+    assert re.findall(r"wa\.me/(\d*)", page) == recipients

@@ -1,0 +1,63 @@
+"""All that a trial shows can be seen, and a page that cannot run says so."""
+
+import pytest
+from playwright.sync_api import expect
+
+from rlwm.pictures import BUILTIN_CATEGORIES
+from tests.support.browser import launch_chromium
+
+PICTURES = [one for category in BUILTIN_CATEGORIES.values() for one in category][:8]
+VIEWS = [
+    *(
+        {"kind": "preview", "pictures": PICTURES[:n], "block": 1, "blocks": 9, "ready": True}
+        for n in (2, 6, 8)
+    ),
+    {"kind": "stimulus", "picture": PICTURES[0]},
+    {"kind": "feedback", "feedback": "miss"},
+    {"kind": "shape", "shape": "go"},
+    {"kind": "fixation"},
+]
+# What of a view lies outside the stage, is cut off, or is a picture too small to know again.
+LOST = """async (view) => {
+  const { Stage } = await import("/static/task/render.js");
+  const { defaults: texts } = JSON.parse(document.getElementById("boot").textContent);
+  const element = document.querySelector(".stage");
+  const stage = new Stage(element, { base: "", language: "en", texts, keys: ["j", "k", "l"] });
+  await stage.prepare(view.pictures ?? []);
+  stage.show(view);
+  const room = element.getBoundingClientRect();
+  return [...element.querySelectorAll("*")].filter((part) => {
+    const { top, left, bottom, right, height, width } = part.getBoundingClientRect();
+    const over = [room.top - top, room.left - left, bottom - room.bottom, right - room.right];
+    const isCut = part.matches("p") && part.scrollHeight > part.clientHeight + 2;
+    return Math.max(...over) > 1 || isCut || (part.matches("img") && Math.min(height, width) < 40);
+  }).map((part) => part.outerHTML.slice(0, 60));
+}"""
+WINDOWS = [(640, 400), (911, 512), (640, 900), (1920, 400), (1280, 720)]
+
+
+@pytest.mark.parametrize(
+    "setting", ["defaultFontSize=16", "defaultFontSize=32", "minimumFontSize=24"]
+)
+def test_a_trial_fits_any_window_that_the_check_lets_through(visit, browser, setting):
+    playwright = type("Playwright", (), {"chromium": browser.browser_type})
+    with launch_chromium(playwright, f"--blink-settings={setting}") as own:
+        one = visit(page=own.new_page())
+        one.person.play("preview")
+        for width, height in WINDOWS:
+            one.page.set_viewport_size({"width": width, "height": height})
+            for view in VIEWS:
+                assert one.page.evaluate(LOST, view) == [], (width, height, view)
+
+
+def test_a_dark_contrast_theme_leaves_trials_on_white(visit, new_page):
+    one = visit(page=new_page(forced_colors="active", color_scheme="dark"))
+    one.person.play("stimulus")
+    expect(one.page.locator(".stage")).to_have_css("background-color", "rgb(255, 255, 255)")
+
+
+@pytest.mark.parametrize("blocked", ["sync.js", "stage.css"])
+def test_a_blocked_file_leaves_a_message(visit, new_page, blocked):
+    (page := new_page()).route(f"**/{blocked}", lambda route: route.abort())
+    visit(page=page)
+    expect(page.get_by_text("The study has not loaded")).to_be_visible()
