@@ -13,6 +13,7 @@ from .design import Design as Design
 from .errors import InputError as InputError
 from .models import compare as compare
 from .models import fit as fit
+from .models import fit_population as fit_population
 from .models import hierarchical as hierarchical
 from .models import latents as latents
 from .models import negative_log_likelihood as negative_log_likelihood

@@ -1,3 +1,4 @@
+from . import population as population
 from .catalog import BUILT_IN as BUILT_IN
 from .catalog import MODELS as MODELS
 from .catalog import FitSettings as FitSettings
@@ -16,6 +17,7 @@ from .own import load_models as load_models
 from .own import own_model as own_model
 from .own import respond as respond
 from .own import softmax as softmax
+from .population import fit_population as fit_population
 from .recovery import recover as recover
 from .simulation import draw_parameters as draw_parameters
 from .simulation import interaction_curves as interaction_curves

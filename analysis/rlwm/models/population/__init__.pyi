@@ -1,0 +1,12 @@
+from .fitting import fit_population as fit_population
+from .known import default_population as default_population
+from .known import draw_people as draw_people
+from .known import estimate_sessions as estimate_sessions
+from .known import information as information
+from .known import to_natural as to_natural
+from .known import to_unbounded as to_unbounded
+from .prediction import held_out as held_out
+from .prediction import split_blocks as split_blocks
+from .prediction import warm_up as warm_up
+from .result import PopulationFit as PopulationFit
+from .summary import Population as Population

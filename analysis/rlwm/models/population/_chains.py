@@ -1,0 +1,139 @@
+"""Eight Markov chains over every session's parameters and the population they come from."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any
+
+import numpy as np
+
+from rlwm.models._bank import Bank, log_likelihood
+from rlwm.models._layout import Floats, Integers
+from rlwm.models._simd import WIDTH
+from rlwm.models.population._moves import TAIL_DEGREES, Groups, State, move_groups
+from rlwm.models.population._surrogate import Moments, climb, transposed
+
+STEPS = 2
+
+
+def by_chain(lanes: Floats) -> Floats:
+    """From the moves' layout, with chains last, to that of numpy's algebra, with chains first."""
+    return np.ascontiguousarray(lanes.transpose(2, 0, 1))
+
+
+def by_lane(chains: Floats) -> Floats:
+    return np.ascontiguousarray(chains.transpose(1, 2, 0))
+
+
+class Level:
+    """People, or sessions: groups that each deviate from their mean by a multivariate normal."""
+
+    def __init__(self, groups: Groups, now: State) -> None:
+        self.groups, self.now = groups, now
+        self.new = State(now.precision, *(np.zeros_like(part) for part in now[1:]))
+        self.n = len(now.deviations)
+        self.steps = np.full(self.n, 0.5)
+
+
+class Chains:
+    """The sessions' side of the sampler. By itself it samples under a population that is fixed.
+
+    `people` holds each person's first session, and the number of sessions at its end. Where
+    someone has several, sessions form a second level within the people.
+    """
+
+    def __init__(
+        self,
+        bank: Bank,
+        people: Integers,
+        mean: Floats,
+        covariance: Floats,
+        rng: np.random.Generator,
+        pool: Executor | None = None,
+        n_threads: int = 1,
+    ) -> None:
+        self.bank, self.rng, self._pool = bank, rng, pool
+        self._problems = [bank.problem() for _ in range(n_threads)]
+        n, self.k = bank.has.shape
+        precision = np.asarray(np.linalg.inv(covariance), float)
+        self.points, self.curves, self.slopes = _start(bank, mean, covariance, precision, rng)
+        self.log_likelihoods = np.zeros((n, WIDTH))
+        for i in range(n):
+            log_likelihood(self._problems[0], i, self.points[i], self.log_likelihoods[i])
+        self.check()
+
+        deviations = self.points - mean[:, None]
+        parts = [(people, deviations)]
+        if len(people) <= n:
+            counts = np.diff(people)
+            own = np.add.reduceat(deviations, people[:-1]) / (counts + 0.5)[:, None, None]
+            parts = [(people, own), (np.arange(n + 1), deviations - own.repeat(counts, axis=0))]
+        lanes = np.repeat(len(parts) * precision[:, :, None], WIDTH, axis=2)
+        self.levels = [
+            Level(
+                Groups(edges.astype(np.int64), self.curves, self.slopes),
+                State(lanes.copy(), part, self.points, self.log_likelihoods),
+            )
+            for edges, part in parts
+        ]
+        self.moments = Moments(n, self.k)
+
+    def check(self) -> None:
+        """Raise if a lab's own model has failed."""
+        for problem in self._problems:
+            self.bank.check(problem)
+
+    def in_threads(self, move: Callable[..., None], level: Level, *arguments: Any) -> None:
+        """Groups are independent and the random numbers given, so threads change no result."""
+        n_threads = len(self._problems)
+        calls = [
+            (problem, level.n * t // n_threads, level.n * (t + 1) // n_threads, level.groups)
+            for t, problem in enumerate(self._problems)
+        ]
+        pool = self._pool
+        others = [pool.submit(move, *call, *arguments) for call in calls[1:]] if pool else []
+        move(*calls[0], *arguments)
+        for other in others:
+            other.result()
+
+    def move(self, level: Level, tuning: float) -> None:
+        rng, shape = self.rng, (level.n, STEPS, WIDTH)
+        normals = rng.standard_normal((level.n, STEPS, self.k, WIDTH))
+        random = normals, rng.chisquare(TAIL_DEGREES + self.k, shape), rng.exponential(size=shape)
+        self.in_threads(move_groups, level, level.now, level.new, *random, level.steps, tuning)
+
+    def observe(self) -> None:
+        """Add the present draw to those that the surrogates will be fitted to."""
+        now = self.levels[-1].now
+        self.moments.add(self.points, by_lane(-by_chain(now.deviations) @ by_chain(now.precision)))
+
+    def sweep(self, tuning: float) -> None:
+        for level in self.levels:
+            self.move(level, tuning)
+
+    def adapt(self) -> None:
+        """Fit the surrogates to the draws observed since the last call."""
+        self.check()
+        trust = self.moments.n / (self.moments.n + 10 * self.k)
+        self.moments.refit(self.curves, self.slopes, self.bank.has.astype(float), trust)
+        self.moments = Moments(*self.slopes.shape)
+
+
+def _start(
+    bank: Bank, mean: Floats, covariance: Floats, precision: Floats, rng: np.random.Generator
+) -> tuple[Floats, Floats, Floats]:
+    """Chains scattered around two modes of each session, and the first surrogates.
+
+    One climb begins at the mean and one at a random point, so that chains start in both of the
+    learning rate's modes wherever the two climbs part.
+    """
+    n, k = bank.has.shape
+    away = rng.standard_normal((n, k)) @ np.linalg.cholesky(covariance).T
+    climbs = [climb(bank, mean + share * away, mean, precision) for share in (0, 1)]
+    scattered = []
+    for modes, curves in climbs:
+        root = np.linalg.cholesky(curves + precision)
+        noise = np.linalg.solve(transposed(root), rng.standard_normal((n, k, WIDTH // 2)))
+        scattered.append(modes[:, :, None] + noise)
+    modes, curves = climbs[0]
+    slopes = (curves @ modes[:, :, None])[:, :, 0] + (modes - mean) @ precision
+    return np.concatenate(scattered, axis=2), curves, slopes

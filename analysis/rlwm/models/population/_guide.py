@@ -1,0 +1,50 @@
+"""Proposals for the moves that change the population and carry its sessions along."""
+
+import math
+
+import numpy as np
+
+from rlwm.models._layout import Floats
+from rlwm.models.population._surrogate import transposed
+
+_ACCEPTANCE, _TAIL_DEGREES = 0.45, 4.0
+
+
+def coordinates(weights: Floats, covariance: Floats) -> Floats:
+    """(..., k, columns + 1): each parameter's weights, and the logarithm of its SD."""
+    log_sds = 0.5 * np.log(np.diagonal(covariance, 0, -2, -1))
+    return np.concatenate([transposed(weights), log_sds[..., None]], axis=-1)
+
+
+class Guide:
+    """Proposals for the coordinates of a few parameters, from a t fitted to earlier draws of each.
+
+    Those that have moved slowly are picked most. From 1 up, `size` is how many get a fresh draw.
+    Below 1, it is the length of a Crank-Nicolson step that one of them takes.
+    """
+
+    def __init__(self, draws: Floats, size: float) -> None:
+        self.size, self._centres = size, draws.mean(axis=(0, 1))
+        flat = (draws - self._centres).reshape(-1, *self._centres.shape).swapaxes(0, 1)
+        covariances = transposed(flat) @ flat / flat.shape[1]
+        self._roots = np.linalg.cholesky(covariances + 1e-12 * np.eye(flat.shape[2]))
+        self._whiteners = np.linalg.inv(self._roots)
+        jumps = ((draws[4:] - draws[:-4]) ** 2).mean(axis=(0, 1))
+        self._slowness = (np.diagonal(covariances, 0, 1, 2) / jumps).max(axis=1) ** 3
+
+    def tune(self, accepted: float, tuning: float) -> None:
+        self.size = min(self.size * math.exp(tuning * (accepted - _ACCEPTANCE)), len(self._centres))
+
+    def propose(self, here: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        """The step from `here` (chains, k, columns + 1), and the log of Hastings' ratio."""
+        count, length = max(1, int(self.size + rng.random())), min(1.0, self.size)
+        picked = (rng.exponential(size=len(self._slowness)) / self._slowness).argsort()[:count]
+        white = self._whiteners[picked] @ (here - self._centres)[:, picked, :, None]
+        degrees = _TAIL_DEGREES + white.shape[2]
+        before = _TAIL_DEGREES + (white**2).sum(axis=2, keepdims=True)
+        reach = length * np.sqrt(before / rng.chisquare(degrees, before.shape))
+        moved = math.sqrt(1 - length**2) * white + reach * rng.standard_normal(white.shape)
+        after = _TAIL_DEGREES + (moved**2).sum(axis=2, keepdims=True)
+        step = np.zeros_like(here)
+        step[:, picked] = (self._roots[picked] @ (moved - white))[..., 0]
+        return step, 0.5 * degrees * np.log(after / before).sum(axis=(1, 2, 3))

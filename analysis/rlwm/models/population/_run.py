@@ -1,0 +1,157 @@
+"""Run the chains: warm-up, then as many sweeps as convergence takes."""
+
+import math
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Generic, NamedTuple, TypeVar
+
+import joblib
+import numpy as np
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from rlwm.models._bank import Bank
+from rlwm.models._layout import Floats, Integers
+from rlwm.models.population._chains import Chains
+from rlwm.models.population._convergence import r_hat_and_ess
+from rlwm.models.population._hierarchy import Hierarchy
+from rlwm.models.population.prior import Prior
+
+MAX_R_HAT, MIN_ESS, MAX_SWEEPS = 1.01, 400, 20_000
+_WARM_UP, _BRIEF_WARM_UP = (15, 25, 50, 110), (15, 25, 40)
+_FIRST_CHECK, _BRIEF_SWEEPS = 250, 128
+_KEPT_OF_POPULATION, _KEPT_OF_SESSIONS = 1024, 160
+_TUNING = 0.15
+# With less work than this in a thread, waking it costs more than it saves.
+_BLOCKS_A_THREAD = 250
+
+_Draw = TypeVar("_Draw")
+
+
+class Effort(NamedTuple):
+    seed: int
+    jobs: int | None
+    progress: bool | None
+    brief: bool
+
+
+class Posterior(NamedTuple):
+    weights: Floats  # (chains, draws, columns of the design, k)
+    covariances: Floats  # (chains, draws, levels, k, k)
+    points: NDArray[np.float32]  # (sessions, draws of all chains, k)
+    curves: Floats  # (sessions, k, k): the curvature of each likelihood's surrogate
+    r_hat: Floats  # (columns + levels, k): the weights, then the SDs
+    ess: Floats
+    n_sweeps: int
+
+    @property
+    def converged(self) -> bool:
+        return bool(self.r_hat.max() <= MAX_R_HAT and self.ess.min() >= MIN_ESS)
+
+
+class _Thinned(Generic[_Draw]):
+    """Evenly spaced draws from a run of any length: between half of `most` and `most`."""
+
+    def __init__(self, most: int) -> None:
+        self.draws: list[_Draw] = []
+        self._most, self._every = most, 1
+
+    def wants(self, sweep: int) -> bool:
+        if sweep % self._every == 0 and len(self.draws) == self._most:
+            self.draws, self._every = self.draws[::2], 2 * self._every
+        return sweep % self._every == 0
+
+
+@contextmanager
+def _threads(jobs: int | None, n_blocks: int) -> Iterator[tuple[ThreadPoolExecutor, int]]:
+    n_threads = max(1, min(jobs or joblib.cpu_count(), n_blocks // _BLOCKS_A_THREAD))
+    with ThreadPoolExecutor(n_threads) as pool:
+        yield pool, n_threads
+
+
+def sample_sessions(
+    bank: Bank, mean: Floats, covariance: Floats, seed: int, n_sweeps: int
+) -> Floats:
+    """(sessions, draws, k) under a population that is known."""
+    each_alone = np.arange(len(bank.has) + 1)
+    chains = Chains(bank, each_alone, mean, covariance, np.random.default_rng(seed))
+    for length in _BRIEF_WARM_UP:
+        for _ in range(length):
+            chains.sweep(_TUNING)
+            chains.observe()
+        chains.adapt()
+    draws = []
+    for _ in range(n_sweeps):
+        chains.sweep(0.0)
+        draws.append(chains.points.copy())
+    chains.check()
+    return np.concatenate(draws, axis=2).transpose(0, 2, 1)
+
+
+def sample_population(
+    bank: Bank, people: Integers, design: Floats, prior: Prior, effort: Effort
+) -> Posterior:
+    seed, jobs, progress, brief = effort
+    windows = _BRIEF_WARM_UP if brief else _WARM_UP
+    planned = _BRIEF_SWEEPS if brief else _FIRST_CHECK
+    hidden = None if progress is None else not progress
+    bar = tqdm(
+        desc="Population fit",
+        total=sum(windows) + planned,
+        unit="sweep",
+        disable=hidden,
+        leave=False,
+    )
+    with bar, _threads(jobs, int(bank.n_blocks.sum())) as threads:
+        rng = np.random.default_rng(seed)
+        chains = Chains(bank, people, prior.mean, prior.covariance(), rng, *threads)
+        hierarchy = Hierarchy(chains, design, prior)
+        for length in windows:
+            recent = []
+            for _ in range(length):
+                hierarchy.sweep(_TUNING)
+                chains.observe()
+                recent.append((hierarchy.weights.copy(), hierarchy.covariances()))
+                bar.update()
+            chains.adapt()
+            hierarchy.adapt(*map(np.array, zip(*recent, strict=True)))
+
+        population: _Thinned[tuple[Floats, Floats]] = _Thinned(_KEPT_OF_POPULATION)
+        sessions: _Thinned[NDArray[np.float32]] = _Thinned(_KEPT_OF_SESSIONS)
+        done, next_adaptation = 0, _FIRST_CHECK
+        while True:
+            for sweep in range(done, planned):
+                hierarchy.sweep(_TUNING / (1 + sweep / 20))
+                if sweep % 2 == 0:
+                    chains.observe()
+                if population.wants(sweep):
+                    population.draws.append((hierarchy.weights.copy(), hierarchy.covariances()))
+                if sessions.wants(sweep):
+                    sessions.draws.append(chains.points.astype(np.float32))
+                bar.update()
+            chains.check()
+            done = planned
+            weights, covariances = map(np.array, zip(*population.draws, strict=True))
+            r_hat, ess = _diagnose(weights, covariances)
+            shortfall = max(MIN_ESS / ess.min(), (r_hat.max() - 1) / (MAX_R_HAT - 1))
+            if brief or shortfall <= 1 or done >= MAX_SWEEPS:
+                break
+            # Ever rarer and smaller changes of the proposals leave the posterior as the limit.
+            if done >= next_adaptation:
+                chains.adapt()
+                hierarchy.adapt(weights, covariances)
+                next_adaptation = 3 * done
+            planned = min(MAX_SWEEPS, math.ceil(done * np.clip(shortfall**0.7, 1.12, 2)))
+            bar.total = sum(windows) + planned
+            bar.set_postfix_str(f"R-hat {r_hat.max():.3f}, ESS {ess.min():.0f}")
+    points = np.concatenate(sessions.draws, axis=2).transpose(0, 2, 1)
+    weights, covariances = weights.swapaxes(0, 1), covariances.swapaxes(0, 1)
+    return Posterior(weights, covariances, points, chains.curves, r_hat, ess, done)
+
+
+def _diagnose(weights: Floats, covariances: Floats) -> tuple[Floats, Floats]:
+    watched = np.concatenate([weights, np.sqrt(np.diagonal(covariances, 0, -2, -1))], axis=2)
+    n_draws, n_chains, *shape = watched.shape
+    r_hat, ess = r_hat_and_ess(np.ascontiguousarray(watched.reshape(n_draws, n_chains, -1).T))
+    return r_hat.reshape(shape), ess.reshape(shape)

@@ -1,0 +1,188 @@
+"""Who takes part in a population fit: the sessions, whose they are, and their covariates."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from rlwm.errors import InputError
+from rlwm.models._trial_arrays import TrialArrays, checked, refusal, sessions
+from rlwm.models.catalog import FitSettings, Model
+from rlwm.models.population import formula as formulas
+from rlwm.models.population.formula import as_labels
+from rlwm.trials import COLUMNS, as_trials
+
+KEYS = ["participant", "person", "visit"]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A unit has one value of each parameter: a session, or its blocks of one condition."""
+
+    sessions: pd.DataFrame  # KEYS and note, for every session in the order of the trials
+    units: pd.DataFrame  # those fitted, by person: KEYS, covariates, and `part`, their condition
+    arrays: list[TrialArrays]  # one for each of `units`
+    terms: formulas.Terms
+    formula: str
+    notes: list[str]
+
+
+def require_options(min_rt_ms: float | None, seed: int, jobs: int | None = None) -> None:
+    try:
+        FitSettings(min_rt_ms=min_rt_ms, seed=seed)
+    except ValidationError as error:
+        raise InputError("min_rt_ms and seed must be numbers from 0.") from error
+    if jobs is not None and jobs < 1:
+        raise InputError("jobs must be at least 1.")
+
+
+def gather(
+    trials: pd.DataFrame,
+    model: Model,
+    min_rt_ms: float | None,
+    covariates: pd.DataFrame | None = None,
+    formula: str | None = None,
+    reference: Mapping[str, object] | None = None,
+) -> Sample:
+    trials, reference = checked(trials), reference or {}
+    given = [] if covariates is None else [str(name) for name in covariates if name not in KEYS]
+    carried = [str(name) for name in trials if name not in (*COLUMNS, *KEYS, "n_actions")]
+    if formula is None:
+        products: list[formulas.Product] = [(name,) for name in given]
+    else:
+        products = formulas.parse(formula, list(dict.fromkeys([*given, *carried, "visit"])))
+    used = list(dict.fromkeys(name for product in products for name in product))
+    table = _session_table(trials, covariates, used)
+
+    units = table.assign(_part="", _label=table["participant"])
+    if "condition" in used and "condition" not in given and _varies(trials, "condition"):
+        trials, parts = _by_condition(trials, model)
+        units = parts.merge(table.drop(columns="condition"), on="participant")
+    elif varying := [name for name in used if name not in given and _varies(trials, name)]:
+        raise InputError(
+            f"The column {varying[0]} changes within a session, so it is no covariate."
+        )
+    arrays = {one.label: one for one in sessions(trials, min_rt_ms)}
+    reasons = pd.Series(
+        [
+            refusal(arrays[label], model) if label in arrays else "it has no learning trials"
+            for label in units["_label"]
+        ],
+        dtype=object,
+    )
+    notes = []
+    for name in used:
+        units[name] = formulas.typed(units[name], name in reference)
+        lacking = units[name].isna() & (reasons == "")
+        reasons[lacking] = f"{name} is missing"
+        if lacking.any():
+            notes.append(_left_out(units.loc[lacking, "participant"].unique().tolist(), name))
+    if (reasons != "").all():
+        first = units["participant"].iloc[0]
+        raise InputError(f"No session can be fitted. For participant {first}, {reasons[0]}.")
+
+    said = {
+        label: f"Not fitted{f' in condition {part}' if part else ''}: {reason}."
+        for label, part, reason in zip(units["participant"], units["_part"], reasons, strict=True)
+        if reason
+    }
+    note = [said.get(label, "") for label in table["participant"]]
+    units = units[reasons == ""].sort_values(["person", "_label"], ignore_index=True)
+    return Sample(
+        table[KEYS].assign(note=note).astype(dict.fromkeys(("participant", "person", "note"), str)),
+        units[["participant", "person"]].assign(part=units["_part"]),
+        [arrays[label] for label in units["_label"]],
+        formulas.build(units, products, reference),
+        " + ".join(":".join(product) for product in products),
+        notes,
+    )
+
+
+def _left_out(labels: list[str], name: str) -> str:
+    shown = ", ".join(labels[:8]) + (f" and {len(labels) - 8} more" if len(labels) > 8 else "")
+    return f"Left out of the population fit because {name} is missing: {shown}."
+
+
+def _varies(trials: pd.DataFrame, name: str) -> bool:
+    return name in trials and bool((trials.groupby("participant")[name].nunique() > 1).any())
+
+
+def _session_table(
+    trials: pd.DataFrame, covariates: pd.DataFrame | None, used: list[str]
+) -> pd.DataFrame:
+    """A row for each session. A covariate in both tables is taken from `covariates`."""
+    wanted = [name for name in dict.fromkeys(["person", "visit", *used]) if name in trials]
+    table = (
+        trials[["participant", *wanted]].groupby("participant", sort=False).first().reset_index()
+    )
+    if covariates is not None:
+        matched = _matched(table, covariates.rename(columns=str))
+        for name in dict.fromkeys(["person", "visit", *used]):
+            if name in matched:
+                kept = table[name] if name in KEYS and name in table else None
+                table[name] = matched[name] if kept is None else matched[name].fillna(kept)
+    person = as_labels(table.get("person", table["participant"]))
+    table["person"] = person.fillna(table["participant"].astype(object))
+    in_order = table.groupby("person").cumcount() + 1
+    table["visit"] = table["visit"].fillna(in_order) if "visit" in table else in_order
+    if "group" in used:
+        group = formulas.typed(table["group"], True)
+        table["group"] = group.fillna(group.groupby(table["person"]).transform("first"))
+    return table
+
+
+def _matched(table: pd.DataFrame, covariates: pd.DataFrame) -> pd.DataFrame:
+    """The row of `covariates` for each row of `table`, empty where there is none."""
+    if covariates.columns.has_duplicates:
+        repeated = covariates.columns[covariates.columns.duplicated()][0]
+        raise InputError(f"The covariates have two columns named {repeated}.")
+    if "participant" in covariates:
+        keys = ["participant"]
+    elif "person" in covariates:
+        by_visit = "visit" in covariates and "visit" in table
+        keys = ["person", "visit"] if by_visit else ["person"]
+    else:
+        raise InputError("The covariates need a column participant or person.")
+    ours = pd.DataFrame({key: as_labels(table.get(key, table["participant"])) for key in keys})
+    theirs = covariates.assign(**{key: as_labels(covariates[key]) for key in keys})
+    theirs = theirs.dropna(subset=keys).drop_duplicates()
+    if (twice := theirs.duplicated(keys)).any():
+        label = theirs.loc[twice, keys[0]].iloc[0]
+        raise InputError(f"The covariates have two different rows for {keys[0]} {label}.")
+    if not ours[keys[0]].isin(theirs[keys[0]]).any():
+        raise InputError(
+            f"No {keys[0]} of the covariates is in the trials, whose first is {ours.iloc[0, 0]!s}."
+        )
+    matched = ours.merge(theirs, how="left", on=keys)
+    return matched.drop(columns=keys)
+
+
+def _by_condition(trials: pd.DataFrame, model: Model) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The trials with each session's conditions as sessions of their own, and a row for each."""
+    if model.by_condition:
+        raise InputError(
+            f"Model {model.name} already differs by condition, so condition cannot also be a term."
+        )
+    learned = as_labels(trials["condition"]).where(trials["phase"] == "learning")
+    condition = learned.groupby([trials["participant"], trials["block"]]).transform("first")
+    keys = pd.DataFrame({"participant": trials["participant"], "condition": condition}).dropna()
+    labels = keys.groupby(["participant", "condition"]).ngroup().astype(str)
+    parts = keys.assign(_part=keys["condition"], _label=labels).drop_duplicates()
+    return as_trials(trials.loc[keys.index].assign(participant=labels)), parts
+
+
+def estimates_table(sample: Sample, names: list[str], figures: np.ndarray) -> pd.DataFrame:
+    """A row for each session, from (units, parameters, 3): the estimate and its interval."""
+    columns = {}
+    for part in sample.units["part"].unique().tolist():
+        rows = np.flatnonzero(sample.units["part"] == part)
+        index = sample.units["participant"].iloc[rows]
+        for j, name in enumerate(names):
+            for e, end in enumerate(("", "_low", "_high")):
+                label = f"{name}_{part}{end}" if part else name + end
+                columns[j, part, e, label] = pd.Series(figures[rows, j, e], index)
+    wide = pd.DataFrame({key[-1]: columns[key] for key in sorted(columns)})
+    table = sample.sessions[KEYS].join(wide, on="participant")
+    return table.assign(note=sample.sessions["note"])
