@@ -1,12 +1,15 @@
 from datetime import datetime
-from typing import Any
+from typing import Any, Literal
 
+from sqlalchemy import LargeBinary, Text, false
 from sqlalchemy.orm import Mapped, mapped_column
 
+from rlwm.analysis_plan import AnalysisPlan
 from rlwm.models.catalog import FitSettings
-from rlwm_lab.store.schema import Document, Table, belongs_to
+from rlwm_lab.store.schema import CreatedAt, Document, Table, belongs_to
 
 Row = dict[str, Any]
+Intervals = dict[str, tuple[float, float, float]]  # estimate, low and high, by parameter
 
 
 class SessionFit(Table):
@@ -23,6 +26,28 @@ class SessionFit(Table):
     # Its rows of the parameter table, and each model's accuracy by set size and iteration.
     fits: Mapped[list[Row]] = mapped_column(Document(list[Row]), deferred=True)
     curves: Mapped[list[Row]] = mapped_column(Document(list[Row]), deferred=True)
+
+
+class Estimate(Table):
+    """A session's parameters under the primary model, in the light of other people's."""
+
+    __tablename__ = "estimates"
+
+    session_id: Mapped[int] = belongs_to("sessions", primary_key=True)
+    model: Mapped[str]
+    # The default prior, the study's population as it was, or a population fit that it was in.
+    basis: Mapped[Literal["prior", "population", "fit"]] = mapped_column(Text)
+    values: Mapped[Intervals] = mapped_column(Document(Intervals))
+    warning: Mapped[str]
+
+
+class Simulation(Table):
+    """What the fitted models do in a session, kept so that no analysis has to simulate it again."""
+
+    __tablename__ = "simulations"
+
+    session_id: Mapped[int] = belongs_to("sessions", primary_key=True)
+    packed: Mapped[bytes] = mapped_column(LargeBinary)
 
 
 class Fitting(Table):
@@ -42,15 +67,32 @@ class Decision(Table):
     session_id: Mapped[int] = belongs_to("sessions", primary_key=True)
     excluded: Mapped[bool] = mapped_column(default=False)
     reason: Mapped[str] = mapped_column(default="")
-    group: Mapped[str] = mapped_column(default="")
 
-    @property
-    def made(self) -> tuple[bool, str, str]:
-        return self.excluded, self.reason, self.group
+
+class Covariate(Table):
+    """A number or a label, as `domain.covariates.value_of` writes it."""
+
+    __tablename__ = "covariates"
+
+    person_id: Mapped[int] = belongs_to("people", primary_key=True)
+    visit: Mapped[int] = mapped_column(primary_key=True)  # 0 for one that every visit inherits
+    name: Mapped[str] = mapped_column(primary_key=True)
+    value: Mapped[str]
+
+
+class PlanVersion(Table):
+    __tablename__ = "analysis_plans"
+
+    study_id: Mapped[int] = belongs_to("studies", primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    plan: Mapped[AnalysisPlan] = mapped_column(Document(AnalysisPlan))
+    author: Mapped[str]
+    n_sessions: Mapped[int]  # that had finished learning when it was saved, or else frozen
+    created_at: Mapped[CreatedAt]
 
 
 class GroupResult(Table):
-    """The latest analysis of a whole study."""
+    """The latest complete analysis of a study or, until there is one, the latest quick one."""
 
     __tablename__ = "group_results"
 
@@ -60,6 +102,29 @@ class GroupResult(Table):
     n_included: Mapped[int]
     best_model: Mapped[str | None]
     report: Mapped[str] = mapped_column(deferred=True)
+    is_complete: Mapped[bool] = mapped_column(server_default=false())  # with the population fit
+
+
+class QuickResult(Table):
+    """A report without the population fit, while it is newer than the complete one."""
+
+    __tablename__ = "quick_results"
+
+    study_id: Mapped[int] = belongs_to("studies", primary_key=True)
+    as_of: Mapped[datetime]
+    n_included: Mapped[int]
+    report: Mapped[str] = mapped_column(deferred=True)
+
+
+class StudyPopulation(Table):
+    """What the last population fit found, from which the next session's estimate starts."""
+
+    __tablename__ = "populations"
+
+    study_id: Mapped[int] = belongs_to("studies", primary_key=True)
+    population: Mapped[Row] = mapped_column(Document(Row))
+    warning: Mapped[str]  # if it did not converge
+    took_s: Mapped[float]
 
 
 class GroupTable(Table):

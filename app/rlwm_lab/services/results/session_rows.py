@@ -8,11 +8,13 @@ from sqlalchemy import ColumnElement, exists, select
 
 from rlwm.design import Design
 from rlwm_lab.domain.earnings import earned
+from rlwm_lab.domain.covariates import GROUP, number
 from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.questions import Question
 from rlwm_lab.domain.records import System
 from rlwm_lab.domain.texts import texts_of
 from rlwm_lab.services.results import scores
+from rlwm_lab.services.studies import covariates
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.presence import Presence
 from rlwm_lab.tables.results import Decision, Row, SessionFit
@@ -40,6 +42,7 @@ class SessionRow:
 
 def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
     answered = scores.answers(db, which)
+    given = covariates.stored(db, Person.id.in_(select(Session.person_id).where(which)))
     found = db.execute(
         select(
             Session,
@@ -75,7 +78,7 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
             "visit": session.visit,
             "status": "no_show" if no_show and session.status == "invited" else session.status,
             "uploaded": uploaded,
-            "group": (decision and decision.group) or None,
+            "group": None,
             "excluded": bool(decision and decision.excluded),
             "started_at": iso(began),
             "ended_at": iso(ended),
@@ -101,6 +104,11 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
         if snapshot:
             for name, score in scores.of_session(snapshot.procedure, answered[session.id]).items():
                 row[f"score_{name}" if name in row else name] = score
+        for name, value in covariates.at_visit(given, session.person_id, session.visit).items():
+            cell = value if name == GROUP or number(value) is None else number(value)
+            if name in questions and row[name] not in (None, cell):  # staff have corrected it
+                row[f"answer_{name}"], questions[f"answer_{name}"] = row[name], questions[name]
+            row[name] = cell
         listed.append(
             SessionRow(
                 session_id=session.id,

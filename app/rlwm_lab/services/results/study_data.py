@@ -26,6 +26,7 @@ from rlwm_lab.services.results import scores
 from rlwm_lab.services.results.frames import unpack
 from rlwm_lab.services.results.session_rows import SessionRow, asked, iso, session_rows
 from rlwm_lab.services.results.shown import with_conditions_and_pictures
+from rlwm_lab.services.studies import plans
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables import Table
@@ -70,6 +71,7 @@ class StudyData:
                 study_id=study_id, status="declined"
             )
             self._n_declined = db.scalar(declined.where(~ASKED_ERASURE)) or 0
+            self.plan = plans.present(db, study_id)
             self.fit_settings = fit_settings(db, study_id)
             self.careless_threshold = alert_settings(db, study_id).thresholds.careless_evidence
 
@@ -89,6 +91,7 @@ class StudyData:
             careless_threshold=self.careless_threshold,
             n_erased=self._n_erased,
             fit=self.fit_settings,
+            plan=self.plan,
             n_declined=self._n_declined,
             design=designs.popitem()[1] if is_shared else None,
             designs=designs,
@@ -97,7 +100,12 @@ class StudyData:
 
     def sessions(self) -> Iterator[pd.DataFrame]:
         if self.rows:
-            yield pd.DataFrame([one.row for one in self.rows]).convert_dtypes()
+            table = pd.DataFrame([one.row for one in self.rows]).convert_dtypes()
+            for name in table.columns[table.dtypes == "object"]:  # labels, some like numbers
+                table[name] = table[name].map(
+                    lambda cell: f"{cell:.15g}" if isinstance(cell, float) else cell, "ignore"
+                )
+            yield table
 
     def designs(self) -> Iterator[pd.DataFrame]:
         had = {one.row["design_version"]: one.design for one in self.rows if one.design}

@@ -11,7 +11,7 @@ from rlwm_lab.services.accounts.roles import role_in
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.schedule.entries import Booking, Entry
 from rlwm_lab.services.schedule.matching import newcomers
-from rlwm_lab.services.studies import invitations
+from rlwm_lab.services.studies import covariates, invitations
 from rlwm_lab.services.studies.invitations import require_not_begun
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
@@ -36,8 +36,11 @@ def add_new(db: Db, study: Study, entries: Sequence[Entry], *, by: str) -> list[
     people = (
         select(Person.code, Identity).join(Identity).where(Person.study_id == lock(db, study).id)
     )
-    entries = newcomers(entries, db.execute(people.order_by(Person.id)).all())
+    entries, known = newcomers(entries, db.execute(people.order_by(Person.id)).all())
     sessions = invitations.invite_people(db, study, [entry.invitee for entry in entries])
+    everyone = known + [(entry, entry.invitee.identity) for entry in entries]
+    given = {(who.person_id, covariates.EVERY_VISIT): entry.covariates for entry, who in everyone}
+    covariates.put(db, study, given, replace=False)
     for session, entry in zip(sessions, entries, strict=True):
         if entry.booking:
             _book(db, session, Appointment(session_id=session.id), entry.booking, by)

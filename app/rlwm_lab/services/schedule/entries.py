@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from rlwm.errors import InputError
@@ -37,6 +37,7 @@ class Booking:
 class Entry:
     invitee: Invitee
     booking: Booking | None
+    covariates: dict[str, str] = field(default_factory=dict)
 
 
 def read_entry(cells: Cells, team: Sequence[Staff], order: DateOrder | None = None) -> Entry:
@@ -49,10 +50,10 @@ def read_entry(cells: Cells, team: Sequence[Staff], order: DateOrder | None = No
 
 
 def read_contact(cells: Cells) -> dict[str, str]:
-    contact = {field: _tidy(cells[field]) for field in ("name", "email", "phone")}
-    for field, value in contact.items():
+    contact = {name: _tidy(cells[name]) for name in ("name", "email", "phone")}
+    for name, value in contact.items():
         if len(value) > MAX_FIELD_CHARACTERS:
-            raise InputError(f"the {field} has more than {MAX_FIELD_CHARACTERS} characters")
+            raise InputError(f"the {name} has more than {MAX_FIELD_CHARACTERS} characters")
     if contact["email"] and not re.fullmatch(r"[^@\s,;<>]+@[^@\s,;<>]+", contact["email"]):
         raise InputError(f'"{contact["email"]}" is not an e-mail address')
     if contact["phone"] and not re.fullmatch(

@@ -13,8 +13,14 @@ from rlwm_lab.services.schedule.entries import Entry
 from rlwm_lab.tables.studies import Identity
 
 
-def newcomers(entries: Sequence[Entry], people: Iterable[Sequence[Any]]) -> list[Entry]:
-    """The rows to add. `people` are codes with identities, whose empty contacts get filled in."""
+def newcomers(
+    entries: Sequence[Entry], people: Iterable[Sequence[Any]]
+) -> tuple[list[Entry], list[tuple[Entry, Identity]]]:
+    """The rows to add, and the others with who they are.
+
+    `people` are codes with identities, whose empty contacts get filled in.
+    """
+    known = []
     named: dict[str, list[tuple[str, Identity]]] = defaultdict(list)
     for code, identity in people:
         named[fold(identity.name)].append((code, identity))
@@ -26,6 +32,7 @@ def newcomers(entries: Sequence[Entry], people: Iterable[Sequence[Any]]) -> list
         alike = [one for theirs, one in named[fold(who.name)] if _is_same(code, who, theirs, one)]
         if alike:
             taken.add(_complete(alike[0], who))
+            known.append((entry, alike[0]))
         else:
             doubtful.append(entry)
             taken.add(who)
@@ -36,9 +43,10 @@ def newcomers(entries: Sequence[Entry], people: Iterable[Sequence[Any]]) -> list
         free = (one for _, one in named[name] if one not in taken and not _differ(who, one))
         if name and not entry.invitee.code and (found := next(free, None)):
             taken.add(_complete(found, who))
+            known.append((entry, found))
         else:
             new.append(entry)
-    return new
+    return new, known
 
 
 def _contacts(who: Identity) -> tuple[str, str]:

@@ -1,10 +1,11 @@
 """A spreadsheet of participants."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 from rlwm.errors import InputError
+from rlwm_lab.domain.covariates import Sifted, sift
 from rlwm_lab.domain.words import fold
 from rlwm_lab.services.schedule import times, zones
 from rlwm_lab.services.schedule.entries import FIELDS, Cells, Entry, read_entry
@@ -43,31 +44,42 @@ _CONTACTS = ("email", "phone")
 @dataclass(frozen=True)
 class PeopleList:
     entries: list[Entry]
-    unused_columns: list[str]
+    other_columns: Sifted
     unused_sheets: list[str]
 
 
 def read_list(
-    name: str, content: bytes, team: Sequence[Staff], defaults: Cells, order: DateOrder | None
+    name: str,
+    content: bytes,
+    team: Sequence[Staff],
+    defaults: Cells,
+    order: DateOrder | None,
+    known: Collection[str] = (),
 ) -> PeopleList:
-    """Every row, or an `InputError` that lists the wrong ones. `defaults` fill empty cells."""
-    rows, unused_columns, unused_sheets = _read_rows(name, content)
+    """Every row, or an `InputError` that lists the wrong ones.
+
+    `defaults` fill empty cells, and `known` are the covariates that the study has.
+    """
+    rows, others, unused_sheets = _read_rows(name, content)
+    sifted = sift(others, known)
     order = order or times.date_order(cells["appointment"] for cells in rows.values())
     entries, problems = [], []
-    for number, cells in rows.items():
+    for at, (number, cells) in enumerate(rows.items()):
         try:
             filled = {field: cell or defaults.get(field, "") for field, cell in cells.items()}
-            entries.append(read_entry(filled, team, order))
+            entries.append(replace(read_entry(filled, team, order), covariates=sifted.row(at)))
         except InputError as error:
             problems.append(f"{name}, row {number}: {error}")
     if problems:
         more = len(problems) - _PROBLEMS_SHOWN
         ending = [f"… and {more} more rows."] if more > 0 else []
         raise InputError("\n".join(["Nobody was added.", *problems[:_PROBLEMS_SHOWN], *ending]))
-    return PeopleList(entries, unused_columns, unused_sheets)
+    return PeopleList(entries, sifted, unused_sheets)
 
 
-def _read_rows(name: str, content: bytes) -> tuple[dict[int, Cells], list[str], list[str]]:
+def _read_rows(
+    name: str, content: bytes
+) -> tuple[dict[int, Cells], dict[str, list[str]], list[str]]:
     from rlwm.reading import read_table  # the web process needs pandas for little else
 
     if len(content) > MAX_LIST_BYTES:
@@ -97,8 +109,12 @@ def _read_rows(name: str, content: bytes) -> tuple[dict[int, Cells], list[str], 
         cells["name"] = f"{cells['name']} {cells['surname']}".strip()
         cells["appointment"] = f"{cells['appointment']} {cells['time']}".strip()
         rows[number] = {field: cells[field] for field in FIELDS}
-    unused = [heading for heading, field in zip(table.columns, fields, strict=True) if not field]
-    return dict(rows), unused, table.attrs["other_sheets"]
+    others = {
+        str(heading): cells.tolist()
+        for (heading, cells), field in zip(table.items(), fields, strict=True)
+        if not field
+    }
+    return dict(rows), others, table.attrs["other_sheets"]
 
 
 def _words(heading: str) -> list[str]:

@@ -1,6 +1,7 @@
 """Storing sessions that were run elsewhere. They are fitted and analysed like the study's own."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import chain
@@ -9,15 +10,16 @@ import pandas as pd
 from sqlalchemy import select
 
 from rlwm.errors import InputError
+from rlwm.exports.codebook import describe
 from rlwm.trials import COLUMNS, OPTIONAL
-from rlwm_lab.services.jobs.updates import fit_now
+from rlwm_lab.domain.covariates import GROUP, USUAL, Sifted, Values, name_of, sift
+from rlwm_lab.services.jobs.queue import enqueue_fits
 from rlwm_lab.services.labbook import book
-from rlwm_lab.services.results.decisions import group_label, spellings
 from rlwm_lab.services.results.frames import pack
+from rlwm_lab.services.studies import covariates
 from rlwm_lab.services.studies.invitations import Invitee, invite_people
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
-from rlwm_lab.tables.results import Decision
 from rlwm_lab.tables.studies import Identity, Person, Study
 from rlwm_lab.tables.uploads import TrialUpload, UploadedTrials
 
@@ -28,17 +30,33 @@ MAX_LABEL_CHARACTERS = 100
 @dataclass
 class Visit:
     number: int
-    group: str
+    covariates: Values
     packed: str
 
 
-def visits_by_person(trials: pd.DataFrame) -> dict[str, list[Visit]]:
-    """Only our own columns are kept: the others may hold names or free text."""
+def covariates_in(trials: pd.DataFrame, known: Collection[str]) -> Sifted:
+    """Among the file's own columns, those with one value a session. Each has a row a session."""
+    own = [name for name in trials if name == GROUP or not describe("trials", str(name))]
+    sessions = trials.groupby("participant", sort=False)[own]
+    steady = sessions.first().loc[:, sessions.nunique().max() == 1]
+    # What is the same for everyone describes the software, unless it goes by a known name.
+    return sift(
+        {
+            str(name): cells.astype("str").fillna("").tolist()
+            for name, cells in steady.items()
+            if cells.nunique() > 1 or name_of(str(name)) in (*USUAL, *known)
+        },
+        known,
+    )
+
+
+def visits_by_person(trials: pd.DataFrame, found: Sifted) -> dict[str, list[Visit]]:
+    """Only our own columns and the covariates are kept: others may hold names or free text."""
     if trials["participant"].nunique() > MAX_PEOPLE_IN_AN_UPLOAD:
         raise InputError(f"Upload at most {MAX_PEOPLE_IN_AN_UPLOAD:,} participants at a time.")
     kept = [name for name in (*COLUMNS[1:], "n_actions", *OPTIONAL) if name in trials]
     people: dict[str, list[Visit]] = {}
-    for label, theirs in trials.groupby("participant", sort=False):
+    for at, (label, theirs) in enumerate(trials.groupby("participant", sort=False)):
         person = _same_throughout(theirs, "person") or str(label)
         if len(person) > MAX_LABEL_CHARACTERS or not person.isprintable():
             raise InputError(f"{person!r:.40} is too long or too odd to label a participant.")
@@ -48,8 +66,7 @@ def visits_by_person(trials: pd.DataFrame) -> dict[str, list[Visit]]:
         number = int(stated) if re.fullmatch("[1-9][0-9]?", stated) else len(visits) + 1
         if number in (visit.number for visit in visits):
             raise InputError(f"Person {person} has visit {number} twice.")
-        group = group_label(_same_throughout(theirs, "group"))
-        visits.append(Visit(number, group, pack(theirs[kept])))
+        visits.append(Visit(number, found.row(at), pack(theirs[kept])))
     return people
 
 
@@ -82,11 +99,16 @@ def store(
     ]
     db.add(upload := TrialUpload(study_id=study.id, author=by))
     sessions = invite_people(db, study, invitees)
-    groups = spellings(db, study.id, [visit.group for visit in chain(*people.values())])
+    given: dict[int, dict[int, Values]] = defaultdict(dict)
     for session, visit in zip(sessions, chain(*people.values()), strict=True):
         session.status, session.learned_at = "complete", now()
         db.add(UploadedTrials(session_id=session.id, upload_id=upload.id, packed=visit.packed))
-        db.add(Decision(session_id=session.id, group=groups[visit.group]))
+        given[session.person_id][visit.number] = visit.covariates
         book.record(db, session, "uploaded", by=by)
-    for session in sessions:
-        fit_now(db, session)
+    values: dict[covariates.Whose, Values] = {}
+    for person_id, visits in given.items():
+        if len(visits) == 1:
+            visits = {covariates.EVERY_VISIT: visits.popitem()[1]}
+        values |= covariates.of_visits(person_id, visits)
+    covariates.put(db, study, values)
+    enqueue_fits(db, study.id, [session.id for session in sessions])

@@ -89,7 +89,7 @@ def decide(
     elif decision == "include":
         decisions.include(db, study.id, session, by=staff.name)
     else:
-        decisions.set_group(db, study.id, session, group, by=staff.name)
+        decisions.set_group(db, study, session, group, by=staff.name)
     path = f"/studies/{study.id}/results/people?start={start}"
     return redirect(request, path, "Saved. The results are being computed again.")
 

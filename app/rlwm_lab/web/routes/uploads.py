@@ -8,6 +8,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 
 from rlwm.errors import InputError
+from rlwm_lab.services.studies import covariates
 from rlwm_lab.services.studies import rules as studies
 from rlwm_lab.services.uploads import history
 from rlwm_lab.web.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
@@ -73,9 +74,12 @@ def upload(
         _listed(form.learning_phases),
         form.practice_blocks,
     )
+    with lab.database.read() as db:
+        known = covariates.names(db, study.id)
     with ONE_AT_A_TIME:
         reading = read_files([Upload(str(one.filename), one.file.read()) for one in files], options)
-        people = rules.visits_by_person(reading.trials)
+        found = rules.covariates_in(reading.trials, known)
+        people = rules.visits_by_person(reading.trials, found)
     if form.store:
         with lab.database.write() as db:
             rules.store(
@@ -86,4 +90,6 @@ def upload(
     with lab.database.read() as db:
         rules.require_new(db, study, people)
     first_rows = rows_of(reading.trials[list(COLUMNS)].head(ROWS_SHOWN))
-    return JSONResponse({"understood": reading.describe(), "rows": first_rows})
+    return JSONResponse(
+        {"understood": f"{reading.describe()}\n{found.describe()}".strip(), "rows": first_rows}
+    )

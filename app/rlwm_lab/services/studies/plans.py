@@ -1,0 +1,68 @@
+"""A study's analysis plan. Every change is a new version, and the earlier ones stay."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import func, select
+
+from rlwm.analysis_plan import AnalysisPlan
+from rlwm.errors import InputError
+from rlwm_lab.domain.covariates import GROUP
+from rlwm_lab.services.jobs.updates import drop_group_results
+from rlwm_lab.services.labbook import book
+from rlwm_lab.services.studies import covariates
+from rlwm_lab.store.database import Db
+from rlwm_lab.store.schema import now
+from rlwm_lab.tables.results import PlanVersion
+from rlwm_lab.tables.sessions import Session
+from rlwm_lab.tables.studies import Study, lock
+
+
+def history(db: Db, study_id: int) -> Sequence[PlanVersion]:
+    """Newest first."""
+    versions = select(PlanVersion).filter_by(study_id=study_id)
+    return db.scalars(versions.order_by(PlanVersion.version.desc())).all()
+
+
+def present(db: Db, study_id: int) -> AnalysisPlan | None:
+    return next((one.plan for one in history(db, study_id)), None)
+
+
+def save(db: Db, study: Study, plan: AnalysisPlan, *, by: str) -> None:
+    """Its own version and time of freezing are passed over. A frozen plan is thereby amended."""
+    before = present(db, lock(db, study).id)
+    standing = {"version", "frozen_at"}
+    if before and before.model_dump(exclude=standing) == plan.model_dump(exclude=standing):
+        return
+    version = before.version + 1 if before else 1
+    plan = plan.model_copy(update={"version": version, "frozen_at": None})
+    db.add(new := PlanVersion(study_id=study.id, version=version, author=by))
+    _put(db, new, plan, by)
+
+
+def freeze(db: Db, study: Study, *, by: str) -> None:
+    latest = next(iter(history(db, lock(db, study).id)), None)
+    if latest is None:
+        raise InputError("Save a plan first.")
+    if not latest.plan.frozen_at:
+        _put(db, latest, latest.plan.model_copy(update={"frozen_at": now()}), by)
+
+
+def _put(db: Db, row: PlanVersion, plan: AnalysisPlan, by: str) -> None:
+    finished = select(func.count(Session.learned_at)).filter_by(study_id=row.study_id)
+    with db.no_autoflush:
+        row.plan, row.n_sessions = plan, db.scalar(finished) or 0
+    detail = f"analysis plan: {plan.standing}"
+    book.record_for_study(db, row.study_id, "settings_changed", detail, by=by)
+    drop_group_results(db, row.study_id)
+
+
+def term_choices(db: Db, study: Study) -> dict[str, list[str]]:
+    """The columns that a term can have, each with its levels as far as they are known."""
+    levels = covariates.labels(db, study.id)
+    asked = {
+        one.name: sorted(one.choices) for one in study.procedure.questions if one.kind != "text"
+    }
+    conditions = {"condition": sorted(names)} if (names := study.design.condition_names) else {}
+    known = {name: [] for name in study.procedure.columns()} | asked | conditions
+    names = [GROUP, "visit", *covariates.names(db, study.id), *known]
+    return {name: sorted({*levels.get(name, ()), *known.get(name, ())}) for name in names}

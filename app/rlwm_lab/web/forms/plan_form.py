@@ -1,0 +1,61 @@
+"""The menus of the analysis plan."""
+
+from pydantic import ValidationError
+from starlette.datastructures import FormData
+
+from rlwm.analysis_plan import MEASURES, AnalysisPlan, default_model, outcome_choices
+from rlwm.design import Design
+from rlwm.errors import InputError
+from rlwm.models.catalog import FitSettings
+from rlwm.parsing import reason
+
+Offered = dict[str, dict[str, str]]
+
+
+def models(design: Design, fitted: FitSettings, plan: AnalysisPlan) -> Offered:
+    """What can be the primary model, each with its parameters' meanings. The default is first."""
+    names = [default_model(design), *fitted.models, plan.primary_model]
+    return {
+        name: {key: one for key, one in outcome_choices(name).items() if key not in MEASURES}
+        for name in names
+        if name
+    }
+
+
+def read(form: FormData, offered: Offered) -> AnalysisPlan:
+    def texts(field: str) -> list[str]:
+        return [str(one).strip() for one in form.getlist(field)]
+
+    def number(field: str, per: float = 1) -> float | None:
+        typed = str(form.get(field, "")).strip()
+        try:
+            return float(typed) / per if typed else None
+        except ValueError:
+            raise InputError(f'"{typed:.40}" is not a number.') from None
+
+    model = str(form.get("primary_model") or next(iter(offered)))
+    if model not in offered:
+        raise InputError(f"{model:.60} is not among the models that can be the primary one here.")
+    pairs = [pair for pair in zip(texts("first"), texts("second"), strict=False) if any(pair)]
+    if any("" in pair or pair[0] == pair[1] for pair in pairs):
+        raise InputError("An interaction needs two different terms.")
+    # An interaction cannot be read without the effects that it is made of.
+    terms = [*texts("term"), *(name for pair in pairs for name in pair)]
+    fields = {
+        "primary_model": model,
+        "terms": terms + [":".join(pair) for pair in pairs],
+        "outcomes": texts("outcome"),
+        "reference": {name: level for name in terms if (level := form.get(f"reference.{name}"))},
+        "exclusions": {
+            "min_final_accuracy": number("min_final_accuracy", 100),
+            "max_missed_share": number("max_missed_share", 100),
+            "min_median_rt_ms": number("min_median_rt_ms"),
+            "careless": "careless" in form,
+        },
+    }
+    try:
+        return AnalysisPlan.model_validate(fields)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = next(part for part in reversed(problem["loc"]) if isinstance(part, str))
+        raise InputError(f"{name.replace('_', ' ').capitalize()}: {reason(problem)}") from None

@@ -1,0 +1,60 @@
+"""A study's analysis plan: its menus, its versions and its preregistration draft."""
+
+from fastapi import APIRouter, Request, Response
+
+from rlwm.analysis_plan import MEASURES, AnalysisPlan
+from rlwm_lab.errors import NotFound
+from rlwm_lab.services.jobs.updates import fit_settings
+from rlwm_lab.services.studies import plans
+from rlwm_lab.tables.studies import lock
+from rlwm_lab.web.access import CurrentStaff, OwnedStudy
+from rlwm_lab.web.dependencies import PostedForm, Transaction
+from rlwm_lab.web.edits import require_unchanged
+from rlwm_lab.web.forms import plan_form
+from rlwm_lab.web.pages import page, redirect
+
+router = APIRouter(prefix="/studies/{study_id}/settings/plan")
+
+
+@router.get("")
+def plan_page(request: Request, study: OwnedStudy, db: Transaction) -> Response:
+    saved = plans.present(db, study.id)
+    plan = saved or AnalysisPlan()
+    return page(
+        request,
+        "results/plan.html",
+        study=study,
+        saved=saved,
+        plan=plan,
+        versions=plans.history(db, study.id),
+        models=plan_form.models(study.design, fit_settings(db, study.id), plan),
+        measures=MEASURES,
+        columns={name: [] for name in plan.columns} | plans.term_choices(db, study),
+    )
+
+
+@router.post("")
+def save(
+    request: Request, study: OwnedStudy, staff: CurrentStaff, db: Transaction, form: PostedForm
+) -> Response:
+    require_unchanged(form, before := plans.present(db, lock(db, study).id))
+    offered = plan_form.models(study.design, fit_settings(db, study.id), before or AnalysisPlan())
+    plans.save(db, study, plan_form.read(form, offered), by=staff.name)
+    return redirect(request, f"/studies/{study.id}/settings/plan", "Saved.")
+
+
+@router.post("/freeze")
+def freeze(
+    request: Request, study: OwnedStudy, staff: CurrentStaff, db: Transaction, form: PostedForm
+) -> Response:
+    require_unchanged(form, plans.present(db, lock(db, study).id))
+    plans.freeze(db, study, by=staff.name)
+    return redirect(request, f"/studies/{study.id}/settings/plan", "The plan is frozen.")
+
+
+@router.get("/draft")
+def draft(request: Request, study: OwnedStudy, db: Transaction, version: int = 0) -> Response:
+    versions = (one for one in plans.history(db, study.id) if version in (0, one.version))
+    if (found := next(versions, None)) is None:
+        raise NotFound("This study has no such plan.")
+    return page(request, "results/preregistration.html", study=study, found=found)
