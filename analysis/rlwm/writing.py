@@ -1,10 +1,11 @@
 """Writing results: no cell can become a spreadsheet formula, and no file is left half done."""
 
-import csv
+import io
 import re
 import shutil
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -38,34 +39,33 @@ def pieces(table: Chunks) -> Iterator[pd.DataFrame]:
             yield frame.iloc[start : start + _ROWS_AT_ONCE]
 
 
-def _texts(frame: pd.DataFrame) -> dict[Hashable, set[str]]:
-    """The distinct text in each column that can hold any."""
-    return {
-        name: {cell for cell in set(frame[name].tolist()) if isinstance(cell, str)}
-        for name, dtype in frame.dtypes.items()
-        if dtype.kind == "O"
-    }
+def _as_csv(frame: pd.DataFrame, *, header: bool, separator: str, missing: str) -> bytes:
+    import polars as pl  # it writes numbers many times as fast as pandas
 
-
-def _as_csv(frame: pd.DataFrame, *, header: bool, separator: str, missing: str) -> str:
-    frame = frame.rename(columns=guard)
-    for name, dtype in frame.dtypes.items():
-        if dtype.kind == "b":  # base R reads True and False as text
-            frame[name] = frame[name].map({True: "TRUE", False: "FALSE"})
-    texts = _texts(frame)
-    for name in texts:
-        if any(map(_RISKY.match, texts[name])):
-            frame[name] = frame[name].astype(object).map(guard)
-    # Python leaves a cell with a lone carriage return unquoted, and what follows it starts a row.
-    has_return = any("\r" in cell for cell in set(map(str, frame)).union(*texts.values()))
-    return frame.to_csv(
-        index=False,
-        header=header,
-        sep=separator,
-        na_rep=missing,
-        lineterminator="\n",
-        quoting=csv.QUOTE_NONNUMERIC if has_return else csv.QUOTE_MINIMAL,
+    columns = []
+    for name, cells in frame.items():
+        if cells.dtype.kind in "iuf":
+            plain = cells.to_numpy(getattr(cells.dtype, "numpy_dtype", cells.dtype), na_value=0)
+            column = pl.Series(plain).scatter(cells.isna().to_numpy().nonzero()[0], None)
+        else:
+            is_mixed = cells.dtype == object  # where 1 and True would count as one value
+            codes, distinct = pd.factorize(cells.map(_text) if is_mixed else cells)
+            texts = [cell if is_mixed else _text(cell) for cell in distinct]
+            # polars would quote an empty text. A missing cell's code picks the last.
+            texts = [text if text or missing else None for text in texts] + [None]
+            column = pl.Series(texts, dtype=pl.String).gather(codes)
+        columns.append(column.alias(str(guard(name))))
+    written = io.BytesIO()
+    pl.DataFrame(columns).write_csv(
+        written, include_header=header, separator=separator, null_value=missing
     )
+    return written.getvalue()
+
+
+def _text(cell: Any) -> str | None:
+    if pd.api.types.is_bool(cell):  # base R reads True and False as text
+        return "TRUE" if cell else "FALSE"
+    return None if pd.isna(cell) is True else str(guard(cell))
 
 
 def csv_bytes(table: Chunks, *, separator: str = ",", missing: str = "") -> Iterator[bytes]:
@@ -74,7 +74,7 @@ def csv_bytes(table: Chunks, *, separator: str = ",", missing: str = "") -> Iter
     for piece in pieces(table):
         first = columns is None
         columns = piece.columns if columns is None else columns
-        yield _as_csv(piece[columns], header=first, separator=separator, missing=missing).encode()
+        yield _as_csv(piece[columns], header=first, separator=separator, missing=missing)
 
 
 def csv_files(tables: Mapping[str, Chunks]) -> Files:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from rlwm.analysis_plan import column_name
 from rlwm.errors import InputError
+from rlwm.words import one_spelling
 
 GROUP = "group"
 MAX_COVARIATES = 60
@@ -110,7 +111,8 @@ def sift(
         if why or name in sifted.kept:
             sifted.left_out[heading] = why or "it is there twice"
         else:
-            sifted.kept[name] = values
+            spelled = one_spelling(values)
+            sifted.kept[name] = [spelled[value] for value in values]
     return sifted
 
 

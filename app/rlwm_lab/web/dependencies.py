@@ -1,6 +1,7 @@
 """What a route can ask for by its parameters."""
 
 import asyncio
+import threading
 from collections.abc import AsyncIterator, Iterator
 from typing import Annotated
 
@@ -11,6 +12,7 @@ from starlette.requests import HTTPConnection
 from rlwm.errors import InputError
 from rlwm_lab.concurrency import Duty
 from rlwm_lab.services.intake.connections import Connections
+from rlwm_lab.services.jobs.processes import Processes
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.bus import Bus
 from rlwm_lab.store.database import Database, Db
@@ -27,6 +29,9 @@ class Lab:
         # Requests wait for a transaction here, where waiting takes no thread.
         self.write_turns = asyncio.Semaphore(1 if database.is_sqlite else 6)
         self.read_turns = asyncio.Semaphore(8)
+        # For exports, uploads and pictures. The first starts with the first such request.
+        self.processes = Processes(settings, "rlwm_lab.services.downloads.contents", at_once=6)
+        self.bulk_turn = threading.Lock()  # reading the largest upload takes over a gigabyte
         self.tasks: set[asyncio.Task[None]] = set()
 
     def run_beside(self, duty: Duty) -> None:
@@ -45,7 +50,7 @@ TheLab = Annotated[Lab, Depends(_lab)]
 
 
 async def _form(request: Request) -> AsyncIterator[FormData]:
-    async with request.form(max_files=2000, max_fields=5000) as form:
+    async with request.form(max_files=10_000, max_fields=5000) as form:
         # PostgreSQL cannot store it, and SQLite should refuse alike.
         if any(isinstance(value, str) and "\0" in value for _, value in form.multi_items()):
             raise InputError("A text has a NUL character in it.")

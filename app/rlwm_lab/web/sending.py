@@ -1,69 +1,67 @@
 """Exports as responses, for the page and the API alike. Each is audited and streams.
 
-pandas is imported only here, on first use: a web process that exports nothing stays small.
+They are written in a process of their own, so that no trial waits and the web process stays small.
 """
 
 import re
 import time
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Generator
+from contextlib import closing
+from itertools import chain
 
 from fastapi import Response
 from fastapi.responses import StreamingResponse
+from starlette.types import Receive, Scope, Send
 
-from rlwm_lab.errors import NotFound, NotReady
+from rlwm_lab.errors import NotReady
 from rlwm_lab.services.accounts import audit
 from rlwm_lab.services.downloads.names import LIVE_TABLES, RECORDED, ExportFormat
 from rlwm_lab.services.jobs import updates
 from rlwm_lab.services.results import stored
-from rlwm_lab.store.database import Database
 from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.studies import Study
+from rlwm_lab.web.dependencies import Lab
 
 PATIENCE_S = 5
+CONTENTS = "rlwm_lab.services.downloads.contents"
+
+
+class _Download(StreamingResponse):
+    """Ends its process when the reader hangs up, and not only when it is collected."""
+
+    source: Generator[bytes, None, None]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with closing(self.source):
+            await super().__call__(scope, receive, send)
 
 
 class Sender:
-    def __init__(self, database: Database, study: Study, staff: Staff, through: str = "") -> None:
-        self._database = database
+    def __init__(self, lab: Lab, study: Study, staff: Staff, through: str = "") -> None:
+        self._database = lab.database
+        self._processes = lab.processes
         self._study = study
         self._staff = staff
         self._through = through
 
     def table(self, name: str) -> Response:
-        from rlwm.writing import csv_bytes
-        from rlwm_lab.services.downloads import contents
-
         if name not in RECORDED:
             self._wait(for_results=name not in LIVE_TABLES)
-        table = contents.table(self._database, self._study, name)
-        if table is None:
-            raise NotFound("This study has no such table.")
-        if name == "parameters":  # read by now, so that a refit since the wait would show
-            with self._database.read() as db:
-                if updates.is_refitting(db, self._study.id):
-                    raise NotReady
-        return self._send(f"{name}.csv", "text/csv", csv_bytes(table))
+        return self._stream(f"{CONTENTS}:table_file", name)
 
     def everything(self, format: ExportFormat) -> Response:
-        from rlwm.exports import FORMATS, download
-        from rlwm_lab.services.downloads.contents import dataset
-
         self._wait()
-        kind, content = FORMATS[format], download(dataset(self._database, self._study), format)
-        return self._send(f"{format}{kind.suffix}", kind.media_type, content)
+        return self._stream(f"{CONTENTS}:export_file", format)
 
     def report(self) -> Response:
         self._wait()
         with self._database.read() as db:
             html = stored.report(db, self._study.id)
-        return self._send("report.html", "text/html", [html.encode()])
+        return Response(html, 200, self._audited("report.html"), "text/html")
 
     def confidential(self) -> Response:
-        from rlwm_lab.services.downloads.confidential import confidential_zip
-
-        content = confidential_zip(self._database, self._study.id)
-        return self._send("confidential.zip", "application/zip", content)
+        return self._stream(f"{CONTENTS}:confidential_file")
 
     def _wait(self, *, for_results: bool = True) -> None:
         """For the fits that are pending now, so that a busy study's downloads get their turn."""
@@ -78,10 +76,21 @@ class Sender:
                     raise NotReady(str(stored.progress(db, self._study.id)["wait"]))
             time.sleep(0.2)
 
-    def _send(self, name: str, media_type: str, content: Iterable[bytes]) -> Response:
+    def _stream(self, function: str, *arguments: str) -> Response:
+        """The function gives the file's name and type, and then its content."""
+        source = self._processes.stream(function, self._study, *arguments)
+        try:
+            (name, media_type), first = next(source), next(source)
+            response = _Download(chain([first], source), 200, self._audited(name), media_type)
+        except BaseException:
+            source.close()
+            raise
+        response.source = source
+        return response
+
+    def _audited(self, name: str) -> dict[str, str]:
         with self._database.write() as db:
             audit.record(db, self._staff, "export", name + self._through, study=self._study)
         unaccented = unicodedata.normalize("NFKD", self._study.name).encode("ascii", "ignore")
         stem = "-".join(re.findall("[a-z0-9]+", unaccented.decode().lower())) or "study"
-        disposition = f'attachment; filename="{stem}-{name}"'
-        return StreamingResponse(content, 200, {"Content-Disposition": disposition}, media_type)
+        return {"Content-Disposition": f'attachment; filename="{stem}-{name}"'}

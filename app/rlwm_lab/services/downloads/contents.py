@@ -2,17 +2,23 @@
 
 from collections.abc import Iterator
 
-import pandas as pd
 from sqlalchemy import select
 
-from rlwm.exports import Dataset
+from rlwm.exports import FORMATS, Dataset, download
 from rlwm.exports.dataset import Codebook
+from rlwm.writing import csv_bytes
+from rlwm_lab.errors import NotFound, NotReady
+from rlwm_lab.services.downloads.confidential import confidential_zip
 from rlwm_lab.services.downloads.names import LIVE_TABLES, recorded
+from rlwm_lab.services.jobs import updates
+from rlwm_lab.services.jobs.processes import Installation
 from rlwm_lab.services.results.frames import unpack
 from rlwm_lab.services.results.study_data import StudyData
 from rlwm_lab.store.database import Database
 from rlwm_lab.tables.results import GroupResult, GroupTable
 from rlwm_lab.tables.studies import Study
+
+Download = Iterator[tuple[str, str] | bytes]  # its name and media type, and then its content
 
 
 def dataset(database: Database, study: Study) -> Dataset:
@@ -33,13 +39,29 @@ def dataset(database: Database, study: Study) -> Dataset:
     )
 
 
-def table(database: Database, study: Study, name: str) -> Iterator[pd.DataFrame] | None:
-    """One table, with at least its header; None if there is no such table."""
+def table_file(here: Installation, study: Study, name: str) -> Download:
+    """One table, with at least its header."""
     if name in LIVE_TABLES:
-        pieces = StudyData(database, study.id).table(name)
+        pieces = StudyData(here.database, study.id).table(name)
     else:
-        with database.read() as db:
+        with here.database.read() as db:
             if not (stored := db.get(GroupTable, (study.id, name))):
-                return None
+                raise NotFound("This study has no such table.")
         pieces = iter([unpack(stored.packed)])
-    return Codebook(Dataset(study.name, {})).note(name, pieces)
+    table = Codebook(Dataset(study.name, {})).note(name, pieces)
+    if name == "parameters":  # read by now, so that a refit since the wait would show
+        with here.database.read() as db:
+            if updates.is_refitting(db, study.id):
+                raise NotReady
+    yield f"{name}.csv", "text/csv"
+    yield from csv_bytes(table)
+
+
+def export_file(here: Installation, study: Study, format: str) -> Download:
+    yield f"{format}{FORMATS[format].suffix}", FORMATS[format].media_type
+    yield from download(dataset(here.database, study), format)
+
+
+def confidential_file(here: Installation, study: Study) -> Download:
+    yield "confidential.zip", "application/zip"
+    yield from confidential_zip(here.database, study.id)

@@ -13,13 +13,13 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.process import BaseProcess
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from sqlalchemy.exc import OperationalError
 
@@ -30,9 +30,11 @@ from rlwm_lab.settings import Settings
 from rlwm_lab.store.database import Database
 
 T = TypeVar("T")
+File = tuple[str, bytes]  # its name and content
 
 LOOK_EVERY_S = 0.5
 KEPT_IDLE = 2
+PIECE_BYTES = 1_000_000
 # Work that has taken this long has probably left its process large.
 RETIRED_AFTER_S = 10
 # On Linux the libraries are imported once and shared. Elsewhere each process imports its own.
@@ -69,7 +71,8 @@ class _Child:
 class Processes:
     """Functions are named as `module:function`, so that the caller need not import them."""
 
-    def __init__(self, settings: Settings, preload: str) -> None:
+    def __init__(self, settings: Settings, preload: str, at_once: int = 100) -> None:
+        self._turns = threading.Semaphore(at_once)
         self._settings = settings
         self._preload = preload
         self._idle: list[_Child] = []
@@ -88,13 +91,32 @@ class Processes:
         self,
         function: str,
         *arguments: object,
+        files: Sequence[tuple[str, IO[bytes]]] | None = None,
         limit_s: float | None = None,
         watch: Callable[[], None] = lambda: None,
     ) -> Generator[Any, None, None]:
-        """What the function yields or returns. Closing this, or an error in `watch`, kills it."""
+        """What the function yields or returns. Closing this, or an error in `watch`, kills it.
+
+        `files` go over in pieces, and come before its other arguments as a list of `File`.
+        """
+        with self._turns:
+            yield from self._run(function, arguments, files, limit_s, watch)
+
+    def _run(
+        self,
+        function: str,
+        arguments: tuple[object, ...],
+        files: Sequence[tuple[str, IO[bytes]]] | None,
+        limit_s: float | None,
+        watch: Callable[[], None],
+    ) -> Iterator[Any]:
         child, began, is_free = self._take(), time.monotonic(), False
         try:
-            child.pipe.send((function, arguments, limit_s))
+            child.pipe.send((function, arguments, files and [name for name, _ in files], limit_s))
+            for _, file in files or ():
+                while piece := file.read(PIECE_BYTES):
+                    child.pipe.send_bytes(piece)
+                child.pipe.send_bytes(b"")
             while not is_free:
                 while not child.pipe.poll(LOOK_EVERY_S):
                     if limit_s and time.monotonic() - began > limit_s:
@@ -164,12 +186,15 @@ def _serve(settings: Settings, preload: str, pipe: Any) -> None:
     here = Installation(settings, Database(settings))
     with suppress(EOFError, ConnectionError), Path(os.devnull).open("wb") as nowhere:
         while True:
-            function, arguments, limit_s = pipe.recv()
+            function, arguments, names, limit_s = pipe.recv()
+            if names is not None:
+                arguments = ([(n, b"".join(iter(pipe.recv_bytes, b""))) for n in names], *arguments)
             if limit_s:  # a compiled loop that never ends would outlive a killed parent
                 faulthandler.dump_traceback_later(2 * limit_s + 10, exit=True, file=nowhere)
             for message in _answers(here, function, arguments):
                 pipe.send(message)
             faulthandler.cancel_dump_traceback_later()
+            del arguments
 
 
 def _answers(

@@ -24,7 +24,7 @@ def listed(db: Db, study: Study) -> Sequence[Row[TrialUpload, int, str, str]]:
         )
         .join(UploadedTrials, UploadedTrials.upload_id == TrialUpload.id)
         .join(Session, Session.id == UploadedTrials.session_id)
-        .where(TrialUpload.study_id == study.id)
+        .where(Session.study_id == study.id)
     )
     return db.execute(rows.group_by(TrialUpload.id).order_by(TrialUpload.id.desc())).all()
 

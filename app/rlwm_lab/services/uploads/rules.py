@@ -1,10 +1,8 @@
 """Storing sessions that were run elsewhere. They are fitted and analysed like the study's own."""
 
 import re
-from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain
 
 import pandas as pd
 from sqlalchemy import select
@@ -17,14 +15,18 @@ from rlwm_lab.services.jobs.queue import enqueue_fits
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.results.frames import pack
 from rlwm_lab.services.studies import covariates
+from rlwm_lab.services.studies.arrivals import add_in_turns
+from rlwm_lab.services.studies.covariates import EVERY_VISIT
 from rlwm_lab.services.studies.invitations import Invitee, invite_people
-from rlwm_lab.store.database import Db
+from rlwm_lab.store.database import Database, Db
 from rlwm_lab.store.schema import now
+from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Identity, Person, Study
 from rlwm_lab.tables.uploads import TrialUpload, UploadedTrials
 
 MAX_PEOPLE_IN_AN_UPLOAD = 5000
 MAX_LABEL_CHARACTERS = 100
+PEOPLE_AT_ONCE = 20
 
 
 @dataclass
@@ -75,8 +77,8 @@ def _same_throughout(trials: pd.DataFrame, column: str) -> str:
     return str(values[0]) if len(values) == 1 else ""
 
 
-def require_new(db: Db, study: Study, labels: Collection[str]) -> None:
-    names = select(Identity.name).join(Person).where(Person.study_id == study.id)
+def require_new(db: Db, study_id: int, labels: Collection[str]) -> None:
+    names = select(Identity.name).join(Person).where(Person.study_id == study_id)
     if again := set(db.scalars(names)).intersection(labels):
         raise InputError(
             f"This study has a participant {min(again)} already. Leave that one out, "
@@ -85,30 +87,36 @@ def require_new(db: Db, study: Study, labels: Collection[str]) -> None:
 
 
 def store(
-    db: Db, study: Study, people: dict[str, list[Visit]], *, keep_labels: bool, by: str
+    database: Database, study_id: int, people: dict[str, list[Visit]], *, keep_labels: bool, by: str
 ) -> None:
     """A file's label may be a name or a recruitment ID, so it is stored as the person's name."""
-    require_new(db, study, people)
-    invitees = [
-        Invitee(
-            Identity(name=label),
-            code=label if keep_labels else "",
-            visits=[visit.number for visit in visits],
-        )
-        for label, visits in people.items()
-    ]
-    db.add(upload := TrialUpload(study_id=study.id, author=by))
-    sessions = invite_people(db, study, invitees)
-    given: dict[int, dict[int, Values]] = defaultdict(dict)
-    for session, visit in zip(sessions, chain(*people.values()), strict=True):
-        session.status, session.learned_at = "complete", now()
-        db.add(UploadedTrials(session_id=session.id, upload_id=upload.id, packed=visit.packed))
-        given[session.person_id][visit.number] = visit.covariates
-        book.record(db, session, "uploaded", by=by)
-    values: dict[covariates.Whose, Values] = {}
-    for person_id, visits in given.items():
-        if len(visits) == 1:
-            visits = {covariates.EVERY_VISIT: visits.popitem()[1]}
-        values |= covariates.of_visits(person_id, visits)
-    covariates.put(db, study, values)
-    enqueue_fits(db, study.id, [session.id for session in sessions])
+    upload = TrialUpload(study_id=study_id, author=by)  # it is listed once it has sessions
+    given: dict[covariates.Whose, Values] = {}
+
+    def add(db: Db, study: Study, labels: Sequence[str]) -> list[Session]:
+        db.add(upload)
+        invitees = [
+            Invitee(
+                Identity(name=label),
+                code=label if keep_labels else "",
+                visits=[visit.number for visit in people[label]],
+            )
+            for label in labels
+        ]
+        sessions = invite_people(db, study, invitees)
+        visits = (visit for label in labels for visit in people[label])
+        for session, visit in zip(sessions, visits, strict=True):
+            session.status, session.learned_at = "complete", now()
+            db.add(UploadedTrials(session_id=session.id, upload_id=upload.id, packed=visit.packed))
+            book.record(db, session, "uploaded", by=by)
+        for label, invitee in zip(labels, invitees, strict=True):
+            is_only = len(people[label]) == 1
+            theirs = {EVERY_VISIT if is_only else v.number: v.covariates for v in people[label]}
+            given.update(covariates.of_visits(invitee.identity.person_id, theirs))
+        return sessions
+
+    def finish(db: Db, study: Study, sessions: list[Session]) -> None:
+        covariates.put(db, study, given)
+        enqueue_fits(db, study.id, [session.id for session in sessions])
+
+    add_in_turns(database, study_id, list(people), add, finish, PEOPLE_AT_ONCE)

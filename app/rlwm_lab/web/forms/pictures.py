@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from starlette.datastructures import UploadFile
 
 from rlwm.errors import InputError
+from rlwm_lab.services.jobs.processes import File, Installation, Processes
 from rlwm_lab.services.pictures import images
 from rlwm_lab.services.pictures.library import Upload
 
@@ -15,7 +16,9 @@ _SUFFIXES = ".png .jpg .jpeg .jfif .webp .gif .bmp .tif .tiff .svg .heic .avif".
 _SAY_NOTHING = ("img", "images", "pictures", "stimuli")
 
 
-def read(files: list[UploadFile], category: str) -> tuple[list[Upload], list[str]]:
+def read(
+    files: list[UploadFile], category: str, processes: Processes
+) -> tuple[list[Upload], list[str]]:
     """The pictures, each in the category given or else in its folder's, and the other files."""
     paths = [(PurePosixPath(file.filename or ""), file) for file in files]
     paths = [(path, file) for path, file in paths if not _is_litter(path)]
@@ -29,9 +32,14 @@ def read(files: list[UploadFile], category: str) -> tuple[list[Upload], list[str
     for path, file in paths:
         if not (name := category or folders[path.parent]):
             raise InputError("Name the category that these pictures belong to.")
-        content = images.prepare(str(path), file.file.read(images.MAX_BYTES + 1))
+        content = processes.call(f"{__name__}:convert", files=[(str(path), file.file)])
         uploads.append(Upload(_category(name), _tidy(path.name), content))
     return uploads, [path.name for path in others]
+
+
+def convert(_here: Installation, files: list[File]) -> bytes:
+    """In a process of its own, as the largest picture takes over 500 MB."""
+    return images.prepare(*files[0])
 
 
 def _is_litter(path: PurePosixPath) -> bool:

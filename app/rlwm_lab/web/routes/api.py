@@ -52,7 +52,7 @@ Holder = Annotated[tuple[Study, Staff], Depends(_holder)]
 
 
 def _sender(lab: TheLab, holder: Holder) -> Sender:
-    return Sender(lab.database, *holder, through=" by API")
+    return Sender(lab, *holder, through=" by API")
 
 
 ApiSender = Annotated[Sender, Depends(_sender)]

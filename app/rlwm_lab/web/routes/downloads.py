@@ -15,7 +15,7 @@ router = APIRouter(prefix="/studies/{study_id}/downloads")
 
 
 def _sender(study: DetachedOwnedStudy, staff: CurrentStaff, lab: TheLab) -> Sender:
-    return Sender(lab.database, study, staff)
+    return Sender(lab, study, staff)
 
 
 PageSender = Annotated[Sender, Depends(_sender)]

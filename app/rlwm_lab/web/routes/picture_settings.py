@@ -43,7 +43,7 @@ def upload(
     lab: TheLab,
 ) -> Response:
     files = [file for file in form.getlist("pictures") if isinstance(file, UploadFile)]
-    prepared, others = pictures.read(files, fields.text(form, "category"))
+    prepared, others = pictures.read(files, fields.text(form, "category"), lab.processes)
     with lab.database.write() as db:
         study = lock(db, rules.get(db, detached.id))
         added = library.add(db, study, prepared)

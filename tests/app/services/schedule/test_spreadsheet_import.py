@@ -51,7 +51,7 @@ def test_a_workbook_with_date_and_time_cells_reads_alike():
         sheet.write(1, 3, time(14, 30), workbook.add_format({"num_format": "hh:mm"}))
     listed = read(file.getvalue(), "list.xlsx")
     assert facts(listed) == ("Ação Teste", "a@example.org", AT)
-    assert listed.unused_columns == ["Notes"]
+    assert list(listed.other_columns.left_out) == ["Notes"]
 
 
 def test_the_order_of_day_and_month_is_never_guessed():
@@ -140,7 +140,7 @@ def test_of_several_phones_the_mobile_is_kept_and_somebody_elses_never():
     people = [entry.invitee.identity for entry in listed.entries]
     assert [one.phone for one in people] == ["22222", "33333"]
     assert [one.email for one in people] == ["a@example.org", "b@example.org"]
-    assert listed.unused_columns == ["Telefone do responsável"]
+    assert list(listed.other_columns.left_out) == ["Telefone do responsável"]
 
 
 def test_the_people_are_found_on_a_later_sheet():
