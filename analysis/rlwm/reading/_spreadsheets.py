@@ -93,7 +93,7 @@ def text_table(name: str, text: str, expected: Expected, allowance: Allowance) -
         if widths and min(widths) == len(header) + 1 and _has_row_names(heads[separator][index:]):
             header.insert(0, "")
         n_lines = text.count("\n") + text.count("\r") - text.count("\r\n")
-        allowance.check_table(name, n_lines, len(header))
+        allowance.check_table(name, n_lines - (index + 1), len(header))
         _check_ending(name, text, separator, widths)
         body = text.encode("utf-8")[len(text[:start].encode("utf-8")) :]
         cells = _parse(name, body, separator, header, expected, first_row=index + 2)
@@ -178,7 +178,7 @@ def workbook_tables(
         place = name if len(sheets) == 1 else f"{name}, sheet {title}"
         index = _header_row(rows[:_HEAD_ROWS], expected)[2]
         header = [as_text(cell) for cell in rows[index]]
-        allowance.check_table(place, len(rows), len(header))
+        allowance.check_table(place, len(rows) - (index + 1), len(header))
         cells = pd.DataFrame(rows[index + 1 :], columns=range(len(header)), dtype=object)
         tables.append(replace(table_of(place, header, cells, index + 2), label=title))
     return tables

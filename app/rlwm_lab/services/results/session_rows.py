@@ -7,8 +7,8 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, exists, select
 
 from rlwm.design import Design
-from rlwm_lab.domain.earnings import earned
 from rlwm_lab.domain.covariates import GROUP, number
+from rlwm_lab.domain.earnings import earned
 from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.questions import Question
 from rlwm_lab.domain.records import System
