@@ -45,7 +45,8 @@ def _as_csv(frame: pd.DataFrame, *, header: bool, separator: str, missing: str) 
     columns = []
     for name, cells in frame.items():
         if cells.dtype.kind in "iuf":
-            plain = cells.to_numpy(getattr(cells.dtype, "numpy_dtype", cells.dtype), na_value=0)
+            dtype: Any = getattr(cells.dtype, "numpy_dtype", cells.dtype)
+            plain = cells.to_numpy(dtype, na_value=0)
             column = pl.Series(plain).scatter(cells.isna().to_numpy().nonzero()[0], None)
         else:
             is_mixed = cells.dtype == object  # where 1 and True would count as one value

@@ -44,6 +44,8 @@ def zip_bytes(files: Files) -> Iterator[bytes]:
     with zipfile.ZipFile(outlet, "w") as archive:
         for name, content in files:
             entry = zipfile.ZipInfo(name, time.localtime()[:6])
+            # The usual level takes several times as long. Python 3.13 makes this name public.
+            entry._compresslevel = 1  # type: ignore[attr-defined]
             entry.compress_type = zipfile.ZIP_DEFLATED
             # The size is not known beforehand, and only the trials could pass 2 GiB.
             with archive.open(entry, "w", force_zip64="trials" in name) as member:

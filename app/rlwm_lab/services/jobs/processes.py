@@ -112,7 +112,8 @@ class Processes:
     ) -> Iterator[Any]:
         child, began, is_free = self._take(), time.monotonic(), False
         try:
-            child.pipe.send((function, arguments, files and [name for name, _ in files], limit_s))
+            names = None if files is None else [name for name, _ in files]
+            child.pipe.send((function, arguments, names, limit_s))
             for _, file in files or ():
                 while piece := file.read(PIECE_BYTES):
                     child.pipe.send_bytes(piece)

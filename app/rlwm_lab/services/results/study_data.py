@@ -23,7 +23,7 @@ from rlwm_lab.services.alerts.rules import settings_of as alert_settings
 from rlwm_lab.services.erasure.rules import erased_count
 from rlwm_lab.services.jobs.updates import fit_settings
 from rlwm_lab.services.results import scores
-from rlwm_lab.services.results.frames import unpack
+from rlwm_lab.services.results.frames import column, unpack_all
 from rlwm_lab.services.results.session_rows import SessionRow, asked, iso, session_rows
 from rlwm_lab.services.results.shown import with_conditions_and_pictures
 from rlwm_lab.services.studies import plans
@@ -36,7 +36,7 @@ from rlwm_lab.tables.results import Row, SessionFit
 from rlwm_lab.tables.sessions import ASKED_ERASURE, Session, SetAside
 from rlwm_lab.tables.uploads import UploadedTrials
 
-SESSIONS_AT_ONCE = 25
+SESSIONS_AT_ONCE = 50
 _DTYPES = {int: "Int64", float: "float64", bool: "boolean", str: "str"}
 _OF_SET_ASIDE = ("kind", "phase", "block", "trial", "stimulus", "action", "rt_ms")
 
@@ -165,8 +165,8 @@ class StudyData:
             with self._database.read() as db:
                 table = with_conditions_and_pictures(db, table, batch)
             uploads = select(UploadedTrials.session_id, UploadedTrials.packed)
-            for key, packed in self._read(uploads.where(UploadedTrials.session_id.in_(batch))):
-                table = pd.concat([table, unpack(packed).assign(session_id=key)])
+            if packed := dict(self._read(uploads.where(UploadedTrials.session_id.in_(batch)))):
+                table = pd.concat([table, unpack_all(packed, _ALL_OF_TRIAL)])
             # Trials from before feedback was stored had true feedback.
             was_true = table["feedback"].isna() & (table["phase"] != "test")
             table["feedback"] = table["feedback"].mask(was_true, table["correct"])
@@ -267,10 +267,16 @@ class StudyData:
     ) -> pd.DataFrame:
         dtypes = {"session_id": "int64"} | dtypes
         columns = Table.metadata.tables[table.stored].c
-        rows = self._read(
-            select(*(columns[name] for name in dtypes)).where(columns.session_id.in_(batch))
+        # Trials that come in while a large study is being read are of a later moment.
+        by_then = columns.received_time_ms <= self.as_of.timestamp() * 1000
+        chosen = select(*(columns[name] for name in dtypes))
+        with self._database.read() as db:
+            found = db.connection().execute(chosen.where(columns.session_id.in_(batch), by_then))
+            rows = found.cursor.fetchall()  # SQLAlchemy's rows would double the time
+        cells = zip(*rows, strict=True) if rows else [()] * len(dtypes)
+        frame = pd.DataFrame(
+            {name: column(one, dtypes[name]) for name, one in zip(dtypes, cells, strict=True)}
         )
-        frame = pd.DataFrame(rows, columns=list(dtypes)).astype(dtypes)
         return frame.sort_values(["session_id", "run", "seq"], ignore_index=True)
 
 

@@ -62,7 +62,7 @@ def term_choices(db: Db, study: Study) -> dict[str, list[str]]:
     asked = {
         one.name: sorted(one.choices) for one in study.procedure.questions if one.kind != "text"
     }
-    conditions = {"condition": sorted(names)} if (names := study.design.condition_names) else {}
-    known = {name: [] for name in study.procedure.columns()} | asked | conditions
-    names = [GROUP, "visit", *covariates.names(db, study.id), *known]
-    return {name: sorted({*levels.get(name, ()), *known.get(name, ())}) for name in names}
+    if study.design.conditions:
+        asked["condition"] = list(study.design.condition_names)
+    names = [GROUP, "visit", *covariates.names(db, study.id), *asked, *study.procedure.columns()]
+    return {name: sorted({*levels.get(name, ()), *asked.get(name, ())}) for name in names}

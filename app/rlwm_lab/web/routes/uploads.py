@@ -1,6 +1,5 @@
 """The upload page. It shows what it understood, and stores only when asked a second time."""
 
-
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
