@@ -27,23 +27,23 @@ def pack(frame: pd.DataFrame) -> str:
 
 def unpack(packed: str) -> pd.DataFrame:
     columns = json.loads(packed).items()
-    return pd.DataFrame({name: column(cells, dtype) for name, (dtype, cells) in columns})
+    return pd.DataFrame({name: as_column(cells, dtype) for name, (dtype, cells) in columns})
 
 
 def unpack_all(packed: Mapping[int, str], dtypes: Mapping[str, str]) -> pd.DataFrame:
     """Sessions' tables as one, with their `session_id`. Columns that one lacks are empty."""
     tables = {key: json.loads(text) for key, text in packed.items()}
     lengths = [len(next(iter(table.values()))[1]) for table in tables.values()]
-    joined = {"session_id": column(np.repeat(list(tables), lengths).tolist(), "int64")}
+    joined = {"session_id": as_column(np.repeat(list(tables), lengths).tolist(), "int64")}
     for name in dict.fromkeys(name for table in tables.values() for name in table):
         cells: list[Any] = []
         for table, length in zip(tables.values(), lengths, strict=True):
             cells += table[name][1] if name in table else [None] * length
-        joined[name] = column(cells, dtypes[name])
+        joined[name] = as_column(cells, dtypes[name])
     return pd.DataFrame(joined)
 
 
-def column(cells: Sequence[Any], dtype: str) -> Any:
+def as_column(cells: Sequence[Any], dtype: str) -> Any:
     """pandas would look at each cell in Python, to see if it is missing."""
     if dtype not in ("Int64", "boolean", "float64"):
         return pd.Series(cells, dtype=dtype)

@@ -23,7 +23,7 @@ from rlwm_lab.services.alerts.rules import settings_of as alert_settings
 from rlwm_lab.services.erasure.rules import erased_count
 from rlwm_lab.services.jobs.updates import fit_settings
 from rlwm_lab.services.results import scores
-from rlwm_lab.services.results.frames import column, unpack_all
+from rlwm_lab.services.results.frames import as_column, unpack_all
 from rlwm_lab.services.results.session_rows import SessionRow, asked, iso, session_rows
 from rlwm_lab.services.results.shown import with_conditions_and_pictures
 from rlwm_lab.services.studies import plans
@@ -275,7 +275,7 @@ class StudyData:
             rows = found.cursor.fetchall()  # SQLAlchemy's rows would double the time
         cells = zip(*rows, strict=True) if rows else [()] * len(dtypes)
         frame = pd.DataFrame(
-            {name: column(one, dtypes[name]) for name, one in zip(dtypes, cells, strict=True)}
+            {name: as_column(one, dtypes[name]) for name, one in zip(dtypes, cells, strict=True)}
         )
         return frame.sort_values(["session_id", "run", "seq"], ignore_index=True)
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from datetime import timedelta
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import Row, delete, func, select
 
 from rlwm.errors import InputError
 from rlwm_lab.services.accounts.roles import role_in
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.schedule.entries import Booking, Entry
 from rlwm_lab.services.schedule.matching import newcomers
-from rlwm_lab.services.studies import covariates, invitations
+from rlwm_lab.services.studies import invitations
 from rlwm_lab.services.studies.invitations import require_not_begun
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
@@ -31,16 +31,19 @@ def team_of(db: Db, study: Study) -> Sequence[Staff]:
     return db.scalars(team.order_by(Staff.name)).all()
 
 
+def identities(db: Db, study_id: int) -> Sequence[Row[str, Identity]]:
+    people = select(Person.code, Identity).join(Identity).where(Person.study_id == study_id)
+    return db.execute(people.order_by(Person.id)).all()
+
+
 def add_new(db: Db, study: Study, entries: Sequence[Entry], *, by: str) -> list[Session]:
-    """Add those who are not in the study yet, so that a list can be imported again as it grows."""
-    people = (
-        select(Person.code, Identity).join(Identity).where(Person.study_id == lock(db, study).id)
-    )
-    entries, known = newcomers(entries, db.execute(people.order_by(Person.id)).all())
+    """Add those who are not in the study yet."""
+    new, _ = newcomers(entries, identities(db, lock(db, study).id))
+    return add(db, study, new, by=by)
+
+
+def add(db: Db, study: Study, entries: Sequence[Entry], *, by: str) -> list[Session]:
     sessions = invitations.invite_people(db, study, [entry.invitee for entry in entries])
-    everyone = known + [(entry, entry.invitee.identity) for entry in entries]
-    given = {(who.person_id, covariates.EVERY_VISIT): entry.covariates for entry, who in everyone}
-    covariates.put(db, study, given, replace=False)
     for session, entry in zip(sessions, entries, strict=True):
         if entry.booking:
             _book(db, session, Appointment(session_id=session.id), entry.booking, by)

@@ -14,11 +14,9 @@ from rlwm_lab.services.schedule import (
     entries,
     listing,
     messages,
-    spreadsheet_import,
     zones,
 )
-from rlwm_lab.services.studies import covariates, invitations, wording
-from rlwm_lab.services.studies import rules as studies
+from rlwm_lab.services.studies import invitations, wording
 from rlwm_lab.web.access import CurrentStaff, DetachedSupervisedStudy, SupervisedStudy
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
 from rlwm_lab.web.forms import fields
@@ -83,22 +81,15 @@ def import_people(
     lab: TheLab,
     dates: Annotated[Literal["day_first", "month_first"] | None, Form()] = None,
 ) -> Response:
-    with lab.database.read() as db:
-        team, known = appointments.team_of(db, study), covariates.names(db, study.id)
-    defaults = fields.cells(form, ("time_zone", "experimenter"))
-    content = file.file.read(spreadsheet_import.MAX_LIST_BYTES + 1)
-    read = spreadsheet_import.read_list(
-        file.filename or "The file", content, team, defaults, dates, known
-    )
-    with lab.database.write() as db:
-        added = appointments.add_new(db, studies.get(db, study.id), read.entries, by=staff.name)
-    notice = f"Added {len(added)} of {len(read.entries)}."
-    if len(added) < len(read.entries):
-        notice += " The others were there already, and only missing contacts and covariates were filled in."
-    if others := read.other_columns.describe():
-        notice += f" {others}"
-    if read.unused_sheets:
-        notice += f" Sheets not used: {', '.join(read.unused_sheets)}."
+    with lab.bulk_turn:
+        notice = lab.processes.call(
+            "rlwm_lab.services.schedule.importing:import_list",
+            study.id,
+            fields.cells(form, ("time_zone", "experimenter")),
+            dates,
+            staff.name,
+            files=[(file.filename or "The file", file.file)],
+        )
     return redirect(request, f"/studies/{study.id}/people", notice)
 
 

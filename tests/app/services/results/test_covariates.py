@@ -63,7 +63,7 @@ def test_a_lists_columns_are_inherited_by_visits_edited_exported_and_erased(lab)
     elsewhere = Downloads(lab, lab.new_study())
     elsewhere.pi.post(f"{elsewhere.path}/results/covariates", data={cell: "x"}).raise_for_status()
     assert lab.rows(Covariate, person_id=cid.person_id, name="group")[0].value == "Patient"
-    pi.post(f"{path}/people/{ann.person_id}/erase", data={"confirm": "P001"}).raise_for_status()
+    pi.post(f"{path}/people/{ann.person_id}/erase").raise_for_status()
     assert not lab.rows(Covariate, person_id=ann.person_id)
 
 
