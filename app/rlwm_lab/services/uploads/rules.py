@@ -1,5 +1,6 @@
 """Storing sessions that were run elsewhere. They are fitted and analysed like the study's own."""
 
+import json
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -77,13 +78,35 @@ def _same_throughout(trials: pd.DataFrame, column: str) -> str:
     return str(values[0]) if len(values) == 1 else ""
 
 
-def require_new(db: Db, study_id: int, labels: Collection[str]) -> None:
-    names = select(Identity.name).join(Person).where(Person.study_id == study_id)
-    if again := set(db.scalars(names)).intersection(labels):
+def require_new(
+    db: Db, study_id: int, people: dict[str, list[Visit]], *, keep_labels: bool
+) -> None:
+    """Other people may have the same labels, if they get new codes. The same trials are refused."""
+    ours = Person.study_id == study_id
+    codes = {code.lower() for code in db.scalars(select(Person.code).where(ours))}
+    again = {label for label in people if keep_labels and label.lower() in codes}
+    namesakes = (
+        select(Identity.name, UploadedTrials.packed)
+        .select_from(Session)
+        .join(Session.person)
+        .join(Person.identity)
+        .join(UploadedTrials, UploadedTrials.session_id == Session.id)
+        .where(ours, Identity.name.in_(people))
+    )
+    for label, packed in db.execute(namesakes.execution_options(yield_per=50)):
+        if any(_responses(packed) == _responses(visit.packed) for visit in people[label]):
+            again.add(label)
+            break
+    if again:
         raise InputError(
             f"This study has a participant {min(again)} already. Leave that one out, "
             "or upload into a new study."
         )
+
+
+def _responses(packed: str) -> list[object]:
+    columns = json.loads(packed)
+    return [columns[name][1] for name in ("stimulus", "action")]
 
 
 def store(

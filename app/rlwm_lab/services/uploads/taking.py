@@ -30,7 +30,7 @@ def take(
     found = rules.covariates_in(reading.trials, known)
     people = rules.visits_by_person(reading.trials, found)
     with here.database.read() as db:
-        rules.require_new(db, study_id, people)
+        rules.require_new(db, study_id, people, keep_labels=chosen.keep_labels)
     if chosen.store:
         rules.store(here.database, study_id, people, keep_labels=chosen.keep_labels, by=by)
     return {

@@ -33,8 +33,8 @@ def test_a_lists_columns_are_inherited_by_visits_edited_exported_and_erased(lab)
         invitations.add_visit(db, db.get(Study, study.id), db.get(Person, ann.person_id))
     for session, age in ((bea, "25"), (cid, "4")):
         wire = Wire(lab.link(session))
-        answers = wire.record("answers", answers={"age": age})
-        wire.send([wire.record("consent", version=1, agreed=True), answers])
+        consent = wire.record("consent", version=1, agreed=True)
+        wire.send([consent, wire.record("answers", answers={"age": age})])
     assert sessions(downloads, "group", "age", "answer_age", "iq") == {
         "P001": ["Patient", 31.5, 101],
         "P001-v2": ["Patient", 31.5, 101],
