@@ -3,9 +3,12 @@
 import io
 import os
 import subprocess
+import sys
 import tarfile
+import tomllib
 
 import pytest
+import tomli_w
 
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.results import SessionFit
@@ -42,13 +45,21 @@ def released(tmp_path_factory):
     return {"PYTHONPATH": os.pathsep.join(str(folder / one) for one in PACKAGES)}
 
 
+def as_released(design, environment):
+    """Its TOML, with only the fields that the release had."""
+    asking = [sys.executable, "-c", "import rlwm; print(*rlwm.Design.model_fields)"]
+    known = subprocess.check_output(asking, env=environment, text=True).split()
+    fields = tomllib.loads(design.to_toml())
+    return tomli_w.dumps({name: fields[name] for name in known if name in fields})
+
+
 @pytest.mark.parametrize("through", ["folder", "backup"])
 def test_a_session_in_mid_block_finishes_after_the_upgrade(
     released, new_lab, database_url, through, new_page, tmp_path
 ):
     old = new_lab(database_url, worker=False)
     old.env |= released
-    (design := tmp_path / "design.toml").write_text(TINY.to_toml())
+    (design := tmp_path / "design.toml").write_text(as_released(TINY, old.env))
     old.rlwm("study", "create", "Pilot", "--unsupervised", "--design", design)
     pi = stranger(old.start())
     welcome = old.rlwm("user", "add", "pi", "--kind", "admin").stdout.strip()
@@ -62,7 +73,8 @@ def test_a_session_in_mid_block_finishes_after_the_upgrade(
     declines.send([declines.record("consent", version=1, agreed=False)])
     person = Participant(new_page(), playing)
     person.play(trials=1)
-    pi.post("/studies/1/settings/design", data={"toml": TINY.changed(presentations=3).to_toml()})
+    longer = as_released(TINY.changed(presentations=3), old.env)
+    pi.post("/studies/1/settings/design", data={"toml": longer}).raise_for_status()
     pi.post("/studies/1/settings/texts", data={"text:question_age": "Age in months"})
     Wire(later)
     files = {"files": ("groups.csv", (DATA / "field" / "group_in_two_cases.csv").read_bytes())}
