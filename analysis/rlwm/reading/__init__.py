@@ -19,6 +19,7 @@ from rlwm.reading._sources import (
     Upload,
     check_uploads,
     is_upload,
+    natural_order,
     single_source,
     sources_in,
 )
@@ -131,6 +132,7 @@ def read_files(files: File | Iterable[File], options: Options | None = None) -> 
             raise InputError(f"No file in {single_source(file).name} can be read. {skipped[-1]}")
     if not read:
         raise InputError("No file was given.")
+    _separate_visits(read)
     _check_participants(read)
     trials = pd.concat([trials for trials, _ in read], ignore_index=True)
     if len({"feedback" in one for one, _ in read}) > 1:
@@ -215,6 +217,22 @@ def _read_source(
         raise refusals[0]
     skipped += refusals
     return read
+
+
+def _separate_visits(read: list[tuple[pd.DataFrame, FileReport]]) -> None:
+    """Where a person's visits are in several files, each is a participant, as within one file."""
+    visits = [pair for _, report in read for pair in report.visits.items()]
+    if len(dict(visits)) == len(visits) or len(set(visits)) < len(visits):
+        return
+    labels = sorted({visit for _, visit in visits}, key=natural_order)
+    are_numbers = all(label.isdecimal() and len(label) < 9 for label in labels)
+    numbers = {label: int(label) if are_numbers else n for n, label in enumerate(labels, 1)}
+    for trials, report in read:
+        if report.visits:
+            person, visit = trials["participant"], trials["participant"].map(report.visits)
+            trials["participant"] = person + "-" + visit
+            trials["person"], trials["visit"] = person, visit.map(numbers)
+            report.notes.append("Each visit of a person is a participant of its own.")
 
 
 def _check_participants(read: list[tuple[pd.DataFrame, FileReport]]) -> None:

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 
 from rlwm.errors import InputError
-from rlwm.reading._names import USUAL, Names
+from rlwm.reading._names import USUAL, Names, keyboard_of, plural_of
 from rlwm.reading._report import FileReport, Options
 from rlwm.reading._spreadsheets import plain
 from rlwm.reading.cells import Array, Column, NoTrialsError, Table, listed
 from rlwm.trials import REQUIRED
 
 MOST_PRESENTATIONS = 40
-_SCORES = ("correct", "correct_action", "reward")
+SCORES = ("correct", "correct_action", "reward")
 # A wrong choice for the other roles shows up when columns are held against each other.
 _MUST_AGREE = ("participant", "set_size", "correct_action", "action", "correct", "rt_ms")
 
@@ -49,7 +49,20 @@ class Rows:
 
     def candidates(self, role: str) -> list[list[Column]]:
         tiers = self.names.tiers(self.table.header, role)
-        return [[self.table.columns[index] for index in tier] for tier in tiers]
+        columns = [[self.table.columns[index] for index in tier] for tier in tiers]
+        if role in self.names.given:
+            return columns
+        return [[column for column in tier if self._may_be(role, column)] for tier in columns]
+
+    def _may_be(self, role: str, column: Column) -> bool:
+        if keyboard := keyboard_of(column.name):
+            # A score and a time are those of the keyboard that gave the response.
+            if role == "action" or "action" not in self.roles:
+                return True
+            ours = keyboard_of(self.roles["action"].name)
+            return keyboard == ours if ours else keyboard.startswith("key_resp")
+        # A plural that never changes is a setting, such as the number of blocks.
+        return role == "participant" or not plural_of(column.name) or len(column.labels.names) > 1
 
     def take(self, which: Array) -> "Rows":
         if which.dtype == bool and which.all():
@@ -72,7 +85,7 @@ def trial_rows(table: Table, names: Names, options: Options) -> Rows:
     """Give the columns their roles, and leave out instructions, fixations and the like."""
     rows = Rows(table, names, options, FileReport(table.name, notes=list(table.notes)), {})
     _check_header(rows)
-    tiers = (tier for role in _SCORES for tier in rows.candidates(role))
+    tiers = (tier for role in SCORES for tier in rows.candidates(role))
     filled = (np.any([column.filled for column in tier], axis=0) for tier in tiers)
     scored = next((cells for cells in filled if cells.any()), None)
     if scored is None:
@@ -90,7 +103,7 @@ def _check_header(rows: Rows) -> None:
     header = [name for name in rows.table.header if name]
     has = f"Its columns are: {listed(header)}."
     absent = [role for role in ("stimulus", "action") if not any(rows.candidates(role))]
-    if not any(any(rows.candidates(role)) for role in _SCORES):
+    if not any(any(rows.candidates(role)) for role in SCORES):
         absent.append("correct")
 
     def refusal(cause: str, advice: str) -> InputError:
@@ -108,6 +121,11 @@ def _check_header(rows: Rows) -> None:
 
 def _choose(rows: Rows, role: str, scored: Array) -> Column | None:
     tiers = rows.candidates(role)
+    if role == "action":
+        # A keyboard that only ever takes one key is there to go on to the next screen.
+        idle = [c for tier in tiers for c in tier if keyboard_of(c.name) and _is_idle(c, scored)]
+        if len(idle) < sum(map(len, tiers)):
+            tiers = [[column for column in tier if column not in idle] for tier in tiers]
     for tier in tiers:
         if filled := [column for column in tier if (column.filled & scored).any()]:
             if role in _MUST_AGREE:
@@ -116,6 +134,10 @@ def _choose(rows: Rows, role: str, scored: Array) -> Column | None:
     # An empty column is no column, but for those whose absence must not pass unnoticed.
     needed = role in ("participant", "stimulus", "action")
     return next((column for tier in tiers for column in tier if needed), None)
+
+
+def _is_idle(column: Column, scored: Array) -> bool:
+    return len(column.take(scored).labels.names) < 2
 
 
 def require_agreement(role: str, columns: list[Column]) -> None:
@@ -155,7 +177,7 @@ def joined(*codes: Array) -> Array:
 def _is_trial(rows: Rows) -> Array:
     """A miss may have no more than its stimulus, so it is known by looking like answered rows."""
     stimulus, roles = rows.roles["stimulus"], rows.roles
-    has_score = np.any([roles[role].filled for role in _SCORES if role in roles], axis=0)
+    has_score = np.any([roles[role].filled for role in SCORES if role in roles], axis=0)
     in_block = roles["block"].filled if "block" in roles else np.True_
     answered = roles["action"].filled & has_score & (stimulus.filled | in_block)
     if rows.is_ours:

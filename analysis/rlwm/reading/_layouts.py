@@ -69,7 +69,13 @@ def _is_numbered_our_way(rows: Rows, phase: Array) -> bool:
 def _as_written(rows: Rows, phase: Array) -> tuple[Rows, Array, Cells]:
     """Our own table keeps its numbers, its practice trials and its further columns."""
     people = participants(rows)
-    cells: Cells = {"participant": people.map(str, object), "phase": phase}
+    visits: Cells = {}
+    # A task that goes on in a second sitting, with new blocks, is still one session.
+    if (column := rows.roles.get("visit")) and not rows.is_written_by_us:
+        places = joined(people.codes, phase, *(rows.roles[r].labels.codes for r in _PLACE[:2]))
+        if places.max() + 1 < len(places) or (column.labels.codes == 0).all():
+            people, visits = by_visit(rows, people)
+    cells: Cells = {"participant": people.map(str, object), "phase": phase, **visits}
     cells |= {role: rows.roles[role].numbers.astype(np.int64) for role in _PLACE}
     for role in set(rows.roles) - {*COLUMNS, "n_actions"}:
         del rows.roles[role]
@@ -132,8 +138,10 @@ def _test_places(rows: Rows, people: Labels, phase: Array, learned: pd.DataFrame
     test = np.flatnonzero(phase == TEST)
     identities = [joined(people.codes, pictures(rows))]
     block = rows.roles.get("block")
-    if block and len(block.take(test).labels.names) > 1:
-        identities.append(joined(identities[0], block.labels.codes))
+    if block:
+        by_block = joined(identities[0], block.labels.codes)
+        if len(block.take(test).labels.names) > 1 or _keeps_its_keys(rows, by_block):
+            identities.append(by_block)
     for identity in identities:
         known = learned.drop(columns="trial").assign(identity=identity[learned.index])
         known = known.drop_duplicates().drop_duplicates("identity", keep=False)
@@ -149,6 +157,12 @@ def _test_places(rows: Rows, people: Labels, phase: Array, learned: pd.DataFrame
         )
     rows.report.leave_out(len(test), "of a test phase whose pictures match no one learning block")
     return learned.iloc[:0]
+
+
+def _keeps_its_keys(rows: Rows, identity: Array) -> bool:
+    """One number on all test trials may be the test's own, unless the right keys bear it out."""
+    keys = rows.roles.get("correct_action")
+    return bool(keys and joined(identity, keys.labels.codes).max() == identity.max())
 
 
 def _same_sizes(rows: Rows, place: pd.DataFrame) -> bool:

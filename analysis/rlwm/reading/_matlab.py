@@ -3,15 +3,17 @@
 import io
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rlwm.errors import InputError
+from rlwm.reading._columns import SCORES
 from rlwm.reading._limits import MAX_FILES, Allowance
 from rlwm.reading._matlab_structure import check_structure
-from rlwm.reading._names import Names
+from rlwm.reading._names import USUAL, Names, plural_of
 from rlwm.reading._sources import parsing
 from rlwm.reading.cells import Array, NoTrialsError, Table, table_of
 
@@ -65,7 +67,10 @@ def _runs(value: object, names: Names, path: str, around: Struct) -> Iterator[tu
     """Each list of structs that hold responses, with its place and the settings around it."""
 
     def has_responses(struct: Struct) -> bool:
-        return all(any(names.fits(key, role) for key in struct) for role in ("stimulus", "action"))
+        def has(role: str) -> bool:
+            return bool(names.best(list(struct), role))
+
+        return has("stimulus") and has("action") and any(map(has, SCORES))
 
     structs = [_fields(item) for item in _items(value) or [value]]
     settings = dict(around)
@@ -86,12 +91,12 @@ def _runs(value: object, names: Names, path: str, around: Struct) -> Iterator[tu
 def _block(place: str, struct: Struct, names: Names) -> Struct:
     """A struct's vectors. The planned ones run on past the responses when a block ended early."""
     vectors = {key: v for key, value in struct.items() if (v := _vector(value)) is not None}
-    scored = [key for key in vectors if names.fits(key, "correct") or names.fits(key, "action")]
+    named = {role: names.best(list(vectors), role) for role in USUAL if role != "points"}
+    scored = named["correct"] + named["action"]
     lengths = {len(vectors[key]) for key in scored if not _is_scalar(struct[key])} or {1}
     n_trials = min(lengths)
-    for key, vector in vectors.items():
-        is_needed = names.is_known(key) and not names.fits(key, "points")
-        if is_needed and 1 < len(vector) < n_trials:
+    for key in chain(*named.values()):
+        if 1 < len(vector := vectors[key]) < n_trials and not plural_of(key):
             raise InputError(
                 f"{place}: {key} has {len(vector)} values, but there are {n_trials} responses."
             )
@@ -112,7 +117,10 @@ def _stacked(blocks: list[Struct], lengths: list[int]) -> pd.DataFrame:
 
 
 def _from_structs(name: str, variables: Struct, names: Names, allowance: Allowance) -> Table | None:
-    runs = dict(_runs(variables, names, "", {}))
+    of_test = {key: value for key, value in variables.items() if "test" in key.casefold()}
+    runs = dict(_runs({k: v for k, v in variables.items() if k not in of_test}, names, "", {}))
+    if not runs:
+        runs, of_test = dict(_runs(variables, names, "", {})), {}
     allowance.check(name, len(runs), MAX_FILES, "participants")
     people, n_rows, keys = [], 0, set[str]()
     for number, (path, (structs, settings)) in enumerate(runs.items(), 1):
@@ -124,15 +132,16 @@ def _from_structs(name: str, variables: Struct, names: Names, allowance: Allowan
         person = _stacked(blocks, lengths)
 
         def lacks(role: str, person: pd.DataFrame = person) -> bool:
-            return not any(names.fits(key, role) for key in person.columns)
+            return all(map(plural_of, names.best(list(person.columns), role)))
 
         if lacks("block") and max(lengths) > 1 and len(blocks) > 1:
             person["block"] = np.repeat(np.arange(len(blocks)) + 1, lengths)
             sizes = _vector(settings.get("blocks"))
             if lacks("set_size") and sizes is not None and len(sizes) >= len(blocks):
-                person["blocks"] = np.repeat(sizes[: len(blocks)], lengths)
+                person["set_size"] = np.repeat(sizes[: len(blocks)], lengths)
         for key, value in settings.items():
-            if lacks("participant") and names.fits(key, "participant") and _is_scalar(value):
+            is_id = names.fits(key, "participant") and not plural_of(key)
+            if lacks("participant") and is_id and _is_scalar(value):
                 person[key] = value
         if lacks("participant") and len(runs) > 1:
             if "(" not in path:
@@ -141,8 +150,46 @@ def _from_structs(name: str, variables: Struct, names: Names, allowance: Allowan
         people.append(person)
     if not people:
         return None
-    cells = pd.concat(people)
-    return table_of(name, list(cells.columns), cells, first_row=1)
+    cells, notes = pd.concat(people), []
+    if test := _test_vectors(name, of_test, names):
+        rows = _beside(cells, test, names) if len(people) == 1 else None
+        if rows is None:
+            notes.append(
+                f"The test phase in {' and '.join(of_test)} is not read: that needs one "
+                "participant, and a block, a stimulus and a response for each trial."
+            )
+        else:
+            allowance.check_table(name, n_rows + len(rows), len(keys))
+            cells = pd.concat([cells.assign(phase="learning"), rows.assign(phase="test")])
+    return replace(table_of(name, list(cells.columns), cells, first_row=1), notes=tuple(notes))
+
+
+def _test_vectors(name: str, variables: Struct, names: Names) -> Struct:
+    """A test phase's responses and its plan may be in several structs, with an entry a trial."""
+    fields: Struct = {}
+    for value in variables.values():
+        structs = [_fields(item) for item in _items(value) or [value]]
+        for key in structs[0]:
+            cells = [struct.get(key) for struct in structs]
+            fields[key] = np.fromiter(cells, object) if len(cells) > 1 else cells[0]
+    if not names.best(list(fields), "action"):
+        return {}
+    return _block(f"{name}, {' and '.join(variables)}", fields, names)
+
+
+def _beside(learning: pd.DataFrame, test: Struct, names: Names) -> pd.DataFrame | None:
+    """The test trials under the names that their roles have in the learning trials."""
+    columns: Struct = {}
+    for role in ("block", "stimulus", "action", "correct", "correct_action", "rt_ms"):
+        ours, theirs = names.best(list(learning.columns), role), names.best(list(test), role)
+        if ours and theirs:
+            columns[ours[0]] = test[theirs[0]]
+        elif role in ("block", "stimulus", "action"):
+            return None
+    for key in learning.columns:
+        if names.fits(key, "participant"):
+            columns[key] = learning[key].iloc[0]
+    return pd.DataFrame(columns, dtype=object)
 
 
 def _from_matrix(name: str, variables: Struct, names: Names, allowance: Allowance) -> Table:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from rlwm.errors import InputError
@@ -34,7 +35,8 @@ USUAL = {
     "practice": Usual("whether a trial is practice", "is_practice practise"),
     "block": Usual(
         "the block",
-        "block_id block_nr block_no block_num block_number block_n block_index block_idx blk",
+        "block_id block_nr block_no block_num block_number block_n block_index block_idx blk "
+        "stimBlockSeq",
         "learning_block block_label split_by blocks.thisN",
     ),
     "trial": Usual(
@@ -46,7 +48,7 @@ USUAL = {
     "set_size": Usual(
         "the number of stimuli in the block",
         "ns n_stim n_stims n_stimuli num_stim num_stims num_stimuli set_sz",
-        "ss load blocks",
+        "ss load",
     ),
     "picture_set": Usual(
         "the set that a picture is from",
@@ -55,14 +57,15 @@ USUAL = {
     "stimulus": Usual(
         "the picture shown",
         "stim stim_id stimulus_id stim_num stim_idx stimulus_index stimseq seq stimulus_pair "
-        "stimuli",
+        "stimuli stimNumSeq",
         "state image image_id img img_num image_file image_name stim_file stim_name picture pic "
         "item cue",
     ),
     "correct_action": Usual(
         "the right key",
         "correct_response correct_resp correct_key correct_answer correct_choice key_answer "
-        "corAseq actionseq cor_a cor_act cor_action corr_action corr_resp corr_ans corr_key",
+        "corAseq actionseq cor_a cor_act cor_action corr_action corr_resp corr_ans corr_key "
+        "stimCorA",
     ),
     "action": Usual(
         "the key pressed",
@@ -103,6 +106,26 @@ def _usual_spelling(name: str) -> str:
     return re.sub(r"^keyresp\d+", "keyresp", plain(name))
 
 
+_OF_KEYBOARD = {"action": "keys", "correct": "corr", "rt_ms": "rt"}
+_EXACT = {name for tiers in _TIERS.values() for tier in tiers for name in tier}
+
+
+def keyboard_of(name: str) -> str | None:
+    """PsychoPy puts a keyboard's name, which the lab chooses, before .keys, .corr and .rt."""
+    keyboard, _, field = name.casefold().rpartition(".")
+    return keyboard if keyboard and field in _OF_KEYBOARD.values() else None
+
+
+@lru_cache(maxsize=1024)
+def plural_of(name: str) -> str | None:
+    """The role of which a heading is a name in the plural, and nothing else."""
+    if (name := plain(name)) in _EXACT or not name.endswith("s"):
+        return None
+    singulars = {name[:-1], name.removesuffix("es"), re.sub("ies$", "y", name)}
+    role = next((role for role, tiers in _TIERS.items() if singulars & {*chain(*tiers)}), None)
+    return None if role == "picture_set" else role  # "sets" and "categories" are mostly counts
+
+
 def column_pairs(pairs: Iterable[str]) -> dict[str, str]:
     """`Options.columns` from texts of the form OURS=THEIRS."""
     columns: dict[str, str] = {}
@@ -130,17 +153,20 @@ class Names:
                     f"{', '.join(USUAL)}."
                 )
             self.given[role] = theirs.strip()
-        self._known = {name for tiers in _TIERS.values() for tier in tiers for name in tier}
-        self._known |= {plain(theirs) for theirs in self.given.values() if plain(theirs)}
+        self._known = _EXACT | {plain(theirs) for theirs in self.given.values() if plain(theirs)}
 
     def is_known(self, name: str) -> bool:
-        return not self._known.isdisjoint([plain(name), _usual_spelling(name)])
+        is_exact = not self._known.isdisjoint([plain(name), _usual_spelling(name)])
+        return is_exact or bool(plural_of(name) or keyboard_of(name))
 
     def is_label(self, name: str) -> bool:
         return plain(name) == "person" or self.fits(name, "participant")
 
     def fits(self, name: str, role: str) -> bool:
         return any(self.tiers([name], role))
+
+    def best(self, header: list[str], role: str) -> list[str]:
+        return [header[index] for index in next(filter(None, self.tiers(header, role)), [])]
 
     def tiers(self, header: list[str], role: str) -> list[list[int]]:
         """The columns that could play a role: those with our name, a usual name, or a fallback."""
@@ -153,7 +179,17 @@ class Names:
         taken = {i for other in self.given for i in self.tiers(header, other)[0]}
         names = [_usual_spelling(name) for name in header]
         free = [(index, name) for index, name in enumerate(names) if index not in taken]
-        return [
+        own, usual, vague = (
             [index for usual in tier if usual in names for index, name in free if name == usual]
             for tier in _TIERS[role]
-        ]
+        )
+        rest = [(index, header[index]) for index, name in free if name not in _EXACT]
+        if field := _OF_KEYBOARD.get(role):
+            vague += [index for index, name in rest if name.casefold().endswith(f".{field}")]
+        if not (own or usual or vague):
+            vague = [index for index, name in rest if plural_of(name) == role]
+        if role == "set_size" and not (own or usual or vague):
+            # Beside the block's number, `blocks` is what Collins's task calls the set sizes.
+            numbering = self.best(header, "block")
+            vague = [i for i, name in rest if plain(name) == "blocks" and name not in numbering]
+        return [own, usual, vague]

@@ -14,12 +14,14 @@ from rlwm.reading._columns import Rows, joined
 from rlwm.reading._people import LEARNING, TEST
 from rlwm.reading._responses import VERDICTS, score_column
 from rlwm.reading._runs import count_distinct
+from rlwm.reading._spreadsheets import plain
 from rlwm.reading.cells import Array, Column
 from rlwm.trials import OPTIONAL
 from rlwm.words import counted
 
 # How much more often good feedback must follow right answers than wrong ones.
 _LEAST_RELIABILITY = 0.2
+_OF_LOAD = re.compile(r"\d|low|high|small|large")
 _PICTURE = re.compile(r"[^\"'<>=]+\.(png|jpe?g|gif|bmp|svg|webp|tiff?)\b", re.IGNORECASE)
 
 Cells = dict[str, Any]
@@ -36,6 +38,7 @@ def read_outcomes(rows: Rows, person: Array, cells: Cells) -> Cells:
     }
     # Our own layout keeps every column, so one that means something else needs another name.
     others = set(OPTIONAL) - used - {"picture"}
+    cells = {n: one for n, one in cells.items() if n not in used or plain(n) not in found}
     return {f"file_{n}" if n in others else n: one for n, one in cells.items()} | found
 
 
@@ -43,8 +46,12 @@ def _candidates(rows: Rows, role: str) -> list[Column]:
     return [column for tier in rows.candidates(role) for column in tier if column.filled.any()]
 
 
-def _is_vouched_for(rows: Rows, role: str, column: Column) -> bool:
-    return role in rows.names.given or (rows.is_written_by_us and column.name in OPTIONAL)
+def _is_our_own(rows: Rows, column: Column, values: Array, block: Array) -> bool:
+    """Our designs may have feedback that tells too little for `_follows` to see."""
+    if not (rows.is_written_by_us and column.name in OPTIONAL and "feedback" in rows.table.header):
+        return False
+    by_block = pd.Series(values).groupby(block).nunique()
+    return bool(1 < by_block.max() <= (2 if column.name == "feedback" else 3))
 
 
 def _rewards(rows: Rows, cells: Cells, block: Array) -> Cells:
@@ -57,7 +64,6 @@ def _rewards(rows: Rows, cells: Cells, block: Array) -> Cells:
             words = column.labels.map(lambda label: VERDICTS.get(label, np.nan), float)
             values = np.where(np.isfinite(column.numbers), column.numbers, words)
             values[~shown] = np.nan
-            is_ours = _is_vouched_for(rows, role, column)
             if column is score:
                 good = correct
             elif role == "reward" and _is_binary(values):
@@ -65,7 +71,8 @@ def _rewards(rows: Rows, cells: Cells, block: Array) -> Cells:
             else:
                 good = _good(values, correct, block, cells["stimulus"])
             is_read = not (shown & column.filled & np.isnan(values)).any()
-            if column is score or (is_read and (is_ours or _follows(values, good, correct))):
+            is_given = role in rows.names.given or _is_our_own(rows, column, values, block)
+            if column is score or (is_read and (is_given or _follows(values, good, correct))):
                 usable.append((role, column, values, good))
             else:
                 rows.report.notes.append(
@@ -137,8 +144,10 @@ def _condition(rows: Rows, person: Array, cells: Cells, block: Array) -> Cells:
             column.refuse(changing, "a condition must last for its whole block.")
         is_set_size = 1 < n_labels == joined(codes, cells["set_size"][learning]).max() + 1
         is_set_size &= n_labels == len(pd.unique(cells["set_size"][learning]))
+        is_set_size &= all(map(_OF_LOAD.search, column.take(learning).labels.names))
         is_other = is_set_size or n_labels > MAX_CONDITIONS or column in rows.roles.values()
-        if changing.any() or (is_other and not _is_vouched_for(rows, "condition", column)):
+        is_vouched_for = "condition" in rows.names.given or rows.is_written_by_us
+        if changing.any() or (is_other and not is_vouched_for):
             if column not in rows.roles.values():
                 why = "changes within blocks" if changing.any() else "follows set size or block"
                 rows.report.notes.append(f"{column.name} is not used as a condition: it {why}.")

@@ -80,6 +80,9 @@ def by_visit(rows: Rows, people: Labels) -> tuple[Labels, dict[str, Array]]:
     column = rows.roles.get("visit")
     sessions = joined(people.codes, column.labels.codes) if column else people.codes
     if column is None or sessions.max() < len(people.names):
+        if column and column.filled.all():
+            first = np.unique(people.codes, return_index=True)[1]
+            rows.report.visits = dict(zip(people.names, map(column.text, first), strict=True))
         rows.roles.pop("visit", None)
         return people, {}
     column.refuse(~column.filled, "other trials have one. To ignore it, pass --column visit=")
@@ -127,10 +130,13 @@ def phases(rows: Rows) -> Array:
         phase = np.where(np.isin(named, (PRACTICE, TEST)), named, phase)
     if not (phase == LEARNING).any():
         marks = rows.roles.get("phase") or flag or block or rows.roles["action"]
+        advice = "A test phase is read only with its learning trials, in the same file."
+        if (phase == UNKNOWN).any():
+            advice = "If one of these is the learning phase, pass it with --learning-phase."
         raise NoTrialsError(
             f"{rows.file} has no learning trials: {marks.name} is only "
             f"{listed([quoted(label) for label in marks.labels.names], 6, 62)}.",
-            "If one of these is the learning phase, pass it with --learning-phase.",
+            advice if (phase != PRACTICE).any() else "",
         )
     return phase
 

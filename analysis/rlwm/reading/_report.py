@@ -48,6 +48,8 @@ class FileReport:
     left_out: dict[str, int] = field(default_factory=dict)
     """How many rows were left out for each reason."""
     notes: list[str] = field(default_factory=list)
+    visits: dict[str, str] = field(default_factory=dict)
+    """Each participant's visit, where the file names one and holds no other."""
 
     def leave_out(self, count: int, reason: str) -> None:
         if count:

@@ -10,6 +10,7 @@ from rlwm.errors import InputError
 from rlwm.reading._columns import Rows
 from rlwm.reading._people import TRUTH
 from rlwm.reading._sources import natural_order
+from rlwm.reading._times import coded_misses
 from rlwm.reading.cells import Array, Column, as_label, listed, quoted
 from rlwm.trials import MAX_ACTIONS
 from rlwm.words import counted
@@ -55,7 +56,9 @@ def read_responses(rows: Rows, person: Array) -> Responses:
     pressed, *known = (labels.map(lambda key: index.get(key, -1), int) for labels in spelled)
     right = known[0] if known else np.full(len(pressed), -1)
 
-    verdict = _verdicts(rows, pressed, right)
+    missed = coded_misses(rows)
+    pressed[missed] = -1
+    verdict = np.where(missed, np.nan, _verdicts(rows, pressed, right))
     ever_right = np.where(right >= 0, right, np.where(verdict == 1, pressed, -1))
     offers = [given] * (person.max() + 1) if given else None
     offers = offers or _keys_on_offer(rows, person, keys, pressed, ever_right)

@@ -16,7 +16,26 @@ from rlwm.words import counted
 _TYPICAL = {"s": (0.1, 5.0), "ms": (100.0, 20_000.0)}
 _POSSIBLE = {"s": (0.0, 60.0), "ms": (5.0, np.inf)}
 _NAMED = {"ms": r"(ms|msec|milliseconds)\W*$", "s": r"[\W_](s|sec|secs|seconds)\W*$"}
+_NINES = (99, 999, 9999, 99_999, 999_999, 999_000)
 _SETTLE = "Give the unit with --rt-unit ms or --rt-unit s, or read no times with --column rt_ms="
+
+
+def coded_misses(rows: Rows) -> Array:
+    """Modelling tools write a miss as a time of 999 or -999, and leave any key beside it."""
+    column = rows.roles.get("rt_ms")
+    if column is None or rows.is_written_by_us:
+        return np.zeros(len(rows.numbers), bool)
+    size = np.abs(column.numbers)
+    is_code = np.isin(size, _NINES)
+    # In milliseconds, 999 is as good a time as any.
+    longest = np.nanmax(size[~is_code], initial=0)
+    missed = is_code & ((size > 2 * longest) & (longest > 0) | (column.numbers <= -999))
+    if missed.any():
+        rows.report.notes.append(
+            f"Counted as missed: {counted(missed.sum(), 'trial')} where {column.name} is "
+            f"{column.text(int(np.argmax(missed)))}."
+        )
+    return np.asarray(missed)
 
 
 def read_times(rows: Rows, person: Array, answered: Array) -> Array:
