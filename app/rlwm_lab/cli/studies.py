@@ -1,6 +1,7 @@
 """`rlwm study` and `rlwm invite`."""
 
 from contextlib import closing
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -17,7 +18,7 @@ LANGUAGE = click.Choice(["en", "pt_BR", "es"], case_sensitive=False)
 
 @click.group()
 def study() -> None:
-    """Create and list studies."""
+    """Create, list and copy studies."""
 
 
 @study.command()
@@ -39,6 +40,42 @@ def create(
     chosen = load_design(design)
     with closing(open_database(settings)) as database, database.write() as db:
         made = create_study(db, name, chosen, supervised=not unsupervised, language=language)
+    click.echo(f'Created "{made.name}": {settings.address}/studies/{made.id}')
+
+
+@study.command("export")
+@click.argument("name")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@with_settings
+def export_study(name: str, file: Path, settings: "Settings") -> None:
+    """Write a study's whole set-up, without people or data, to a new zip file."""
+    from rlwm.errors import InputError
+    from rlwm_lab.services.studies.rules import find_study
+    from rlwm_lab.services.study_file import archive
+
+    if file.exists():
+        raise InputError(f"{file} exists already. Choose another name, or delete it first.")
+    with existing_database(settings) as database, database.read() as db:
+        file.write_bytes(archive.write(db, find_study(db, name)))
+    click.echo(f"Wrote {file}")
+
+
+@study.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--name", default="", help="If not the one in the file.")
+@with_settings
+def import_study(file: Path, name: str, settings: "Settings") -> None:
+    """Create a study from a study file."""
+    from rlwm_lab.services.jobs import queue
+    from rlwm_lab.services.study_file import archive
+    from rlwm_lab.store.migrate import open_database
+
+    with file.open("rb") as opened:
+        read = archive.read(file.name, opened.read(archive.MAX_FILE_BYTES + 1))
+    with closing(open_database(settings)) as database:
+        queue.create_tables(database)  # saving a plan asks for an analysis
+        with database.write() as db:
+            made = archive.create_study(db, read, name, by=None)
     click.echo(f'Created "{made.name}": {settings.address}/studies/{made.id}')
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 
 from rlwm.design import Design
 from rlwm.errors import InputError
+from rlwm_lab.domain.allocation import Allocation
 from rlwm_lab.domain.questionnaires import MAX_QUESTIONNAIRES, Questionnaire, require_distinct
 from rlwm_lab.domain.questions import Question
 from rlwm_lab.domain.repeats import MAX_REPEATS, Repeat
@@ -44,6 +45,7 @@ class Procedure(BaseModel, frozen=True, extra="forbid"):
     )
     questionnaires: tuple[Questionnaire, ...] = ()
     repeats: tuple[Repeat, ...] = ()  # the visits after the first
+    allocation: Allocation = Allocation()
     asks_identity: bool = True
     language: Language = "en"
     texts: dict[Language, dict[str, str]] = {}  # the lab's own wording, by text key
@@ -93,7 +95,7 @@ class Procedure(BaseModel, frozen=True, extra="forbid"):
         return dict(self._columns())
 
     def _columns(self) -> list[tuple[str, str]]:
-        return [
+        return self.allocation.columns() + [
             (f"{label}_{name}", meaning)
             for label, content in self.asked().items()
             for name, meaning in content.meanings().items()
@@ -111,6 +113,7 @@ class Procedure(BaseModel, frozen=True, extra="forbid"):
                 raise InputError(f"A study can have at most {most} {what}.")
             for part in parts:
                 part.check()
+        self.allocation.check(self.n_visits)
         for kind in STEPS.values():
             if kind.is_required and not any(isinstance(step, kind) for step in self.steps):
                 raise InputError(f"A study needs the step “{kind.description}”.")

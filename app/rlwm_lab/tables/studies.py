@@ -4,6 +4,7 @@ from sqlalchemy import Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rlwm.design import Design
+from rlwm_lab.domain.allocation import Drawn
 from rlwm_lab.domain.procedure import Language, Procedure
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import NEVER_REUSE_IDS, CreatedAt, Document, Id, Table, belongs_to
@@ -74,6 +75,17 @@ class Person(Table):
     code: Mapped[str]
     asked_erasure: Mapped[bool] = mapped_column(default=False)  # and waits for the PI's review
     identity: Mapped["Identity"] = relationship(cascade="all, delete-orphan", passive_deletes=True)
+
+
+class Assignment(Table):
+    """A person's arm and orders. It is drawn once, and stands in no lab book."""
+
+    __tablename__ = "assignments"
+
+    person_id: Mapped[int] = belongs_to("people", primary_key=True)
+    stratum: Mapped[str]  # their group at the time, if the study balances within groups
+    drawn: Mapped[Drawn] = mapped_column(Document(Drawn))
+    created_at: Mapped[CreatedAt]
 
 
 class Identity(Table):

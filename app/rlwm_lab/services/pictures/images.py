@@ -1,6 +1,8 @@
 """An uploaded image as the task shows it."""
 
 import io
+import struct
+from contextlib import suppress
 
 from PIL import Image, ImageOps
 
@@ -36,6 +38,19 @@ def prepare(name: str, content: bytes) -> bytes:
     prepared = io.BytesIO()
     square.save(prepared, "WEBP", quality=88)
     return prepared.getvalue()
+
+
+def as_prepared(name: str, content: bytes) -> bytes:
+    """A picture that `prepare` made elsewhere, unchanged: encoding it again would blur it."""
+    with suppress(OSError, ValueError, SyntaxError, EOFError):
+        # A WebP that begins so is one lossy frame, without metadata, and has its size here.
+        size = struct.pack("<HH", SIDE_PX, SIDE_PX)
+        is_whole = int.from_bytes(content[16:20], "little") + 21 >= len(content)
+        if content[8:16] == b"WEBPVP8 " and content[26:30] == size and is_whole:
+            with Image.open(io.BytesIO(content), formats=["WEBP"]) as image:
+                image.load()
+            return content
+    raise InputError(f"{name} is not a picture as RLWM Lab stores them.")
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

@@ -39,7 +39,8 @@ def categories_of(db: Db, study: Study) -> Categories:
 def require_playable(db: Db, study: Study, design: Design | None = None) -> None:
     """Refuse a change after which sessions could not begin. Hold the study's lock."""
     design = design or study.design
-    require_pictures(design, categories_of(db, study))
+    whole_session = study.procedure.allocation.sets_task(design)
+    require_pictures(design, categories_of(db, study), whole_session)
 
 
 def own_pictures(db: Db, study: Study) -> Sequence[Picture]:

@@ -7,6 +7,7 @@ from datetime import datetime
 from sqlalchemy import ColumnElement, exists, select
 
 from rlwm.design import Design
+from rlwm_lab.domain.allocation import Drawn
 from rlwm_lab.domain.covariates import GROUP, number
 from rlwm_lab.domain.earnings import earned
 from rlwm_lab.domain.procedure import Procedure
@@ -14,7 +15,7 @@ from rlwm_lab.domain.questions import Question
 from rlwm_lab.domain.records import System
 from rlwm_lab.domain.texts import texts_of
 from rlwm_lab.services.results import scores
-from rlwm_lab.services.studies import covariates
+from rlwm_lab.services.studies import assignments, covariates
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.presence import Presence
 from rlwm_lab.tables.results import Decision, Row, SessionFit
@@ -43,6 +44,7 @@ class SessionRow:
 def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
     answered = scores.answers(db, which)
     given = covariates.stored(db, Person.id.in_(select(Session.person_id).where(which)))
+    assigned = assignments.stored(db, Person.id.in_(select(Session.person_id).where(which)))
     found = db.execute(
         select(
             Session,
@@ -109,6 +111,7 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
             if name in questions and row[name] not in (None, cell):  # staff have corrected it
                 row[f"answer_{name}"], questions[f"answer_{name}"] = row[name], questions[name]
             row[name] = cell
+        row |= assigned.get(session.person_id, Drawn()).cells(session.visit)
         listed.append(
             SessionRow(
                 session_id=session.id,

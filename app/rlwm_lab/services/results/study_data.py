@@ -15,6 +15,7 @@ from sqlalchemy import Select, func, select
 
 from rlwm.settings import AnalysisSettings
 from rlwm.words import listing
+from rlwm_lab.domain.allocation import COLUMNS
 from rlwm_lab.domain.protocol import RECORD
 from rlwm_lab.domain.records import Measured
 from rlwm_lab.domain.steps import TRIAL_TABLES
@@ -141,8 +142,9 @@ class StudyData:
         for one in self.rows:
             for column, wording in one.questions.items():
                 versions[column][wording].add(one.row["questions_version"])
+        assigned = {k: v for k, v in COLUMNS.items() if any(k in one.row for one in self.rows)}
         meanings = [one.procedure.columns() for one in self.rows if one.procedure]
-        return dict(ChainMap(*reversed(meanings))) | {
+        return dict(ChainMap(*reversed(meanings), assigned)) | {
             column: "The answer to: "
             + "; ".join(
                 wording + f" (questions_version {listing(sorted(numbers))})" * (len(wordings) > 1)

@@ -14,6 +14,7 @@ from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.presence import Presence
 from rlwm_lab.tables.schedule import Appointment
 from rlwm_lab.tables.sessions import Session, SetAside
+from rlwm_lab.tables.studies import Assignment
 from rlwm_lab.tokens import digest
 
 
@@ -33,6 +34,7 @@ def after_declining(db: Db, session: Session) -> None:
     details.snapshot = details.system = details.redirect_url = None
     details.recruitment_session_id = ""
     if session.visit == 1:
+        db.execute(delete(Assignment).filter_by(person_id=session.person_id))
         details.recruitment_study_id = ""
         identity.recruitment_mark = identity.recruitment_id and digest(identity.recruitment_id)
         identity.recruitment_id = ""

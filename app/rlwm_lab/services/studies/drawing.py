@@ -6,11 +6,13 @@ import secrets
 from sqlalchemy import select
 
 from rlwm.plan import draw_plan
+from rlwm_lab.domain.allocation import Allocation
 from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.questions import Question
 from rlwm_lab.domain.snapshot import Snapshot
 from rlwm_lab.services.pictures.library import categories_of
 from rlwm_lab.services.studies import versions
+from rlwm_lab.services.studies.assignments import assign
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session, SessionDetails
 
@@ -18,9 +20,14 @@ from rlwm_lab.tables.sessions import Session, SessionDetails
 def draw_snapshot(db: Db, session: Session) -> Snapshot:
     study = session.study
     seed = secrets.randbits(48)
-    plan = draw_plan(study.design, seed, categories_of(db, study), _seen_pictures(db, session))
     session.design_version = versions.of_design(db, study)
     session.questions_version = versions.of_questions(db, study)
+    drawn, names = assign(db, study, session.person_id), study.design.condition_names
+    condition = next((one for one in (drawn.arm, drawn.at(session.visit)) if one in names), None)
+    # The design may have changed since they were assigned.
+    order = drawn.blocks if not condition and names and set(drawn.blocks) == set(names) else None
+    pictures, seen = categories_of(db, study), _seen_pictures(db, session)
+    plan = draw_plan(study.design, seed, pictures, seen, condition=condition, order=order)
     session.language = session.language or study.procedure.language
     return Snapshot(plan=plan, procedure=_procedure(session))
 
@@ -40,6 +47,7 @@ def _procedure(session: Session) -> Procedure:
             step.for_session(session.participant) for step in procedure.steps_for(design)
         ),
         "questions": tuple(questions),
+        "allocation": Allocation(),  # the participant's browser gets all of this
         # A platform's ID is there to keep its people anonymous.
         "asks_identity": procedure.asks_identity and not session.person.identity.recruitment_id,
     }

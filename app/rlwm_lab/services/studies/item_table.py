@@ -25,6 +25,8 @@ _YES, _NO = (
     {"yes", "y", "true", "1", "x", "r", "sim", "si", "verdadeiro", "verdadero"},
     {"", "no", "n", "false", "0", "nao", "falso"},
 )
+_NOTHING = ("-", "–", "na", "n/a", "nan")
+_NOTES = ("note", "notes", "remarks", "comment", "comments", "source", "notas")
 _OPTION = re.compile(r"([-+]?\d{1,9})\s*(?:[=:\t]\s*(.*))?")
 
 
@@ -47,10 +49,12 @@ def read_items(name: str, content: bytes) -> tuple[Item, ...]:
     table = read_table(name, content=content, expected=[*_FIELD_OF, "item"])
     if not 1 <= len(table) <= MAX_ITEMS:
         raise InputError(f"{name} must have 1 to {MAX_ITEMS} rows below its header.")
+    table = table.loc[:, [_slug(heading) not in _NOTES for heading in table.columns]]
     fields = _fields(name, list(table.columns))
     items = []
     for place, (row, *values) in enumerate(table.itertuples(name=None), 1):
         cells = dict.fromkeys(HEADINGS, "") | dict(zip(fields, values, strict=True))
+        cells = {k: "" if k != "text" and v.lower() in _NOTHING else v for k, v in cells.items()}
         try:
             items.append(_item(place, cells))
         except InputError as error:
@@ -77,10 +81,10 @@ def _fields(name: str, headings: list[str]) -> list[str]:
 def _item(place: int, cells: dict[str, str]) -> Item:
     name = _slug(cells["name"]) or str(place)
     if _slug(cells["reversed"]) not in _YES | _NO or (
-        cells["reversed"].strip("-– ") and not _slug(cells["reversed"])
+        cells["reversed"] and not _slug(cells["reversed"])
     ):
         raise InputError(f'reversed is "{cells["reversed"]:.40}", but it must be yes, no or empty')
-    subscales = [one.strip() for one in re.split("[,;]", cells["subscale"]) if one.strip("-– ")]
+    subscales = [one.strip() for one in re.split("[,;]", cells["subscale"]) if one.strip()]
     expected, minimum, maximum = (
         _number(field, cells[field]) if cells[field] else None for field in ("check", "min", "max")
     )

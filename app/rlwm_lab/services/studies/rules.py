@@ -1,7 +1,7 @@
 """Creating, finding and changing studies."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from sqlalchemy import delete, select
@@ -12,6 +12,7 @@ from rlwm_lab.domain.procedure import Language, Procedure
 from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.domain.steps import Survey
 from rlwm_lab.services.labbook import book
+from rlwm_lab.services.pictures import library
 from rlwm_lab.services.pictures.library import require_playable
 from rlwm_lab.services.studies import invitations, versions, wording
 from rlwm_lab.store.database import Db
@@ -31,10 +32,16 @@ def create_study(
     if not supervised:
         # Nobody is there to compare a name with the invitation, so none is collected.
         procedure = procedure.unsupervised().model_copy(update={"asks_identity": False})
-    study = Study(name=_free_name(db, name), design=design, procedure=procedure)
+    return add_study(db, name, design=design, procedure=procedure)
+
+
+def add_study(
+    db: Db, name: str, pictures: Sequence[library.Upload] = (), **columns: object
+) -> Study:
+    study = Study(name=_free_name(db, name), **columns)
     db.add(study)
     db.flush()
-    require_playable(db, study)
+    library.add(db, study, list(pictures))  # which refuses a study that could not be played
     wording.keep_consent(db, study)
     versions.of_design(db, study)
     versions.of_questions(db, study)

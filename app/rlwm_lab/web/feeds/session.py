@@ -25,15 +25,16 @@ class SessionFeed(Feed):
     participant's browser asked for screens.
     """
 
-    def __init__(self, socket: WebSocket, lab: Lab, session_id: int) -> None:
+    def __init__(self, socket: WebSocket, lab: Lab, session_id: int, *, mirrors: bool) -> None:
         super().__init__(socket, lab, BoardTable.of_session(session_id))
         self._session_id = session_id
+        self._mirrors = mirrors
         self._history = History(session_id)
         self._screens: deque[Fields] = deque(maxlen=SCREENS_KEPT)
         self._has_screen = asyncio.Event()
 
     def _duties(self) -> list[Duty]:
-        return [*super()._duties(), self._mirror()]
+        return [*super()._duties(), *([self._mirror()] if self._mirrors else [])]
 
     def _note(self, pile: set[int], ids: list[int]) -> None:
         if self._session_id in ids:

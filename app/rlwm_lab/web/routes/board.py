@@ -11,6 +11,7 @@ from rlwm_lab.services.board.table import BoardTable
 from rlwm_lab.services.rehearsal import rules as rehearsals
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
 from rlwm_lab.services.studies import invitations
+from rlwm_lab.services.studies.assignments import hides_screen
 from rlwm_lab.services.studies.wording import CONSENT, say
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session
@@ -82,6 +83,8 @@ def session_fits(session: SupervisedSession, request: Request, db: Transaction) 
 @router.get("/sessions/{session_id}/stage")
 def session_stage(session: SupervisedSession, request: Request, db: Transaction) -> Fields:
     """What the task's view code needs to draw this session's screens."""
+    if hides_screen(session.study, request.state.role):
+        return {"hidden": True}
     snapshot = snapshot_of(db, session)
     setup = snapshot.stage_setup(request.scope["root_path"])
     if session.consent_version is None:
@@ -90,8 +93,8 @@ def session_stage(session: SupervisedSession, request: Request, db: Transaction)
 
 
 @router.get("/sessions/{session_id}/replay")
-def session_replay(session: SupervisedSession, db: Transaction) -> list[Scene]:
-    return replay.scenes(db, session)
+def session_replay(session: SupervisedSession, request: Request, db: Transaction) -> list[Scene]:
+    return [] if hides_screen(session.study, request.state.role) else replay.scenes(db, session)
 
 
 def _about(db: Db, session: Session) -> Fields:
@@ -106,4 +109,5 @@ def _about(db: Db, session: Session) -> Fields:
 
 @router.websocket("/sessions/{session_id}/socket")
 async def session_feed(session: DetachedSupervisedSession, socket: WebSocket, lab: TheLab) -> None:
-    await SessionFeed(socket, lab, session.id).run()
+    mirrors = not hides_screen(session.study, socket.state.role)
+    await SessionFeed(socket, lab, session.id, mirrors=mirrors).run()

@@ -7,7 +7,7 @@ from rlwm_lab.domain.procedure import LANGUAGES
 from rlwm_lab.errors import NotFound
 from rlwm_lab.services.erasure.rules import erase_person
 from rlwm_lab.services.schedule import appointments, entries, listing, messages, zones
-from rlwm_lab.services.studies import invitations, wording
+from rlwm_lab.services.studies import assignments, invitations, wording
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Person
@@ -49,6 +49,7 @@ def person_page(
         person=person,
         contact=_contact(person),
         cancelled=[one.session.id for one in visits if listing.dropped(db, one.session)],
+        drawn=assignments.shown_to(db, study, person.id, request.state.role),
         visits=[(visit, messages.invitation(lab.settings, visit)) for visit in reversed(visits)],
         sample_consent_in=wording.languages_with_sample_consent(db, study),
         states=listing.STATES,

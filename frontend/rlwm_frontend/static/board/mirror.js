@@ -12,6 +12,7 @@ export class Mirror {
   #view;
   #isAsked = false;
   #hasEnded = false;
+  #isHidden = false;
   #cover = "";
   #screen;
   #note;
@@ -39,6 +40,7 @@ export class Mirror {
    */
   follow(row) {
     if (!this.#isAsked) this.#load();
+    if (this.#isHidden) return;
     this.#cover = row.state !== "ended" && !row.online ? "Offline: there is nothing to mirror" : "";
     if (row.state !== "ended") {
       show(this.#note, this.#cover || (this.#view ? "" : "Waiting for their screen…"));
@@ -53,7 +55,9 @@ export class Mirror {
     const response = await fetch(`${BASE}/sessions/${this.#session}/stage`).catch(() => null);
     this.#isAsked = Boolean(response?.ok);
     if (!response?.ok) return;
-    const { setup, pictures } = await response.json();
+    const { setup, pictures, hidden } = await response.json();
+    this.#isHidden = Boolean(hidden);
+    if (hidden) return show(this.#note, "Hidden: their screen would give their condition away");
     this.#stage = createMirror(this.#screen, setup);
     this.#stage.prepare(pictures);
     if (this.#view) this.#stage.show(this.#view);

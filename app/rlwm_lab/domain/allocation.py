@@ -1,0 +1,114 @@
+"""Conditions between people and between visits, and drawing them in shuffled blocks."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Sequence
+from random import Random
+from typing import NamedTuple, TypeVar
+
+from pydantic import ValidationError
+
+from rlwm.design import Design
+from rlwm.errors import InputError
+from rlwm.feedback import Condition
+from rlwm.parsing import reason
+from rlwm_lab.domain.questionnaires import Part, require_distinct
+
+MAX_ARMS = 8
+# A shuffled block has each arm this often. With one, the last of every block could be foretold.
+ARM_REPEATS = 2
+COLUMNS = {
+    "arm": "The arm that the server assigned the person to.",
+    "visit_condition": "The condition of this visit.",
+    "visit_order": "The conditions of the person's visits, in order.",
+    "first_condition": "The condition of the person's first block.",
+}
+
+Order = tuple[str, ...]
+Option = TypeVar("Option", bound=Hashable)
+
+
+class Drawn(NamedTuple):
+    """What one person is assigned to. `blocks` orders the conditions that vary by block."""
+
+    arm: str = ""
+    visits: Order = ()
+    blocks: Order = ()
+
+    def at(self, visit: int) -> str:
+        return self.visits[visit - 1] if visit <= len(self.visits) else ""
+
+    def cells(self, visit: int) -> dict[str, str]:
+        values = (self.arm, self.at(visit), "-".join(self.visits), "".join(self.blocks[:1]))
+        return {name: value for name, value in zip(COLUMNS, values, strict=True) if value}
+
+
+class Allocation(Part, frozen=True):
+    """Names that are the design's conditions set the task. Others are labels, as of a drug."""
+
+    arms: Order = ()
+    visit_conditions: Order = ()
+    by_group: bool = False
+    is_hidden: bool = False  # from experimenters
+
+    def columns(self) -> list[tuple[str, str]]:
+        names = ["arm"] * bool(self.arms)
+        names += ["visit_condition", "visit_order"] * bool(self.visit_conditions)
+        return [(name, COLUMNS[name]) for name in names]
+
+    def sets_task(self, design: Design) -> bool:
+        """Whether a session has one of the design's conditions throughout."""
+        tied = 0
+        for names in (self.arms, self.visit_conditions):
+            others = [name for name in names if name not in design.condition_names]
+            if 0 < len(others) < len(names):
+                raise InputError(
+                    f"Of {', '.join(names)}, either all or none must be conditions of the design, "
+                    f"and {others[0]} is not."
+                )
+            tied += bool(names and not others)
+        if tied > 1:
+            raise InputError("The design's conditions can vary by arm or by visit, but not both.")
+        return bool(tied)
+
+    def draw(self, rng: Random, design: Design, others: Sequence[Drawn]) -> Drawn:
+        """`others` hold a place in the same stratum. Orders are balanced within each arm."""
+        arm = _next(rng, self.arms or [""], (one.arm for one in others), ARM_REPEATS)
+        others = [one for one in others if one.arm == arm]
+        visits = _next(rng, orders(self.visit_conditions), (one.visits for one in others))
+        by_block = () if self.sets_task(design) else design.condition_names
+        had = (one.blocks for one in others if one.visits == visits)
+        return Drawn(arm, visits, _next(rng, orders(by_block), had))
+
+    def check(self, n_visits: int) -> None:
+        if len(self.arms) == 1 or len(self.arms) > MAX_ARMS:
+            raise InputError(f"A study has 2 to {MAX_ARMS} arms, or none.")
+        if self.visit_conditions and not 1 < len(self.visit_conditions) == n_visits:
+            raise InputError(
+                "Conditions by visit need repeat visits, and one condition for each visit. The "
+                f"study would have {len(self.visit_conditions)} for {n_visits}."
+            )
+        for name in (*self.arms, *self.visit_conditions):
+            try:
+                if Condition(name=name).name != name:
+                    raise InputError(f'The name "{name:.40}" must be in lower case.')
+            except ValidationError as error:
+                raise InputError(f'The name "{name:.40}" {reason(error.errors()[0])}.') from None
+        require_distinct(self.arms, "arms are named")
+        require_distinct(self.visit_conditions, "visits have the condition")
+
+
+def orders(names: Sequence[str]) -> list[Order]:
+    """A Williams square: each name is in each place, and follows each other, equally often."""
+    n = len(names)
+    first = [(place + 1) // 2 * (1 if place % 2 else -1) for place in range(n)]
+    rows = [tuple(names[(one + shift) % n] for one in first) for shift in range(n)]
+    return list(dict.fromkeys(rows + [row[::-1] for row in rows])) or [()]
+
+
+def _next(
+    rng: Random, options: Sequence[Option], held: Iterable[Option], repeats: int = 1
+) -> Option:
+    """One of the places still open in the earliest block that has any, as a dropout's has."""
+    counts = Counter(held)
+    full = (min(counts[one] for one in options) // repeats + 1) * repeats
+    return rng.choices(options, [max(full - counts[one], 0) for one in options])[0]
