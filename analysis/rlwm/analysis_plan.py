@@ -2,30 +2,40 @@
 
 import re
 from datetime import datetime
-from typing import Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from rlwm.design import Design
 from rlwm.errors import InputError
-from rlwm.models.catalog import PARAMETERS, family_of, find_model
+from rlwm.models.catalog import Model, find_model, is_unreliable
+from rlwm.models.suitability import unsuitable
 from rlwm.words import listing
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+BY_PREDICTION = (
+    *("wmh_2024", "rlwm", "rlwmi", "rlwm_2018", "rl6", "rlwm_2024", "rlf", "wm", "classic"),
+)
+"""The usual models, from the best at predicting real people's held-out blocks to the worst."""
 MAX_TERMS = 20
 MEASURES = {
     "accuracy": "Accuracy",
     "final_accuracy": "Final accuracy",
     "median_rt_ms": "Median RT (ms)",
-    "set_size_effect": "Set-size effect",
-    "delay_effect": "Delay effect",
-    "previous_correct_effect": "Previous-correct effect",
+    "set_size_slope": "Accuracy slope on set size",
+    "delay_slope": "Accuracy slope on delay",
+    "error_avoidance": "Avoidance of earlier errors",
     "test_accuracy": "Test-phase accuracy",
     "retention_loss": "Loss from learning to test",
-    "error_avoidance": "Avoidance of earlier errors",
     "commission_rate": "Commission rate",
     "omission_rate": "Omission rate",
     "d_prime": "Sensitivity d′",
     "go_rt_ms": "Go RT (ms)",
+    "set_size_effect": "Set-size weight",
+    "delay_effect": "Delay weight",
+    "previous_correct_effect": "Previous-correct weight",
 }
 """The model-free measures of a session, by their columns in `summary`."""
 
@@ -35,20 +45,21 @@ POPULATION_METHOD = (
 )
 
 
-def default_model(design: Design | None = None) -> str:
+def default_model(data: "Design | pd.DataFrame | None" = None) -> str:
     """The primary model of a study whose plan names none. No result has a say in it.
 
     Parameters
     ----------
-    design : Design, optional
-        The study's design.
+    data : Design or pandas.DataFrame, optional
+        The study's design, or its trial table.
 
     Returns
     -------
     str
         The model's name.
     """
-    return "rlwm_2024"
+    name = "wmh_probabilistic" if is_unreliable(data) else BY_PREDICTION[0]
+    return name if unsuitable(f"{name}+rt", data) else f"{name}+rt"
 
 
 def outcome_choices(model: str) -> dict[str, str]:
@@ -64,8 +75,18 @@ def outcome_choices(model: str) -> dict[str, str]:
     dict[str, str]
         Each outcome's meaning, by its name. A parameter that differs by set size is listed once.
     """
-    families = map(family_of, find_model(model).free)
-    return {name: PARAMETERS[name].meaning for name in families} | MEASURES
+    if not (found := _loaded(model)):
+        return MEASURES
+    return {found.family_of(name): found.parameter(name).meaning for name in found.free} | MEASURES
+
+
+def _loaded(name: str) -> Model | None:
+    """Nothing for a lab's own model in a process that must not run its code."""
+    try:
+        find_model(name.partition("+")[0])
+    except InputError:
+        return None
+    return find_model(name)
 
 
 def column_name(heading: str) -> str:
@@ -134,7 +155,7 @@ class AnalysisPlan(BaseModel):
 
     @model_validator(mode="after")
     def _outcomes_exist(self) -> Self:
-        if self.primary_model:
+        if self.primary_model and _loaded(self.primary_model):
             choices = outcome_choices(self.primary_model)
             for name in self.outcomes:
                 if not any(name == one or name.startswith(f"{one}_") for one in choices):

@@ -7,6 +7,7 @@ No pyplot and no lasting change to matplotlib's settings. Draw inside `figure`, 
     svg = to_svg(fig)
 """
 
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import StringIO
@@ -65,7 +66,9 @@ _settings_lock = RLock()
 @contextmanager
 def _styled() -> Iterator[None]:
     # matplotlib's settings are global, and a worker draws from several threads.
-    with _settings_lock, mpl.rc_context(_STYLE):
+    with _settings_lock, mpl.rc_context(_STYLE), warnings.catch_warnings():
+        # An SVG's text is set in the reader's fonts, which may have a label's script.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
 

@@ -1,31 +1,81 @@
 """The tables of an analysis."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from rlwm.models.catalog import PARAMETERS, family_of
+from rlwm.analysis_plan import MEASURES
+from rlwm.checks.curves import per_person
+from rlwm.models import parameters
+from rlwm.models.catalog import find_model
 from rlwm.settings import AnalysisSettings
 
-_WRITTEN_EVEN_IF_EMPTY = ("parameters", "comparison", "quality", "learning_curves", "regressions")
+if TYPE_CHECKING:
+    from rlwm.models.population import PopulationFit
+
+_WRITTEN_EVEN_IF_EMPTY = (
+    *("summary", "effects", "reliability", "replication"),
+    *("parameters", "comparison", "quality", "learning_curves", "regressions"),
+)
+
+
+@dataclass(frozen=True)
+class Question:
+    """What was asked of the data.
+
+    Attributes:
+        model_from: Why `model` is the primary one: `plan`, `named` or `default`.
+        terms: Such as `group` and `age`. Those that the data cannot estimate are not here.
+        units: For each of their effects, such as `group[patients]`, 1 or the covariate's SD.
+        n_people: How many have every term.
+        planned_outcomes: The plan's, if these are its terms.
+    """
+
+    model: str
+    model_from: str
+    terms: list[str]
+    units: dict[str, float]
+    reference: dict[str, str]
+    n_people: int
+    planned_outcomes: tuple[str, ...]
+
+    def is_planned(self, outcome: str) -> bool:
+        if outcome in MEASURES:
+            return outcome in self.planned_outcomes
+        names = {outcome, find_model(self.model).family_of(outcome)}
+        return self.model_from == "plan" and not names.isdisjoint(self.planned_outcomes)
 
 
 @dataclass(frozen=True, repr=False)
 class Results:
-    """What `analyze` found. docs/checks.md describes each table.
+    """What `analyze` found. docs/data.md describes each table.
 
-    Tables of people hold everyone, and those written to files say who counts in `included`.
-    Group results hold only those who count. `notes` says what could not be done, and why.
+    Tables of sessions hold everyone, and those written to files say who counts in `included`.
+    Group results hold only those who count, and weigh each person once. `notes` says what could
+    not be done, and why. `population` is the primary model's population fit, and `is_pending`
+    says that it was put off.
     """
 
     settings: AnalysisSettings
     notes: list[str]
+    question: Question
+    population: "PopulationFit | None"
+    is_pending: bool
+
+    summary: pd.DataFrame
+    effects: pd.DataFrame
+    measure_effects: pd.DataFrame
+    reliability: pd.DataFrame
+    replication: pd.DataFrame
 
     inclusion: pd.DataFrame
     quality: pd.DataFrame
     learning_curves: pd.DataFrame
     test_phase_summary: pd.DataFrame
+    errors: pd.DataFrame
     go_no_go_summary: pd.DataFrame
     person_weights: pd.DataFrame
     parameters: pd.DataFrame
@@ -35,21 +85,35 @@ class Results:
     regressions: pd.DataFrame
     comparison: pd.DataFrame
     hierarchical: pd.DataFrame
+    draws: pd.DataFrame
+    population_draws: pd.DataFrame
     simulated_curves: pd.DataFrame
+    simulated_errors: pd.DataFrame
+    simulated_test_phase: pd.DataFrame
     simulated_regressions: pd.DataFrame
     simulated_weights: pd.DataFrame
     group_comparison: pd.DataFrame
 
     def __repr__(self) -> str:
-        return f"<Analysis of {self.n_included} participants: {', '.join(self.tables())}>"
+        return f"<Analysis of {self.n_people} participants: {', '.join(self.tables())}>"
 
     @cached_property
-    def _counted(self) -> pd.Series:
-        return self.inclusion[self.inclusion["included"]]["participant"]
+    def persons(self) -> pd.Series:
+        """The person of each session that counts."""
+        return self.inclusion[self.inclusion["included"]].set_index("participant")["person"]
 
     @property
     def n_included(self) -> int:
-        return len(self._counted)
+        """How many sessions count."""
+        return len(self.persons)
+
+    @property
+    def n_people(self) -> int:
+        return self.persons.nunique()
+
+    @property
+    def has_visits(self) -> bool:
+        return not self.inclusion["person"].is_unique
 
     @property
     def groups(self) -> pd.Series:
@@ -65,14 +129,27 @@ class Results:
         return self.comparison["model"].tolist()
 
     @property
+    def primary_model(self) -> str:
+        return self.question.model
+
+    @property
     def best_model(self) -> str | None:
-        return best_model(self.comparison)
+        """The model with the lowest mean AIC, among those of the commonest kind of data."""
+        table = self.comparison
+        if table.empty:
+            return None
+        alike = table[table["data"] == table["data"].value_counts(sort=False).idxmax()]
+        return str(alike.sort_values("mean_aic", kind="stable")["model"].iloc[0])
 
     def included(self, table: pd.DataFrame) -> pd.DataFrame:
-        """The rows of a table of people that count in group results."""
-        return table[table["participant"].isin(self._counted)]
+        """The rows of a table of sessions that count in group results."""
+        return table[table["participant"].isin(self.persons.index)]
 
-    def effects(self, analysis: str) -> dict[tuple[str, str], tuple[float, float, float]]:
+    def per_person(self, table: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
+        """Those rows, with each person's visits averaged."""
+        return per_person(table, self.persons, by)
+
+    def weights(self, analysis: str) -> dict[tuple[str, str], tuple[float, float, float]]:
         """The estimate, SE and p of one kind of regression, by outcome and term."""
         rows = self.regressions[self.regressions["analysis"] == analysis].to_dict("records")
         return {(r["outcome"], r["term"]): (r["estimate"], r["se"], r["p"]) for r in rows}
@@ -80,7 +157,7 @@ class Results:
     def tables(self) -> dict[str, pd.DataFrame]:
         """The tables by name, as they are written. Those that do not apply are left out."""
         return {
-            name: table.assign(included=table["participant"].isin(self._counted))
+            name: table.assign(included=table["participant"].isin(self.persons.index))
             if "participant" in table
             else table
             for name, table in self.all_tables().items()
@@ -92,14 +169,6 @@ class Results:
         return {name: table for name, table in values.items() if isinstance(table, pd.DataFrame)}
 
 
-def best_model(comparison: pd.DataFrame) -> str | None:
-    """The model with the lowest mean AIC."""
-    ranked = comparison.sort_values("mean_aic", kind="stable")["model"]
-    return next(iter(ranked), None)
-
-
 def parameter_columns(fits: pd.DataFrame) -> list[str]:
     """The parameters that have a value in these rows of a parameter table."""
-    return [
-        name for name in fits.columns if family_of(name) in PARAMETERS and fits[name].notna().any()
-    ]
+    return [name for name in parameters.parameter_columns(fits.columns) if fits[name].notna().any()]

@@ -6,7 +6,7 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
-from rlwm.checks.rules import rt_bounds_ms
+from rlwm.checks.rules import CRITERION_PRESENTATIONS, rt_bounds_ms
 from rlwm.trials import learning_trials
 
 Integers = npt.NDArray[np.integer[Any]]
@@ -62,19 +62,41 @@ def count_history(
 
     `correct` is (trials,), or (runs, trials) for simulations; the last two results share its shape.
     """
-    order = np.argsort(picture, kind="stable")
+    order, back, first = _by_picture(picture)
     position = np.arange(len(order), dtype=np.int32)
-    first = np.maximum.accumulate(np.where(np.diff(picture[order], prepend=-1), position, 0))
     right = correct.take(order, axis=-1)
-    before = np.cumsum(right, axis=-1, dtype=np.int32) - right
-    previous_correct = before - before.take(first, axis=-1)
+    previous_correct = _since(first, right)
     last_right = np.roll(np.maximum.accumulate(right * position, axis=-1), 1, axis=-1)
     number = trial[order].astype(np.int32)
     delay = (number - number.take(last_right)) * (previous_correct > 0)
-    back = np.empty_like(order)
-    back[order] = position
     iteration = position - first + 1
     return iteration[back], previous_correct.take(back, axis=-1), delay.take(back, axis=-1)
+
+
+def count_before(picture: Integers, flags: Flags) -> Integers:
+    """How many earlier trials of the same picture are flagged. Trials are the last axis."""
+    order, back, first = _by_picture(picture)
+    return _since(first, flags.take(order, axis=-1)).take(back, axis=-1)
+
+
+def _by_picture(picture: Integers) -> tuple[Integers, Integers, Integers]:
+    """The order that sorts by picture, its inverse, and where each sorted row's picture begins."""
+    order = np.argsort(picture, kind="stable")
+    position, back = np.arange(len(order), dtype=np.int32), np.empty_like(order)
+    back[order] = position
+    starts = np.where(np.diff(picture[order], prepend=-1), position, 0)
+    return order, back, np.maximum.accumulate(starts)
+
+
+def _since(first: Integers, flags: Flags) -> Integers:
+    before = np.cumsum(flags, axis=-1, dtype=np.int32) - flags
+    return np.asarray(before - before.take(first, axis=-1))
+
+
+def is_final(history: pd.DataFrame) -> pd.Series:
+    """Whether each trial is one of its picture's last two presentations."""
+    last = history.groupby("item")["iteration"].transform("max")
+    return last - history["iteration"] < CRITERION_PRESENTATIONS
 
 
 def floats(column: pd.Series) -> Floats:

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from rlwm.checks.careless import CARELESS_THRESHOLD, LATE_ITERATION, guessing_evidence
-from rlwm.checks.history import floats
-from rlwm.checks.rules import CRITERION_ACCURACY, CRITERION_PRESENTATIONS
+from rlwm.checks.history import floats, is_final
+from rlwm.checks.rules import CRITERION_ACCURACY
 
 
 def quality(history: pd.DataFrame, careless_threshold: float = CARELESS_THRESHOLD) -> pd.DataFrame:
@@ -23,13 +23,12 @@ def quality(history: pd.DataFrame, careless_threshold: float = CARELESS_THRESHOL
     pandas.DataFrame
         Misses, RT outliers, the criterion and careless responding.
     """
-    remaining = history.groupby("item")["iteration"].transform("max") - history["iteration"]
     right = history["correct"].fillna(0)
     columns = {
         "missed": history["correct"].isna(),
         "outlier": history["rt_outlier"],
         "right": right,
-        "final": right.where(remaining < CRITERION_PRESENTATIONS),
+        "final": right.where(is_final(history)),
         "rt_ms": history["rt_ms"].mask(history["rt_outlier"]),
     }
     by_person = pd.DataFrame(columns).groupby(history["participant"])
@@ -54,7 +53,8 @@ def quality(history: pd.DataFrame, careless_threshold: float = CARELESS_THRESHOL
     return table.reset_index().astype({"participant": "str"})
 
 
-def _n_actions(history: pd.DataFrame) -> pd.Series:
+def n_actions(history: pd.DataFrame) -> pd.Series:
+    """The number of keys on each trial: as stated, or else the highest that its session has."""
     highest = np.fmax(floats(history["action"]), floats(history["correct_action"]))
     inferred = pd.Series(highest, history.index).groupby(history["participant"]).transform("max")
     stated = history["n_actions"].astype(float) if "n_actions" in history else inferred
@@ -73,7 +73,7 @@ def _careless_at_trial(history: pd.DataFrame, threshold: float) -> pd.Series:
             "last": earlier.shift(1, fill_value=-1),
             "late": earlier.cumcount() >= LATE_ITERATION - 1,
             "correct": answers["correct"],
-            "n_actions": _n_actions(history)[answered],
+            "n_actions": n_actions(history)[answered],
         }
     )
     alike = situations.groupby(list(situations.columns))
@@ -87,7 +87,7 @@ def _careless_at_trial(history: pd.DataFrame, threshold: float) -> pd.Series:
 
 
 def _evidence(
-    set_size: int, before_last: float, last: float, late: bool, correct: float, n_actions: int
+    set_size: int, before_last: float, last: float, late: bool, correct: float, n_keys: int
 ) -> float:
     outcomes = "".join(f"{outcome:.0f}" for outcome in (before_last, last) if outcome >= 0)
-    return guessing_evidence(set_size, outcomes, late, bool(correct), n_actions)
+    return guessing_evidence(set_size, outcomes, late, bool(correct), n_keys)

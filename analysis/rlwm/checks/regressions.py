@@ -96,7 +96,7 @@ def regressions(history: pd.DataFrame, weights: pd.DataFrame | None = None) -> R
     history : pandas.DataFrame
         The table from `with_history`.
     weights : pandas.DataFrame, optional
-        The table from `person_weights`.
+        The table from `person_weights`. Where people have several visits, give their means.
 
     Returns
     -------

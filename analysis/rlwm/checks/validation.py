@@ -1,117 +1,168 @@
-"""The model-free checks, run on the choices of fitted models."""
+"""The model-free checks, run on the choices of fitted models, one session at a time."""
 
+import io
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
 
-from rlwm.checks.history import Floats, Integers, count_history
-from rlwm.checks.regressions import Regressions, one_persons_weights, weights_table
+from rlwm.checks.errors import ERROR_MEASURES, earlier_errors
+from rlwm.checks.history import Floats, Integers, count_history, floats
+from rlwm.checks.quality import n_actions
+from rlwm.checks.regressions import PER_PERSON_TERMS, Regressions, one_persons_weights
 
 if TYPE_CHECKING:
     from rlwm.models.validation import Runs
 
 N_RUNS = 100
-_PEOPLE_BETWEEN_MERGES = 50
+COLUMNS = {
+    "curves": ["set_size", "iteration", "accuracy", "rt_ms"],
+    "errors": ["set_size", *ERROR_MEASURES],
+    "test_phase": ["set_size", "accuracy"],
+    "weights": list(PER_PERSON_TERMS),
+}
+# A kind of trial is one number, made of set size, block, delay, previous correct and outcome.
+_KINDS = (2**7, 2**31, 2**12, 2**11, 2)
+_SESSIONS_BETWEEN_MERGES = 100
 
 
 @dataclass(frozen=True)
-class Validation:
-    """`curves` has a row for each participant, model, set size and iteration.
+class Simulated:
+    """What the models did on one session's trials.
 
-    `regressions` are pooled over all runs of the people who count. `weights` are the per-person
-    ones of one model, from a person's runs together, weighed as one run against the prior.
+    `parts` has an array for each of `COLUMNS`, and `tally`, which counts each kind of trial. A
+    row begins with its model's place in `models`. `source` tells what was simulated.
     """
 
-    curves: pd.DataFrame
-    regressions: pd.DataFrame
-    weights: pd.DataFrame
+    source: str
+    models: list[str]
+    parts: dict[str, np.ndarray]
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """Mean accuracy by model, set size and iteration."""
+        return stacked("curves", [("", self)]).drop(columns=["participant", "rt_ms"])
+
+    def to_bytes(self) -> bytes:
+        file = io.BytesIO()
+        for array in (np.array([self.source, *self.models]), *self.parts.values()):
+            np.save(file, np.asfortranarray(array))  # a column at a time packs far smaller
+        return zlib.compress(file.getvalue(), 1)
+
+    @classmethod
+    def from_bytes(cls, packed: bytes, source: str) -> Self | None:
+        """What was packed, unless it came from another source."""
+        file = io.BytesIO(zlib.decompress(packed))
+        found, *models = np.load(file).tolist()
+        if found != source:
+            return None
+        return cls(source, models, {name: np.load(file) for name in (*COLUMNS, "tally")})
 
 
-class _Tally:
-    """How many trials there were of each kind, without keeping the trials."""
+def summarise(
+    history: pd.DataFrame, test_sizes: Integers, runs: Iterable["Runs"], source: str
+) -> Simulated:
+    """One session's `validation_runs`. `test_sizes` are the set sizes of its test trials."""
+    item, trial, size, block, iteration = (
+        history[name].to_numpy() for name in ("item", "trial", "set_size", "block", "iteration")
+    )
+    n_keys = int(n_actions(history).max())
+    usual_ms = floats(history["rt_ms"].mask(history["rt_outlier"]))
+    parts = {name: [np.empty((0, 1 + len(columns)))] for name, columns in COLUMNS.items()}
+    parts["tally"], models = [np.empty((0, 3), int)], list[str]()
+    for run in runs:
+        played = run.counted
+        rt_ms = np.full(run.correct.shape, np.nan) if run.rt_ms is None else run.rt_ms
+        # The data's curve lacks outliers, so the model's must too.
+        usual = (rt_ms >= np.fmin.reduce(usual_ms)) & (rt_ms <= np.fmax.reduce(usual_ms))
+        steps = np.column_stack([size, iteration])[played]
+        curves = _means(steps, np.ones_like(usual), run.correct)
+        own = {"curves": np.column_stack([curves, _means(steps, usual, rt_ms)[:, -1]])}
+
+        chosen, other = earlier_errors(item[played], np.asarray(run.actions), ~run.correct, n_keys)
+        counted = ~run.correct & (iteration[played] > 1) & (n_keys > 2)
+        own["errors"] = _means(size[played, None], counted, chosen, other, other - chosen)
+        if run.test_correct is not None:
+            sizes = test_sizes[run.test_rows, None]
+            own["test_phase"] = _means(sizes, np.ones_like(run.test_correct), run.test_correct)
+
+        correct = np.zeros((len(run.correct), len(history)), bool)
+        correct[:, played] = run.correct
+        _, n_right, delay = count_history(item, trial, correct)
+        kind = np.ravel_multi_index((size, block, delay, n_right, correct), _KINDS, "clip")
+        kinds, counts = np.unique(kind.take(played, axis=1), return_counts=True)
+        own["tally"] = np.column_stack([kinds, counts])
+        predictors, right = _predictors(kinds)
+        own["weights"] = one_persons_weights(predictors[:, :3], right, counts / len(correct))[None]
+        for name, rows in own.items():
+            parts[name].append(np.insert(rows, 0, len(models), axis=1))
+        models.append(run.model)
+    return Simulated(source, models, {name: np.concatenate(rows) for name, rows in parts.items()})
+
+
+def _means(keys: Integers, used: np.ndarray, *measures: np.ndarray) -> Floats:
+    """Each distinct row of `keys`, followed by the mean of each (runs, trials) measure there."""
+    code = np.ravel_multi_index(tuple(keys.T), keys.max(axis=0, initial=0) + 1)
+    _, first, cell = np.unique(code, return_index=True, return_inverse=True)
+    n = np.bincount(cell, used.sum(axis=0))
+    sums = [np.bincount(cell, one.sum(axis=0, where=used)) for one in measures]
+    return np.column_stack([keys[first], *(total / np.where(n, n, np.nan) for total in sums)])
+
+
+def _predictors(kinds: Integers) -> tuple[Floats, Floats]:
+    """The pooled regression's predictors, and the outcome."""
+    size, block, delay, n_right, correct = np.unravel_index(kinds, _KINDS)
+    return np.column_stack([size, delay, n_right, block]).astype(float), correct.astype(float)
+
+
+def stacked(part: str, sessions: list[tuple[str, Simulated]]) -> pd.DataFrame:
+    """One of `COLUMNS` for several participants, as a table."""
+    arrays = [one.parts[part] for _, one in sessions]
+    rows = np.concatenate([np.empty((0, 1 + len(COLUMNS[part]))), *arrays])
+    lengths = [len(array) for array in arrays]
+    models = np.array([model for _, one in sessions for model in one.models], object)
+    before = np.cumsum([0, *(len(one.models) for _, one in sessions)])[:-1]
+    labels = {
+        "participant": np.repeat(np.array([label for label, _ in sessions], object), lengths),
+        "model": models[rows[:, 0].astype(int) + np.repeat(before, lengths)],
+    }
+    table = pd.DataFrame(rows[:, 1:], columns=COLUMNS[part])
+    whole = {"set_size": int, "iteration": int} if part != "weights" else {}
+    table = table.astype({name: kind for name, kind in whole.items() if name in table})
+    return pd.DataFrame(labels, dtype="str").join(table)
+
+
+class Tally:
+    """How many simulated trials there were of each kind, without keeping the trials."""
 
     def __init__(self) -> None:
-        self.parts: list[tuple[Integers, Floats]] = []
+        self._parts = defaultdict[str, list[Integers]](list)
 
-    def add(self, kinds: Integers, counts: Floats) -> None:
-        self.parts.append((kinds, counts))
-        if len(self.parts) > _PEOPLE_BETWEEN_MERGES:
-            self.parts = [self.merged()]
+    def add(self, session: Simulated) -> None:
+        rows = session.parts["tally"]
+        starts = np.searchsorted(rows[:, 0], range(1, len(session.models)))
+        for model, own in zip(session.models, np.split(rows[:, 1:], starts), strict=False):
+            self._parts[model].append(own)
+            if len(self._parts[model]) > _SESSIONS_BETWEEN_MERGES:
+                self._parts[model] = [self._merged(model)]
 
-    def merged(self) -> tuple[Integers, Floats]:
-        kinds, counts = map(np.concatenate, zip(*self.parts, strict=True))
-        distinct, index = np.unique(kinds, return_inverse=True)
-        return distinct, np.bincount(index, counts).astype(float)
+    def _merged(self, model: str) -> Integers:
+        kinds, counts = np.concatenate(self._parts[model]).T
+        index, distinct = pd.factorize(kinds, sort=True)
+        return np.column_stack([distinct, np.bincount(index, counts).astype(int)])
 
-
-class _Kinds:
-    """Numbers each combination of set size, block, delay, previous correct and outcome."""
-
-    def __init__(self, history: pd.DataFrame) -> None:
-        blocks = history.groupby(["set_size", "block"])
-        self.blocks = blocks.size().index.to_frame().to_numpy()
-        self.block = blocks.ngroup().to_numpy()
-        longest = int(history["trial"].max() - history["trial"].min()) + 1
-        self.shape = (len(self.blocks), longest, int(history["iteration"].max()), 2)
-
-    def predictors(self, kinds: Integers) -> tuple[Floats, Floats]:
-        """The pooled regression's predictors, and the outcome."""
-        block, delay, previous_correct, correct = np.unravel_index(kinds, self.shape)
-        set_size, number = self.blocks[block].T
-        columns = [set_size, delay, previous_correct, number]
-        return np.column_stack(columns).astype(float), correct.astype(float)
-
-
-def validate(
-    history: pd.DataFrame, runs: Iterable["Runs"], counted: set[str], weighed_model: str | None
-) -> Validation:
-    """Summarise `validation_runs`. Only the participants in `counted` enter the regressions."""
-    kinds, tallies = _Kinds(history), defaultdict[str, _Tally](_Tally)
-    picture, trial = history["item"].to_numpy(), history["trial"].to_numpy()
-    steps = history.groupby(["set_size", "iteration"])
-    step = steps.ngroup().to_numpy()
-    curves, weights = {}, {}
-    for participant, model, rows, played, outcomes in runs:
-        own, index = np.unique(step[rows][played], return_inverse=True)
-        curves[participant, model] = own, np.bincount(index, outcomes.mean(0)) / np.bincount(index)
-        if participant not in counted:
-            continue
-        correct = np.zeros((len(outcomes), rows.stop - rows.start), bool)
-        correct[:, played] = outcomes
-        _, previous_correct, delay = count_history(picture[rows], trial[rows], correct)
-        parts = (kinds.block[rows], delay, previous_correct, correct)
-        kind = np.ravel_multi_index(parts, kinds.shape).take(played, axis=1)
-        distinct, counts = np.unique(kind, return_counts=True)
-        tallies[model].add(distinct, counts.astype(float))
-        if model == weighed_model:
-            predictors, right = kinds.predictors(distinct)
-            weights[participant] = one_persons_weights(
-                predictors[:, :3], right, counts / len(outcomes)
-            )
-    pooled = [_pooled(kinds, tally).assign(model=model) for model, tally in tallies.items()]
-    table = pd.concat([Regressions().table.assign(model=""), *pooled], ignore_index=True)
-    table.insert(0, "model", table.pop("model"))
-    every_step = steps.size().index.to_frame(index=False)
-    return Validation(_curve_table(curves, every_step), table, weights_table(weights))
-
-
-def _pooled(kinds: _Kinds, tally: _Tally) -> pd.DataFrame:
-    distinct, counts = tally.merged()
-    result = Regressions()
-    result.add_pooled("correct", *kinds.predictors(distinct), counts)
-    return result.table
-
-
-def _curve_table(
-    curves: dict[tuple[str, str], tuple[Integers, Floats]], steps: pd.DataFrame
-) -> pd.DataFrame:
-    owners = pd.DataFrame(list(curves), columns=["participant", "model"], dtype="str")
-    lengths = [len(own) for own, _ in curves.values()]
-    step = np.concatenate([np.empty(0, int), *(own for own, _ in curves.values())])
-    accuracy = np.concatenate([np.empty(0), *(means for _, means in curves.values())])
-    table = owners.loc[owners.index.repeat(lengths)].reset_index(drop=True)
-    return table.join(steps.iloc[step].reset_index(drop=True)).assign(accuracy=accuracy)
+    def regressions(self) -> pd.DataFrame:
+        """The pooled logistic regressions on each model's runs."""
+        tables = [Regressions().table.assign(model="")]
+        for model in self._parts:
+            kinds, counts = self._merged(model).T
+            result = Regressions()
+            result.add_pooled("correct", *_predictors(kinds), counts.astype(float))
+            tables.append(result.table.assign(model=model))
+        table = pd.concat(tables, ignore_index=True)
+        table.insert(0, "model", table.pop("model"))
+        return table

@@ -9,9 +9,9 @@ from rlwm.models.catalog import PARAMETERS, family_of
 
 _UNITS = {"ms": "ms", "hz": "Hz", "min": "min"}
 _OF_ESTIMATE = {
-    "low": "The lower end of the 95% profile-likelihood interval of {}.",
-    "high": "The upper end of the 95% profile-likelihood interval of {}.",
-    "ml": "The maximum-likelihood value of {}.",
+    "low": "The lower end of the 95% {1} interval of {0}.",
+    "high": "The upper end of the 95% {1} interval of {0}.",
+    "ml": "The maximum-likelihood value of {0}.",
 }
 
 
@@ -61,9 +61,13 @@ def describe(table: str, column: str) -> Variable | None:
         Its type, unit and meaning.
     """
     entry = _entries()["tables"].get(table, {})
-    found = entry.get("columns", {}).get(column) or _entries()["shared"].get(column)
+    alike = [_entries()["tables"][name] for name in entry.get("like", [])]
+    sources = [*(one.get("columns", {}) for one in (entry, *alike)), _entries()["shared"]]
+    found = next((source[column] for source in sources if column in source), None)
     if found is None and entry.get("has_parameters"):
-        found = _parameter(column)
+        found = _parameter(
+            column, "posterior" if entry.get("is_posterior") else "profile-likelihood"
+        )
     return Variable(column, found[0], unit_of(column), found[1]) if found else None
 
 
@@ -71,10 +75,10 @@ def unit_of(column: str) -> str:
     return next((_UNITS[part] for part in column.split("_")[1:] if part in _UNITS), "")
 
 
-def _parameter(column: str) -> tuple[str, str] | None:
+def _parameter(column: str, interval: str) -> tuple[str, str] | None:
     name, _, suffix = column.rpartition("_")
     if suffix in _OF_ESTIMATE and family_of(name) in PARAMETERS:
-        return "number", _OF_ESTIMATE[suffix].format(name)
+        return "number", _OF_ESTIMATE[suffix].format(name, interval)
     if parameter := PARAMETERS.get(family_of(column)):
         at = f", at set size {suffix}" if suffix.isdigit() else ""
         return "number", f"{parameter.meaning}{at}. Empty for a model without it."

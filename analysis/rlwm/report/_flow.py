@@ -7,15 +7,22 @@ import pandas as pd
 from rlwm.report.wording import label
 
 _STEPS = {
-    "no_trials": ("On record", "did not begin"),
-    "incomplete": ("Began learning", "did not finish"),
+    "no_trials": ("On record", "without learning trials"),
+    "incomplete": ("Began learning", "have not finished it"),
+    "rule": ("Finished learning", "left out by the plan's rules"),
     "excluded": ("Finished learning", "excluded"),
+}
+_RULES = {
+    "min_final_accuracy": "Low accuracy",
+    "max_missed_share": "Missed trials",
+    "min_median_rt_ms": "Too fast",
+    "careless": "Careless",
 }
 
 
 @dataclass(frozen=True)
 class Step:
-    """`n` people got this far, and `n_lost` no further. `details` count those, or else all `n`."""
+    """`n` sessions got this far, and `n_lost` no further. `details` count those, or all `n`."""
 
     name: str
     n: int
@@ -26,7 +33,9 @@ class Step:
 
 def flow(participants: pd.DataFrame, n_erased: int, n_declined: int) -> list[Step]:
     steps: list[Step] = []
-    remaining = participants.assign(status=participants["status"].map(label, "ignore"))
+    remaining = participants.assign(
+        status=participants["status"].replace("running", "under_way").map(label, "ignore")
+    )
     n_left = len(remaining) + n_erased + n_declined
     for loss, n_lost in (("erased", n_erased), ("declined consent", n_declined)):
         if n_lost:
@@ -35,9 +44,15 @@ def flow(participants: pd.DataFrame, n_erased: int, n_declined: int) -> list[Ste
     for reason, (name, loss) in _STEPS.items():
         lost = remaining[remaining["left_out"] == reason]
         if len(lost) or reason == "excluded":
-            steps.append(Step(name, len(remaining), loss, len(lost), _counts(lost["status"])))
+            name = "Met the rules" if steps and steps[-1].name == name else name
+            details = _counts(lost["rule"].map(_RULES) if reason == "rule" else lost["status"])
+            steps.append(Step(name, len(remaining), loss, len(lost), details))
         remaining = remaining.drop(lost.index)
-    details = _counts(remaining["status"]) + _counts("Group " + remaining["group"])
+    people = remaining.drop_duplicates("person")
+    details = _counts(remaining["status"]) + [f"People: {len(people):,}"] * (
+        len(people) < len(remaining)
+    )
+    details += _counts("Group " + people["group"])
     return [*steps, Step("Analysed", len(remaining), "", 0, details)]
 
 

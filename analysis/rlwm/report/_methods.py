@@ -2,155 +2,102 @@
 
 from importlib.metadata import version
 
-import pandas as pd
-
 from rlwm.checks import rules
 from rlwm.checks.regressions import PRIOR_SD
 from rlwm.checks.validation import N_RUNS
-from rlwm.design import Design
 from rlwm.models.catalog import MODELS
+from rlwm.report._methods_task import tasks
 from rlwm.report.wording import percent
 from rlwm.results import Results
 from rlwm.words import counted, listing
 
-_LAYOUTS_LISTED = 6
+_PRIMARY = {
+    "plan": "as planned",
+    "named": "chosen for this analysis [say when, and why]",
+    "default": "the software's default for this design",
+}
 
 
 def methods(analysis: Results) -> list[str]:
-    """Paragraphs on the participants, the task, the checks and the models."""
-    paragraphs = [_participants(analysis), *_tasks(analysis), _checks(analysis), _models(analysis)]
-    return [" ".join(filter(None, sentences)) for sentences in paragraphs if sentences]
+    """Paragraphs on the participants, the task, the effects, the checks and the models."""
+    paragraphs = [_participants(analysis), *tasks(analysis)]
+    paragraphs += [write(analysis) for write in (_effects, _checks, _models)]
+    return [" ".join(filter(None, sentences)) for sentences in paragraphs if any(sentences)]
 
 
 def _participants(analysis: Results) -> list[str]:
     began = analysis.inclusion[analysis.inclusion["n_trials"] > 0]
     analysed = analysis.included(analysis.quality)
     left_out = began["left_out"].value_counts()
-    sentences = [f"We analysed {len(analysed):,} of {counted(len(began), 'participant')}."]
+    visits = (
+        f", with {len(analysed):,} of their {counted(len(began), 'visit')}" * analysis.has_visits
+    )
+    everyone = counted(began["person"].nunique(), "participant")
+    sentences = [f"We analysed {analysis.n_people:,} of {everyone}{visits}."]
+    unit = "visit" if analysis.has_visits else "participant"
+    plan = analysis.settings.plan
     if n := left_out.get("incomplete"):
-        sentences.append(f"Of the rest, {n:,} did not finish the learning phase.")
+        sentences.append(f"{counted(n, unit)} did not finish the learning phase.")
+    if rules_in_force := plan and "; ".join(plan.exclusions.in_words().values()):
+        n = left_out.get("rule", 0)
+        sentences.append(f"The planned rules ({rules_in_force}) left out {counted(n, unit)}.")
     if n := left_out.get("excluded"):
-        sentences.append(f"We excluded {n:,} [give the reasons].")
+        sentences.append(f"We excluded {counted(n, unit)} [give the reasons].")
     if n := analysis.settings.n_erased:
         sentences.append(f"The data of {n:,} more had been erased.")
     if n := analysis.settings.n_declined:
         sentences.append(f"Another {n:,} declined consent.")
     sentences.append(
-        f"Of those analysed, {analysed['meets_criterion'].sum():,} met the criterion of over "
+        f"Of the {unit}s analysed, {analysed['meets_criterion'].sum():,} met the criterion of over "
         f"{rules.CRITERION_ACCURACY:.0%} accuracy on the last two presentations of each picture."
     )
     return sentences
 
 
-def _span(low: int, high: int) -> str:
-    return f"{low:,}" if low == high else f"{low:,}–{high:,}"
-
-
-def _tasks(analysis: Results) -> list[list[str]]:
-    """A paragraph for each design that someone who counts really had."""
-    settings, everyone = analysis.settings, analysis.included(analysis.quality)["participant"]
-    known = {who: one for who, one in settings.design_versions.items() if one in settings.designs}
-    paragraphs = []
-    for number, who in everyone.groupby(everyone.map(lambda who: known.get(who, "")), sort=False):
-        design = settings.designs.get(str(number), settings.design)
-        task = (
-            _task(design) + _other_phases(design, analysis, who)
-            if design
-            else _task_as_seen(analysis, who)
-        )
-        name = f"Design version {number}" if number else "Other designs"
-        paragraphs.append([f"{name} (n = {len(who):,})." * (len(who) < len(everyone)), *task])
-    return paragraphs
-
-
-def _task(design: Design) -> list[str]:
-    sizes = design.set_sizes
-    blocks = listing(
-        f"{counted(sizes.count(n), 'block')} of set size {n}" for n in sorted({*sizes})
-    )
-    order = {
-        "shuffle_middle": "in random order between a fixed first and last block",
-        "shuffle_all": "in random order",
-        "as_listed": "in a fixed order",
-    }[design.block_order]
-    most = design.max_presentations
-    deadline = (
-        f"for up to {design.deadline_ms:,} ms" if design.deadline_ms else "until the response"
-    )
-    lag = f"after {_span(*design.feedback_delay_ms)} ms " if design.feedback_delay_ms[1] else ""
-    return [
-        "In the reinforcement learning and working memory (RLWM) task, participants learned by "
-        f"trial and error which of {design.n_actions} keys ({', '.join(design.keys)}) went with "
-        f"each picture. There {'was' if len(sizes) == 1 else 'were'} {blocks}, {order}.",
-        f"Each picture was presented {_span(design.presentations, most or design.presentations)} "
-        f"times, for {_span(*design.learning_trials)} trials in all.",
-        f"A block ended early once every picture had been answered correctly on "
-        f"{design.stop_correct} of its last {design.stop_window} presentations." * bool(most),
-        f"A fixation cross ({_span(*design.fixation_ms)} ms) preceded the picture, which stayed "
-        f"{deadline}. Truthful feedback{', with a tone,' * design.feedback_tones} followed {lag}"
-        f"for {_span(*design.feedback_ms)} ms.",
+def _effects(analysis: Results) -> list[str]:
+    question, fit, plan = analysis.question, analysis.population, analysis.settings.plan
+    terms = listing(term.replace(":", " × ") for term in question.terms)
+    references = listing(f"{level} for {name}" for name, level in question.reference.items())
+    sentences = [
+        "The person was the unit of every test, and visits were repeated measures."
+        * (analysis.n_people < analysis.n_included),
+        f"The terms were {terms}." * bool(terms),
+        f"Reference levels were {references}." * bool(references),
     ]
-
-
-def _other_phases(design: Design, analysis: Results, who: pd.Series) -> list[str]:
-    """A study's steps may leave out a phase that its design has, so the data decide."""
-    sentences = []
-    fewest, most = design.learning_trials
-    if n := (~_of(who, analysis.quality)["n_trials"].between(fewest, most)).sum():
+    if plan and (planned := _planned(analysis)):
         sentences.append(
-            f"[Check: the trials of {counted(n, 'participant')} do not fit this design.]"
+            f"Their effects on {listing(planned)} were planned ({plan.standing}) [say whether "
+            "before the data were seen], and all others were exploratory."
         )
-    if design.practice_trials:
-        trials = _span(design.practice_min_trials or design.practice_trials, design.practice_trials)
-        pictures = counted(design.practice_set_size, "other picture")
-        sentences.append(f"Practice had {trials} trials with {pictures}.")
-    if design.go_no_go_trials and len(_of(who, analysis.go_no_go_summary)):
+    elif terms:
+        sentences.append("All effects were exploratory.")
+    if fit:
+        why = _PRIMARY[question.model_from]
+        sentences += [f"The primary model was {fit.model}, {why}.", fit.method]
+        sentences.append(fit.warning * (fit.warning not in fit.method))
+    if len(analysis.measure_effects):
         sentences.append(
-            f"A go/no-go task had {design.go_no_go_trials} trials ({design.go_share:.0%} go), "
-            f"with a shape for {design.go_no_go_stimulus_ms:,} ms and a response window of "
-            f"{design.go_no_go_deadline_ms:,} ms."
+            "Model-free measures were regressed on the terms"
+            + ", with a random intercept for each person,"
+            * (analysis.n_people < analysis.n_included)
+            + " with the standard errors and degrees of freedom of Bell & McCaffrey (2002)."
         )
-    if design.test_passes and len(_of(who, analysis.test_phase_summary)):
-        blocks = "all blocks" + " but the first and last" * design.test_skips_first_and_last
+    sentences.append("Intervals are 95%, and not corrected for their number." * bool(terms))
+    reliability = analysis.reliability
+    if reliability["split_half"].notna().any():
         sentences.append(
-            f"In an unannounced test phase, the pictures of {blocks} were each shown "
-            f"{counted(design.test_passes, 'time')} without feedback."
+            "Split-half reliability was Spearman's correlation between alternate blocks of each "
+            "set size" + ", fitted apart" * bool(fit) + "."
         )
+    if reliability.loc[reliability["model"].isna(), "retest"].notna().any():
+        sentences.append("Retest reliability of measures was ICC(3,1) of the first two visits.")
     return sentences
 
 
-def _of(who: pd.Series, table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["participant"].isin(who)]
-
-
-def _blocks(counts: pd.DataFrame) -> str:
-    """`counts` has a row for each participant, and a column for each set size."""
-    return listing(
-        f"{_span(n.min(), n.max())} block{'s' * int(n.max() > 1)} of set size {size}"
-        for size, n in counts.items()
-        if n.any()
-    )
-
-
-def _task_as_seen(analysis: Results, who: pd.Series) -> list[str]:
-    curves = _of(who, analysis.learning_curves)
-    first = curves[curves["iteration"] == 1]
-    first = first.assign(n=-(-first["n_trials"] // first["set_size"]))
-    counts = first.pivot_table("n", "participant", "set_size", "sum", fill_value=0)
-    layouts = [alike for _, alike in counts.groupby(list(counts))]
-    blocks = _blocks(counts)
-    if 1 < len(layouts) <= _LAYOUTS_LISTED:
-        blocks = "; or ".join(f"{_blocks(alike)} (n = {len(alike):,})" for alike in layouts)
-    trials = _of(who, analysis.quality)["n_trials"]
-    return [
-        "In the reinforcement learning and working memory (RLWM) task, participants learned by "
-        f"trial and error which key went with each picture, in {blocks}. A picture was presented "
-        f"up to {counted(curves['iteration'].max(), 'time')}, for "
-        f"{_span(trials.min(), trials.max())} trials in all.",
-        "A test phase followed." * bool(len(_of(who, analysis.test_phase_summary))),
-        "There was also a go/no-go task." * bool(len(_of(who, analysis.go_no_go_summary))),
-        "[Describe the keys, pictures and timing.]",
-    ]
+def _planned(analysis: Results) -> list[str]:
+    on_parameters, on_measures = analysis.effects, analysis.measure_effects
+    names = [*on_parameters.query("planned")["parameter"], *on_measures.query("planned")["measure"]]
+    return list(dict.fromkeys(names))
 
 
 def _checks(analysis: Results) -> list[str]:
@@ -164,6 +111,12 @@ def _checks(analysis: Results) -> list[str]:
             f"{rules.SLOWEST_RT_SDS} SD above the participant's mean "
             f"({percent(quality['n_rt_outliers'].sum() / answered)}) were left out of RT analyses."
         )
+    if analysis.replication["p"].notna().any():
+        sentences.append(
+            "Each published effect was estimated by least squares within each session, and "
+            "t-tested across participants. Effects of set size and delay in learning used trials "
+            "whose previous showing was right, holding earlier right and wrong answers constant."
+        )
     pooled = table[(table["analysis"] == "pooled") & (table["term"] != "intercept")]
     outcomes = {"correct": "accuracy (logistic)", "log_rt": "log RT (linear)"}
     terms = {
@@ -174,7 +127,7 @@ def _checks(analysis: Results) -> list[str]:
     }
     if len(pooled):
         sentences.append(
-            f"Following Weydmann et al. (2023), we regressed "
+            f"To compare weights with Weydmann et al. (2023), we regressed "
             f"{listing(pooled['outcome'].map(outcomes).unique())}, over everyone's trials, on "
             f"z-scored {listing(pooled['term'].map(terms).unique())}, with and without trials "
             "whose Cook's distance exceeded 4/n."
@@ -204,14 +157,16 @@ def _models(analysis: Results) -> list[str]:
         by_source.setdefault(MODELS[name].source, []).append(name)
     names = "; ".join(f"{listing(models)} after {source}" for source, models in by_source.items())
     return [
-        f"We fitted {counted(len(analysis.models), 'model')} ({names}) to each participant's "
-        "learning phase by maximum likelihood.",
+        f"We fitted {counted(len(analysis.models), 'model')} ({names}) to each session by "
+        "maximum likelihood.",
         f"Trials with an RT of at most {settings.min_rt_ms:g} ms were skipped."
         if settings.min_rt_ms is not None
         else "",
-        "Models were compared by AIC, and by protected exceedance probability with −AIC/2 as the "
-        "log evidence." * (len(analysis.models) > 1),
-        f"For validation, each participant was simulated {N_RUNS} times on their own sequence, "
-        "with their first choice for each picture copied.",
+        "Models of the same data were compared by AIC, and by protected exceedance probability "
+        "with −AIC/2 as the log evidence." * bool(analysis.comparison["data"].duplicated().any()),
+        "Each half of the blocks was also predicted from a brief population fit of the other half."
+        * bool(analysis.comparison["held_out_nll"].notna().any()),
+        f"For validation, each session was simulated {N_RUNS} times on its own sequence, "
+        "with its first choice for each picture copied.",
         f"{software} (seed {settings.seed}).",
     ]

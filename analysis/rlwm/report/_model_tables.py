@@ -8,11 +8,14 @@ from rlwm.checks.regressions import PREDICTORS
 from rlwm.checks.validation import N_RUNS
 from rlwm.models.catalog import MODELS, PER_SET_SIZE
 from rlwm.report import _published
+from rlwm.report._answer import parameter_label
 from rlwm.report.wording import ABSENT, Cell, Table, label, measure, number
 from rlwm.results import Results, parameter_columns
+from rlwm.words import listing
 
 Summary = Mapping[str, tuple[float, float]]
 _MOST_COLUMNS = 12
+_DATA = {"choices": "choices", "rt": "response times", "test": "the test phase"}
 
 
 def _summary(fits: pd.DataFrame) -> Summary:
@@ -22,7 +25,10 @@ def _summary(fits: pd.DataFrame) -> Summary:
 
 def parameters(analysis: Results) -> Iterator[Table]:
     """A table for each paper's models, laid out as Table 1 of Weydmann et al. (2023)."""
-    fits, pooled = analysis.included(analysis.parameters), analysis.hierarchical
+    fits, pooled = (
+        analysis.per_person(table, ["model"])
+        for table in (analysis.parameters, analysis.hierarchical)
+    )
     for caption, models in _page_wide_sets(analysis.models, fits):
         names = [*parameter_columns(fits[fits["model"].isin(models)]), "aic"]
         rows: list[list[Cell | str]] = []
@@ -35,8 +41,10 @@ def parameters(analysis: Results) -> Iterator[Table]:
             for heading, summary in summaries.items():
                 if summary:
                     rows.append([heading, *(_cell(summary, name, heading.tone) for name in names)])
-        betas = dict.fromkeys(f"{MODELS[name].beta:g}" for name in models)
-        note = f"Mean (SD) across participants, with β = {' or '.join(betas)}."
+        betas = dict.fromkeys(f"{MODELS[name].beta:g}" for name in models if MODELS[name].beta)
+        note = (
+            "Mean (SD) across participants" + f", with β = {' or '.join(betas)}" * bool(betas) + "."
+        )
         if _published.WEYDMANN_PARAMETERS.keys() & models:
             note += " Published rows are from 30 adults on 540 trials; AIC grows with the trials."
         yield Table(caption, ["Model", *map(label, names)], rows, note)
@@ -62,24 +70,45 @@ def _cell(summary: Summary, name: str, tone: str) -> Cell:
     return Cell(measure(name, mean), f"({measure(name, sd)})" if pd.notna(sd) else "", tone)
 
 
-def comparison(analysis: Results) -> Table:
+def population(analysis: Results) -> Table:
+    fit = analysis.population
     rows: list[list[Cell | str]] = [
         [
-            Cell(row["model"], MODELS[row["model"]].summary),
-            number(row["mean_aic"], 1),
-            number(row["mean_bic"], 1),
-            f"{row['n_best']:,}",
-            number(row["exceedance"]),
-            number(row["protected_exceedance"]),
+            parameter_label(analysis.primary_model, row["parameter"]),
+            number(row["typical"]),
+            f"{number(row['typical_low'])} to {number(row['typical_high'])}",
         ]
-        for row in analysis.comparison.sort_values("mean_aic").to_dict("records")
+        for row in (fit.spread.to_dict("records") if fit else [])
     ]
-    header = ["Model", "Mean AIC", "Mean BIC", "Best for", "Exceedance", "Protected exceedance"]
-    note = (
-        "Lower AIC and BIC are better. Exceedance is the probability that a model is the most "
-        "frequent in the population; the protected one allows that none is."
-    )
-    return Table("Model comparison", header, rows, note)
+    caption = f"The typical participant, by the population fit of {analysis.primary_model}"
+    return Table(caption, ["Parameter", "Estimate", "95% interval"], rows)
+
+
+def comparison(analysis: Results) -> Iterator[Table]:
+    """A table for each kind of data, as only models of the same data can be ranked."""
+    for data, table in analysis.comparison.groupby("data", sort=False):
+        columns = {"Mean AIC": ("mean_aic", 1), "Mean BIC": ("mean_bic", 1)}
+        note = "Lower is better."
+        if table["held_out_nll"].notna().any():
+            columns["Held-out NLL"] = ("held_out_nll", 4)
+            note += " Held-out NLL is a trial's, in blocks predicted from a fit of the others."
+        if len(table) > 1:
+            columns["Best for"] = ("n_best", 0)
+            columns["Exceedance"] = ("exceedance", 3)
+            columns["Protected exceedance"] = ("protected_exceedance", 3)
+            note += (
+                " Exceedance is the probability that a model is the most frequent in the "
+                "population; the protected one allows that none is."
+            )
+        rows: list[list[Cell | str]] = [
+            [
+                Cell(row["model"], MODELS[row["model"]].summary),
+                *(number(row[name], digits) for name, digits in columns.values()),
+            ]
+            for row in table.sort_values("mean_aic").to_dict("records")
+        ]
+        explained = listing(_DATA[part] for part in str(data).split("+"))
+        yield Table(f"Model comparison: {explained}", ["Model", *columns], rows, note)
 
 
 def simulated_regressions(analysis: Results) -> Table:

@@ -20,6 +20,7 @@ _LEFT, _RIGHT, _TOP, _BOTTOM = 48, 388, 12, 200
 _LEFT_OUT = {
     "no_trials": Cell("No learning trials", tone="quiet"),
     "incomplete": Cell("Learning unfinished", tone="warn"),
+    "rule": Cell("Left out by a rule", tone="bad"),
     "excluded": Cell("Excluded", tone="bad"),
 }
 _FACTS = (*QUALITY, "median_round_trip_ms", *GO_NO_GO)
@@ -74,12 +75,18 @@ def people(analysis: Results) -> Iterator[SessionPage]:
             analysis.parameters,
         ),
     )
-    names = parameter_columns(analysis.parameters)
+    names, has_visits = parameter_columns(analysis.parameters), analysis.has_visits
     for name, (row,) in _by_participant(everyone).items():
-        ranked = sorted((fit for fit in fits[name] if "aic" in fit), key=lambda fit: fit["aic"])
+        # Only models of the same data can be ranked, and those of choices alone come first.
+        ranked = sorted(
+            (fit for fit in fits[name] if "aic" in fit),
+            key=lambda fit: (MODELS[fit["model"]].data, fit["aic"]),
+        )
         facts = {label(key): measure(key, row[key]) for key in _FACTS if key in row}
         for cell in tested[name]:
             facts[f"Test accuracy, set size {cell['set_size']}"] = percent(cell.get("accuracy"))
+        if has_visits:
+            facts = {"Person": row["person"], "Visit": str(row["visit"])} | facts
         note = next((fit["note"] for fit in fits[name] if fit.get("note")), "")
         yield SessionPage(
             name=name,

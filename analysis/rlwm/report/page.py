@@ -6,7 +6,7 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rlwm.figures import SET_SIZE_COLOURS
-from rlwm.report import CONTENT_SECURITY_POLICY, STYLE, _model_tables, _tables
+from rlwm.report import CONTENT_SECURITY_POLICY, STYLE, _answer, _model_tables, _tables, _trust
 from rlwm.report._flow import flow
 from rlwm.report._methods import methods
 from rlwm.report._people import people
@@ -36,19 +36,23 @@ TEMPLATES.globals.update(
 
 
 def render(analysis: Results, title: str) -> str:
-    verdicts = _tables.verdicts(analysis)
+    verdicts, effects = analysis.replication["verdict"].tolist(), _answer.effects(analysis)
     checked = analysis.included(analysis.quality)
     return TEMPLATES.get_template("report.html").render(
         title=title,
+        n_began=analysis.inclusion.query("n_trials > 0")["person"].nunique(),
         analysis=analysis,
         flow=flow(analysis.inclusion, analysis.settings.n_erased, analysis.settings.n_declined),
         n_met=checked["meets_criterion"].sum(),
         n_careless=checked["careless_at_trial"].count(),
         n_effects=len(verdicts),
-        n_replicated=verdicts.count(_tables.REPLICATED),
+        n_replicated=verdicts.count("replicated"),
+        effects=effects,
+        answer=_answer,
+        trust=_trust,
         tables=_tables,
         model_tables=_model_tables,
-        plots=plots(analysis),
+        plots=plots(analysis, effects),
         methods=methods(analysis) if analysis.n_included else [],
         people=list(people(analysis)),
     )

@@ -1,34 +1,33 @@
 """Numbers and names as the report prints them."""
 
+import re
 from dataclasses import dataclass, field
+from math import floor, log10
 from typing import Any
 
 import pandas as pd
 
+from rlwm.analysis_plan import MEASURES
 from rlwm.models.catalog import family_of
 
 ABSENT = "–"
 
-_LABELS = {
+Interval = tuple[float, float, float]
+"""An estimate, and the ends of its 95% interval."""
+
+_SHARES = ("accuracy", "mission_rate", "retention_loss", "_slope")
+_LABELS = MEASURES | {
     "correct": "Accuracy",
     "log_rt": "Log RT",
     "aic": "AIC",
-    "wm_decay": "WM decay",
-    "rl_decay": "RL decay",
-    "wm_reliance": "WM reliance",
-    "wm_weight": "WM weight",
     "n_trials": "Learning trials",
     "n_missed": "Missed trials",
     "n_rt_outliers": "RT outliers",
-    "median_rt_ms": "Median RT (ms)",
     "median_round_trip_ms": "Round trip, median (ms)",
     "p95_round_trip_ms": "Round trip, 95th percentile (ms)",
     "refresh_hz": "Refresh rate (Hz)",
     "n_connections_lost": "Connections lost",
     "duration_min": "Duration (min)",
-    "test_accuracy": "Test-phase accuracy",
-    "d_prime": "Sensitivity d′",
-    "go_rt_ms": "Go RT (ms)",
 }
 
 
@@ -60,7 +59,8 @@ def label(name: str) -> str:
         return " × ".join(map(label, name.split(":"))).capitalize()
     if (family := family_of(name)) != name:
         return f"{label(family)} {name.rpartition('_')[2]}"
-    return _LABELS.get(name) or name.replace("_", " ").capitalize()
+    words = name.replace("_", " ").capitalize()
+    return _LABELS.get(name) or re.sub(r"(?i)\b(wm|rl|rt)\b", lambda word: word[0].upper(), words)
 
 
 def number(value: Any, digits: int = 3) -> str:
@@ -75,13 +75,30 @@ def percent(value: Any) -> str:
 
 def measure(name: str, value: Any) -> str:
     """A value with the digits that its kind of measure deserves."""
-    if name.endswith(("accuracy", "mission_rate")):
+    if name.endswith(_SHARES):
         return percent(value)
     if name == "aic":
         return number(value, 1)
     if name.startswith("n_") or name.endswith(("capacity", "_min")):
         return number(value, 1).removesuffix(".0")
     return number(value, 0 if name.endswith(("_ms", "_hz")) else 3)
+
+
+def amounts(name: str, values: Interval) -> tuple[list[str], str]:
+    """A change in a measure, with its sign and the digits that it deserves, and its unit."""
+    is_share = name.endswith(_SHARES)
+    scaled = [value * (100 if is_share else 1) for value in values]
+    width = scaled[2] - scaled[1]
+    digits = min(max(1 - floor(log10(width)), 0 if name else 2), 6) if width > 0 else 2
+    texts = [f"{value:+,.{digits}f}".replace("-", "−") for value in scaled]
+    return texts, " points" if is_share else " ms" * name.endswith("_ms")
+
+
+def with_interval(name: str, values: Interval) -> Cell:
+    if _is_missing(values[1]):
+        return Cell(measure(name, values[0]))
+    (size, low, high), unit = amounts(name, values)
+    return Cell(size + unit, f"({low} to {high})")
 
 
 def p_value(p: Any) -> str:

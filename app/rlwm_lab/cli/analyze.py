@@ -7,8 +7,9 @@ import click
 
 from rlwm.errors import InputError
 from rlwm.models.catalog import FitSettings
+from rlwm.models.suitability import unsuitable
 from rlwm_lab.cli import exported
-from rlwm_lab.cli.options import EXISTING_FILE, fit_options, out_option, trial_files
+from rlwm_lab.cli.options import EXISTING_FILE, MODEL, fit_options, out_option, trial_files
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,16 +19,33 @@ if TYPE_CHECKING:
 @trial_files
 @out_option
 @click.option(
+    "--covariates",
+    type=EXISTING_FILE,
+    help="A table with a row for each participant or person, and columns such as group and age.",
+)
+@click.option(
+    "--formula",
+    metavar="TEXT",
+    help='The terms, as in "group + age" or "group * visit". '
+    "[default: the plan's, or else group, visit and the columns of --covariates]",
+)
+@click.option(
+    "--primary-model",
+    type=MODEL,
+    help="The model whose parameters are tested. "
+    "[default: the plan's, the first --model, or else the design's]",
+)
+@click.option(
     "--settings",
     "settings_file",
     type=EXISTING_FILE,
-    help="A settings.toml with exclusions, groups, fit settings and design. Options override it. "
-    "[default: the one beside FILE]",
+    help="The plan, exclusions, groups, fit settings and design. Options override it. "
+    "[default: the settings.toml beside FILE]",
 )
 @click.option(
     "--sessions",
     type=EXISTING_FILE,
-    help="Each participant's status, for the flow. [default: sessions.csv beside the settings]",
+    help="Each session's status and covariates. [default: sessions.csv beside the settings]",
 )
 @click.option(
     "--go-no-go",
@@ -39,6 +57,9 @@ if TYPE_CHECKING:
 def analyze(
     trials: "pd.DataFrame",
     out: Path,
+    covariates: Path | None,
+    formula: str | None,
+    primary_model: str | None,
     settings_file: Path | None,
     sessions: Path | None,
     go_no_go: Path | None,
@@ -46,25 +67,36 @@ def analyze(
     fit_settings: FitSettings,
     jobs: int | None,
 ) -> None:
-    """Check, fit and compare, and write the tables and a report."""
+    """Check, fit and test, and write the tables and a report."""
     from rlwm import analysis
 
     settings_file = settings_file or exported.settings_file()
     settings = exported.read_settings(settings_file)
     fit = settings.fit.model_copy(update=fit_settings.model_dump(exclude_unset=True))
+    given = fit_settings.models if "models" in fit_settings.model_fields_set else ()
+    if given and not primary_model and not settings.plan:
+        primary_model = next((name for name in given if not unsuitable(name, trials)), None)
+    if primary_model and primary_model not in (names := fit.models_for(trials)):
+        fit = FitSettings.model_validate(fit.model_dump() | {"models": (*names, primary_model)})
     # A folder that cannot be made should be known before the fits, not after them.
     out.mkdir(parents=True, exist_ok=True)
     result = analysis.analyze(
         trials,
         settings.model_copy(update={"fit": fit}),
+        covariates=analysis.read_covariates(covariates) if covariates else None,
+        formula=formula,
+        primary_model=primary_model,
         sessions=_companion(sessions, "sessions.csv", settings_file),
         go_no_go=_companion(go_no_go, "go_no_go.csv", settings_file),
         jobs=jobs,
     )
     *tables, report = result.write(out, title)
-    for note in result.notes:
+    warning = result.population.warning if result.population else ""
+    for note in filter(None, [*result.notes, warning]):
         click.echo(f"Note: {note}", err=True)
-    click.echo(f"Analysed {result.n_included:,} of {len(result.quality):,} participants.")
+    began = result.inclusion.query("n_trials > 0")["person"].nunique()
+    visits = f", with {result.n_included:,} visits" * result.has_visits
+    click.echo(f"Analysed {result.n_people:,} of {began:,} participants{visits}.")
     click.echo(f"Wrote {len(tables)} tables and {report}")
 
 

@@ -4,9 +4,10 @@ import pytest
 import statsmodels.api as sm
 from scipy import optimize, stats
 
+from rlwm.checks.errors import errors
 from rlwm.checks.history import with_history
 from rlwm.checks.regressions import PREDICTORS, person_weights, regressions
-from rlwm.checks.validation import validate
+from rlwm.checks.validation import Simulated, Tally, stacked, summarise
 from rlwm.models.validation import Runs
 from rlwm.report._published import COLLINS_FRANK_EFFECTS
 from tests.support.data import REAL, needs_real_data
@@ -97,19 +98,22 @@ def test_simulations_that_copy_the_people_give_the_peoples_results(history):
             ]
         )
     )
-    runs = []
+    sessions, tally = [], Tally()
     for participant, own in history.groupby("participant"):
         played = np.flatnonzero(own["correct"].notna())
+        actions = np.tile(own["action"].iloc[played].to_numpy(int), (3, 1))
         outcomes = np.tile(own["correct"].to_numpy()[played] == 1, (3, 1))
-        runs.append(
-            Runs(participant, "copy", slice(own.index[0], own.index[-1] + 1), played, outcomes)
-        )
-    counted = history[history["participant"] != "2"]
-    simulated = validate(history, runs, set(counted["participant"]), "copy")
-    real = regressions(counted).table.head(5)
+        runs = Runs(participant, "copy", slice(0), played, outcomes, actions)
+        packed = summarise(own, np.empty(0, int), [runs], "these").to_bytes()
+        assert Simulated.from_bytes(packed, "other fits") is None
+        sessions.append((participant, Simulated.from_bytes(packed, "these")))
+        tally.add(sessions[-1][1])
+    real, simulated = regressions(history).table.head(5), tally.regressions()
     columns = ["estimate", "r_squared"]
-    np.testing.assert_allclose(simulated.regressions.head(5)[columns], real[columns], atol=1e-3)
-    assert simulated.regressions["n"][0] == 3 * real["n"][0]
-    pd.testing.assert_frame_equal(simulated.weights, person_weights(counted))
+    np.testing.assert_allclose(simulated.head(5)[columns], real[columns], atol=1e-3)
+    assert simulated["n"][0] == 3 * real["n"][0]
+    for part, expected in (("weights", person_weights), ("errors", errors)):
+        found = stacked(part, sessions).drop(columns="model")
+        pd.testing.assert_frame_equal(found, expected(history)[found.columns])
     accuracy = history.groupby(["participant", "set_size", "iteration"])["correct"].mean()
-    np.testing.assert_allclose(simulated.curves["accuracy"], accuracy)
+    np.testing.assert_allclose(stacked("curves", sessions)["accuracy"], accuracy)

@@ -59,7 +59,8 @@ def test_the_test_phase_is_summarised_by_the_set_size_of_learning():
     tested = block(
         [1, 1, 1, 1], [1, 0, 1, 1], phase="test", block=[1, 2, 1, 3], set_size=[3, 6, 3, 6]
     )
-    table = retention(as_trials(pd.concat([block([1], [0], phase="learning"), tested])))
+    trials = as_trials(pd.concat([block([1], [0], phase="learning"), tested]))
+    table = retention(trials, with_history(trials))
     assert table[["set_size", "accuracy"]].to_numpy().tolist() == [[3, 1], [6, 0.5]]
 
 

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import rlwm
+from rlwm.analysis_plan import AnalysisPlan
 from rlwm.models.catalog import FitSettings
 from rlwm.settings import AnalysisSettings
 from tests.support.study import simulated_go_no_go, simulated_trials
@@ -20,6 +21,7 @@ def study():
     settings = AnalysisSettings(
         design=DESIGN,
         fit=FitSettings(models=("classic", "rlwmi"), min_rt_ms=150, seed=3),
+        plan=AnalysisPlan(primary_model="classic", terms=["group"], outcomes=["learning_rate"]),
         excluded=["2"],
         incomplete=["3"],
         n_erased=2,

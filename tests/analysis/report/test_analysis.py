@@ -7,6 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import rlwm
+from rlwm.analysis import simulate_session
 from rlwm.errors import InputError
 from rlwm.models.catalog import FitSettings
 from rlwm.settings import AnalysisSettings
@@ -17,8 +18,9 @@ from tests.support.study import simulated_trials
 GROUP_RESULTS = [
     *("group_curves", "regressions", "comparison", "hierarchical", "group_comparison"),
     *("simulated_curves", "simulated_regressions", "simulated_weights"),
+    *("effects", "measure_effects", "replication", "reliability", "simulated_errors"),
 ]
-ONE_MODEL = AnalysisSettings(fit=FitSettings(models=("rlwmi",)))
+ONE_MODEL = AnalysisSettings(fit=FitSettings(models=("classic",)))
 
 
 def words(report):
@@ -101,11 +103,25 @@ def test_bad_settings_are_refused_by_name(tmp_path, text, message):
         AnalysisSettings.read(tmp_path / "settings.toml")
 
 
-def test_groups_come_from_the_trials_and_repeat_visits_are_pointed_out(study):
-    trials = study["trials"].assign(group=study["trials"]["participant"] > "5", person="the same")
-    analysis = rlwm.analyze(trials, fits=pd.DataFrame())
-    assert analysis.group_comparison.query("measure == 'accuracy'")["n"].tolist() == [5, 4]
-    assert "more than once" in analysis.notes[0]
+def test_kept_simulations_are_used_unless_the_fits_have_changed(study, analysis):
+    def kept(trials_of, fits_of):
+        trials = study["trials"][study["trials"]["participant"] == trials_of]
+        fits = analysis.parameters[analysis.parameters["participant"] == fits_of]
+        made = simulate_session(trials, fits.assign(participant=trials_of), study["settings"].fit)
+        return made.to_bytes()
+
+    def curves(stored):
+        simulations = {"1": stored}
+        quick = rlwm.analyze(
+            **study, fits=analysis.parameters, simulations=simulations, population=False
+        )
+        assert quick.is_pending
+        assert quick.population is None
+        return quick.simulated_curves
+
+    assert curves(kept("1", "1")).equals(analysis.simulated_curves)
+    assert curves(kept("5", "5")).equals(analysis.simulated_curves)
+    assert not curves(kept("5", "1")).equals(analysis.simulated_curves)
 
 
 def miss(trials, where):

@@ -4,14 +4,12 @@ from xml.etree import ElementTree
 import pytest
 from playwright.sync_api import expect
 
-import rlwm
-from rlwm.report import _model_tables, _tables
+from rlwm.report import _model_tables
 from rlwm.report._methods import methods
 from rlwm.report.wording import number
 from rlwm.settings import AnalysisSettings
 from tests.analysis.report.conftest import AWKWARD_GROUP
 from tests.support.browser import serious_violations
-from tests.support.data import REAL, needs_real_data
 
 
 @pytest.fixture
@@ -27,7 +25,7 @@ def test_the_report_is_styled_under_its_own_policy_and_asks_for_nothing(new_page
     page.on("console", lambda message: complaints.append(message.text))
     page.goto((written / "report.html").as_uri())
     expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 8
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 11
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
     assert not complaints
 
@@ -105,12 +103,3 @@ def test_without_a_design_the_methods_say_what_the_trials_show(analysis):
     text = methods(replace(analysis, settings=AnalysisSettings()))[1]
     assert "3 blocks of set size 3 and 2 blocks of set size 6" in text
     assert "up to 9 times, for 189 trials in all. A test phase followed." in text
-
-
-@needs_real_data
-def test_real_people_replicate_the_published_effects_and_reversed_rts_do_not():
-    trials = rlwm.read_trials(REAL / "trials.csv")
-    no_fits = trials.head(0)
-    assert _tables.verdicts(rlwm.analyze(trials, fits=no_fits)) == [_tables.REPLICATED] * 8
-    reversed_rts = rlwm.analyze(trials.assign(rt_ms=2000 - trials["rt_ms"]), fits=no_fits)
-    assert _tables.verdicts(reversed_rts)[4].text.endswith("Opposite")

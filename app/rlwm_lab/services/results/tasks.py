@@ -6,10 +6,9 @@ import pandas as pd
 from sqlalchemy import delete
 
 from rlwm import models
-from rlwm.analysis import analyze
+from rlwm.analysis import analyze, simulate_session
 from rlwm.checks.history import with_history
 from rlwm.checks.quality import quality
-from rlwm.checks.validation import validate
 from rlwm.trials import COLUMNS
 from rlwm_lab.services.jobs import updates
 from rlwm_lab.services.jobs.processes import Installation
@@ -42,7 +41,6 @@ def fit_session(here: Installation, job: Job) -> Store:
         progress=False,
     )
     history = with_history(trials)
-    runs = models.validation_runs(trials, fits, min_rt_ms=settings.min_rt_ms, seed=settings.seed)
     ranked = rows_of(fits.dropna(subset=["aic"]).sort_values("aic", kind="stable"))
     fit = SessionFit(
         session_id=job.session_id,
@@ -54,7 +52,7 @@ def fit_session(here: Installation, job: Job) -> Store:
         if ranked
         else None,
         fits=rows_of(fits),
-        curves=rows_of(validate(history, runs, set(), None).curves.drop(columns="participant")),
+        curves=rows_of(simulate_session(trials, fits, settings).curves),
     )
 
     def store(db: Db) -> None:

@@ -1,0 +1,162 @@
+"""What is asked of the data: the primary model and the terms. No result has a say in either."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rlwm.analysis_plan import BY_PREDICTION, column_name, default_model
+from rlwm.errors import InputError
+from rlwm.models.catalog import find_model
+from rlwm.models.population import formula as formulas
+from rlwm.models.population.formula import Product, Terms
+from rlwm.models.suitability import unsuitable
+from rlwm.results import Question
+from rlwm.settings import AnalysisSettings
+from rlwm.words import counted, listing
+
+_ASSIGNED = ("arm", "visit_condition", "condition")
+
+
+@dataclass(frozen=True)
+class Coded:
+    """The sessions that have every term, once for each condition if that changes between blocks."""
+
+    rows: pd.DataFrame
+    products: list[Product]
+    terms: Terms
+
+    @property
+    def design(self) -> pd.DataFrame:
+        return pd.DataFrame(self.terms.values, self.rows.index, self.terms.names)
+
+    @property
+    def within(self) -> list[str]:
+        """The effects of visits, and of conditions that people have several of."""
+        n_levels = self.rows.groupby("person").nunique().max()
+        repeated = [name for name in ("visit", *_ASSIGNED) if n_levels.get(name, 0) > 1]
+        return [term for term in self.terms.names if any(f"{name}[" in term for name in repeated)]
+
+
+def choose_model(
+    trials: pd.DataFrame, settings: AnalysisSettings, named: str | None, notes: list[str]
+) -> tuple[str, str]:
+    """The primary model, and why it is: `plan`, `named` or `default`."""
+    planned = settings.plan and (settings.plan.primary_model or default_model(trials))
+    if wanted := named or planned:
+        wanted = find_model(wanted).name
+        if not (objection := unsuitable(wanted, trials)):
+            return wanted, "plan" if wanted == planned else "named"
+        notes.append(f"{wanted} is not the primary model after all. {objection}")
+    default = default_model(trials)
+    suited = [name for name in settings.fit.models_for(trials) if not unsuitable(name, trials)]
+    if default in suited or find_model(default).choice_model in suited or not suited:
+        return default, "default"
+    # A model that is not one of the usual ones is there because somebody cares about it.
+    ranks = {name: rank for rank, name in enumerate(BY_PREDICTION, 1)}
+    return min(suited, key=lambda name: ranks.get(name, 0)), "default"
+
+
+def choose_terms(
+    sessions: pd.DataFrame,
+    trials: pd.DataFrame,
+    settings: AnalysisSettings,
+    formula: str | None,
+    given: list[str],
+    notes: list[str],
+) -> tuple[Coded, bool]:
+    """The terms for the `sessions` that count, and whether they are the plan's.
+
+    A formula is taken whole or refused. A plan was written before the data, so of its terms and of
+    the default ones, those that the data cannot yet estimate are left out with a note.
+    """
+    plan, rows = settings.plan, sessions.rename_axis("participant").reset_index()
+    reference = plan.reference if plan else {}
+    by_block = "condition" in trials and "condition" not in sessions
+    columns = [name for name in sessions.columns if name != "person"] + ["condition"] * by_block
+    conditions = trials[["participant", "condition"]].drop_duplicates() if by_block else None
+
+    def coded(products: list[Product]) -> tuple[Coded, list[str]]:
+        table = rows
+        if conditions is not None and ("condition",) in products:
+            table = rows.merge(conditions.dropna())
+        return _code(table, products, reference)
+
+    if formula is not None:
+        products = formulas.parse(_spelled(formula), columns)
+        result, said = coded(products)
+        notes += said
+        written = {frozenset(term.split(":")) for term in plan.terms} if plan else set()
+        parts = {one for one in map(frozenset, products) if any(one <= term for term in written)}
+        return result, bool(plan) and written <= parts == set(map(frozenset, products))
+
+    result, said = coded([])
+    for term in plan.terms if plan else _default_terms(sessions, given):
+        try:
+            if absent := [name for name in term.split(":") if name not in columns]:
+                raise InputError(f"No session has a covariate {absent[0]}.")
+            kept = [":".join(product) for product in result.products]
+            result, said = coded(formulas.parse("+".join([*kept, term]), columns))
+        except InputError as error:
+            cause = str(error).partition(" Take it out")[0].partition(" Merge that")[0]
+            notes.append(f"The effect of {term} is not estimated. {cause}")
+    notes += said
+    return result, bool(plan)
+
+
+def _spelled(formula: str) -> str:
+    """Headings have been through `column_name`, so the formula's words go too. Other text stays."""
+    return "+".join(
+        column_name(part) if part.replace(" ", "").replace("-", "").isalnum() else part
+        for part in formula.split("+")
+    )
+
+
+def _default_terms(sessions: pd.DataFrame, given: list[str]) -> list[str]:
+    usual = [name for name in ("group", *_ASSIGNED) if name in sessions]
+    usual = [name for name in usual if sessions[name].nunique() > 1]
+    if "condition" in usual and len({*usual} & {*_ASSIGNED}) > 1:
+        usual.remove("condition")  # it is what was assigned, under another name
+    return list(dict.fromkeys([*usual, *["visit"] * (not sessions["person"].is_unique), *given]))
+
+
+def _code(
+    rows: pd.DataFrame, products: list[Product], reference: Mapping[str, str]
+) -> tuple[Coded, list[str]]:
+    notes, names = [], [product[0] for product in products if len(product) == 1]
+    table = rows[["participant", "person"]].assign(
+        **{name: formulas.typed(rows[name], name in reference) for name in names}
+    )
+    for name in names:
+        if lacking := table.loc[table[name].isna(), "participant"].unique().tolist():
+            shown = ", ".join(lacking[:10]) + ", …" * (len(lacking) > 10)
+            notes.append(
+                f"The effects leave out {counted(len(lacking), 'session')} without {name}: {shown}."
+            )
+    table = table.dropna()
+    for name in (name for name in names if table[name].dtype != float):
+        n_people = table.groupby(name)["person"].nunique()
+        if (alone := n_people.index[n_people == 1].tolist()) and (n_people > 1).sum() > 1:
+            notes.append(f"The effects leave out {name} {listing(alone)}, for having one person.")
+            table = table[~table[name].isin(alone)]
+    if names and table.empty:
+        raise InputError(f"No session that counts has {listing(names)}.")
+    none = Terms([], np.empty((len(table), 0)), np.empty(0), {})
+    terms = formulas.build(table, products, reference) if names else none
+    return Coded(table.reset_index(drop=True), products, terms), notes
+
+
+def question(
+    settings: AnalysisSettings, model: tuple[str, str], coded: Coded, terms_are_planned: bool
+) -> Question:
+    outcomes = settings.plan.outcomes if settings.plan and terms_are_planned else ()
+    return Question(
+        model=model[0],
+        model_from=model[1],
+        terms=[":".join(product) for product in coded.products],
+        units=dict(zip(coded.terms.names, coded.terms.units.tolist(), strict=True)),
+        reference=coded.terms.reference,
+        n_people=coded.rows["person"].nunique(),
+        planned_outcomes=outcomes,
+    )

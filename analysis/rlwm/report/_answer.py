@@ -1,0 +1,171 @@
+"""The effects of the terms, as sentences and tables."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from rlwm.models.catalog import find_model
+from rlwm.report.wording import Cell, Interval, Table, amounts, label, p_value, with_interval
+from rlwm.results import Question, Results
+from rlwm.words import counted, listing
+
+_PART = re.compile(r"(\w+)(?:\[(.*?)\])?(?::(?=\w)|$)", re.DOTALL)
+MOST_SENTENCES = 8
+
+
+@dataclass(frozen=True)
+class Effect:
+    """One term's effect on a parameter, or on a model-free measure, which has a `p`."""
+
+    outcome: str
+    name: str
+    term: str
+    natural: Interval
+    in_sd: Interval
+    planned: bool
+    p: float | None = None
+    baseline: float | None = None
+
+    @property
+    def is_clear(self) -> bool:
+        return bool(self.in_sd[1] > 0 or self.in_sd[2] < 0)
+
+
+def effects(analysis: Results) -> list[Effect]:
+    """Those on the primary model's parameters, then the model-free ones."""
+
+    def ends(row: dict[Any, Any], name: str) -> Interval:
+        return row[name], row[f"{name}_low"], row[f"{name}_high"]
+
+    found = []
+    for row in analysis.effects.to_dict("records"):
+        name = row["parameter"]
+        values = ends(row, "natural"), ends(row, "in_sd"), row["planned"]
+        words = parameter_label(analysis.primary_model, name)
+        found.append(Effect(name, words, row["term"], *values, baseline=row["baseline"]))
+    for row in analysis.measure_effects.dropna(subset="p").to_dict("records"):
+        name = row["measure"]
+        values = (row["estimate"], row["low"], row["high"]), ends(row, "in_sd"), row["planned"]
+        found.append(Effect(name, label(name), row["term"], *values, p=row["p"]))
+    return found
+
+
+def parameter_label(model: str, name: str) -> str:
+    """A habit's rate must not pass for that of RL."""
+    is_habit = getattr(find_model(model), "habit", False) and "learning_rate" in name
+    return label(name) + " of the habit" * (is_habit and not name.startswith("wm_"))
+
+
+def _level(column: str, level: str) -> str:
+    return level if column == "group" and len(level) > 2 else f"{_plain(column)} {level}"
+
+
+def _plain(column: str) -> str:
+    return column.replace("_", " ")
+
+
+def contrast(term: str, question: Question) -> str:
+    """Such as `patients against controls`, `age`, or both joined by ×."""
+    return " × ".join(
+        f"{_level(column, level)} against {_level(column, question.reference[column])}"
+        if level
+        else _plain(column)
+        for column, level in _PART.findall(term)
+    )
+
+
+def _holding(term: str, question: Question) -> str:
+    """Beside an interaction, a term's effect is the one at the other term's reference."""
+    own = {column for column, _ in _PART.findall(term)}
+    wider = [names for one in question.terms if own < set(names := one.split(":"))]
+    others = dict.fromkeys(name for names in wider for name in names if name not in own)
+    where = [
+        _level(name, question.reference[name])
+        if name in question.reference
+        else f"the mean {_plain(name)}"
+        for name in others
+    ]
+    return f"for {listing(where)}" if where else ""
+
+
+def sentence(effect: Effect, question: Question) -> str:
+    (column, level), *others = _PART.findall(effect.term)
+    is_up = effect.in_sd[0] > 0
+    if others:
+        rest = effect.term.removeprefix(f"{column}[{level}]:" if level else f"{column}:")
+        first = contrast(effect.term.removesuffix(f":{rest}"), question)
+        verb = "depended" if effect.is_clear else "did not clearly depend"
+        claim = f": the effect of {first} {verb} on {contrast(rest, question)}"
+    elif level:
+        one, other = _level(column, level), _level(column, question.reference[column])
+        at = "at" if column == "visit" else "in"
+        claim = (
+            f" was {'higher' if is_up else 'lower'} {at} {one} than {at} {other}"
+            if effect.is_clear
+            else f" was not clearly different {at} {one} from {other}"
+        )
+    else:
+        verb = ("rose" if is_up else "fell") if effect.is_clear else "did not clearly change"
+        claim = f" {verb} with {_plain(column)}"
+    numeric = [_plain(name) for name, level in _PART.findall(effect.term) if not level]
+    per = f" for each unit of {listing(numeric)}" * bool(numeric)
+    (size, low, high), unit = amounts(effect.outcome, effect.natural)
+    (sds, fewest, most), _ = amounts("", effect.in_sd)
+    start = f" from {effect.baseline:.2g}" if effect.baseline is not None and not others else ""
+    holding = _holding(effect.term, question)
+    return (
+        f"{effect.name}{claim}{f', {holding}' * bool(holding)}: {size}{unit}{start}{per} "
+        f"(95% interval {low} to {high}), or {sds} SD ({fewest} to {most})."
+    )
+
+
+def scope(analysis: Results) -> str:
+    """Who and what the effects are of."""
+    question = analysis.question
+    terms = listing(_plain(term).replace(":", " × ") for term in question.terms)
+    each = ", each with the others held constant" * (len(question.terms) > 1)
+    model = f" Parameters are those of {question.model}." * bool(len(analysis.effects))
+    return f"Effects of {terms} in {counted(question.n_people, 'participant')}{each}.{model}"
+
+
+def unanswered(analysis: Results, found: list[Effect]) -> list[str]:
+    """The plan's outcomes for which there is no planned effect."""
+    plan = analysis.settings.plan
+    answered = [one.outcome for one in found if one.planned]
+    return [
+        label(name)
+        for name in (plan.outcomes if plan and plan.terms else ())
+        if not any(one == name or one.startswith(f"{name}_") for one in answered)
+    ]
+
+
+def strongest(found: list[Effect]) -> list[Effect]:
+    """The clear effects that are furthest from zero for their intervals."""
+    clear = [one for one in found if one.is_clear]
+    clear.sort(key=lambda one: -abs(one.in_sd[0]) / (one.in_sd[2] - one.in_sd[1]))
+    # Each kind gets its share, or precise model-free measures would crowd the parameters out.
+    kinds = [[one for one in clear if (one.p is None) == kind] for kind in (True, False)]
+    share = MOST_SENTENCES // max(sum(map(bool, kinds)), 1)
+    return [one for kind in kinds for one in kind[:share]]
+
+
+def tables(found: list[Effect], question: Question) -> list[Table]:
+    """One for each term."""
+    made = []
+    for term in dict.fromkeys(one.term for one in found):
+        rows: list[list[Cell | str]] = [
+            [
+                Cell(one.name, "model-free" * (one.p is not None)),
+                with_interval(one.outcome, one.natural),
+                with_interval("", one.in_sd),
+                "" if one.p is None else p_value(one.p),
+                Cell("● Excludes 0") if one.is_clear else Cell("○ Includes 0", tone="quiet"),
+            ]
+            for one in found
+            if one.term == term
+        ]
+        is_slope = any(not level for _, level in _PART.findall(term))
+        parts = [contrast(term, question), "per unit" * is_slope, _holding(term, question)]
+        header = ["Outcome", "Effect (95% interval)", "In SDs", "p", "Interval"]
+        made.append(Table(f"Effect of {', '.join(filter(None, parts))}", header, rows))
+    return made
