@@ -121,8 +121,10 @@ def _session_table(
         matched = _matched(table, covariates.rename(columns=str))
         for name in dict.fromkeys(["person", "visit", *used]):
             if name in matched:
-                kept = table[name] if name in KEYS and name in table else None
-                table[name] = matched[name] if kept is None else matched[name].fillna(kept)
+                own = matched[name]
+                if name in KEYS and name in table:
+                    own = own.astype(object).fillna(table[name].astype(object)).infer_objects()
+                table[name] = own
     person = as_labels(table.get("person", table["participant"]))
     table["person"] = person.fillna(table["participant"].astype(object))
     in_order = table.groupby("person").cumcount() + 1

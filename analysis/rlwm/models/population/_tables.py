@@ -26,14 +26,16 @@ def _interval(name: str, draws: Floats) -> dict[str, Floats]:
 
 
 def session_figures(bank: Bank, points: NDArray[np.floating]) -> tuple[Floats, NDArray[np.float32]]:
-    """(sessions, k, 3) of medians and intervals, and all draws, both in natural units."""
+    """(sessions, k, 3) of means and intervals, and all draws, both in natural units."""
     figures, values = np.empty((*bank.has.shape, 3)), np.empty(points.shape, np.float32)
     for start in range(0, len(points), _SESSIONS_AT_ONCE):
         own = slice(start, start + _SESSIONS_AT_ONCE)
         own_values = np.where(
             bank.has[own, None], natural(bank.scale, points[own].astype(float)), np.nan
         )
-        figures[own] = np.quantile(own_values, _QUANTILES, axis=1).transpose(1, 2, 0)
+        low, high = np.quantile(own_values, _QUANTILES[1:], axis=1)
+        # A small, far mode can pull a mean out of the interval.
+        figures[own] = np.stack([own_values.mean(axis=1).clip(low, high), low, high], axis=2)
         values[own] = own_values
     return figures, values
 

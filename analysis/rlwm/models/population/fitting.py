@@ -126,5 +126,6 @@ def _method(model: Model, sample: Sample, posterior: Posterior, is_public: bool)
         f"were none. {WIDTH} chains of Metropolis within Gibbs ran {posterior.n_sweeps:,} sweeps "
         f"each after warm-up. Over the population's means, SDs and effects, the largest "
         f"rank-normalised R-hat was {posterior.r_hat.max():.3f} and the smallest bulk ESS "
-        f"{posterior.ess.min():.0f}. Estimates are posterior medians with central 95% intervals."
+        f"{posterior.ess.min():.0f}. A session's estimates are posterior means, effects are "
+        "posterior medians, and intervals are central 95%."
     )

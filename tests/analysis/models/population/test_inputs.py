@@ -9,6 +9,7 @@ import pytest
 import rlwm
 from rlwm import InputError
 from rlwm.models.population import Population, _run, estimate_sessions, split_blocks
+from tests.support.data import ROOT
 
 SHORT = rlwm.Design(set_sizes=(3, 6, 3, 6))
 PEOPLE = pd.DataFrame(
@@ -153,6 +154,15 @@ def test_every_kind_of_model_is_fitted(model):
     names = [name for name in fit.parameters if name != "capacity"]
     low, high = (fit.estimates[[n + end for n in names]].to_numpy() for end in ("_low", "_high"))
     assert ((low < truth[names]) & (truth[names] < high)).to_numpy().mean() > 0.7
+
+
+def test_a_labs_own_model_is_fitted():
+    (model,) = rlwm.models.load_models(ROOT / "examples" / "two_rates.py")
+    truth = rlwm.models.draw_parameters(model, 8, design=SHORT)
+
+    fit = brief(rlwm.simulate(model, truth, design=SHORT), model)
+
+    assert fit.estimates[fit.parameters].corrwith(truth[fit.parameters]).max() > 0.7
 
 
 def test_halves_share_out_each_set_size(trials):

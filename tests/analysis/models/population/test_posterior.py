@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from scipy.special import expit, softmax
+from scipy.special import expit, logit, softmax
 
 import rlwm
 from rlwm.models.population import (
@@ -89,12 +89,13 @@ def test_one_more_session_gets_its_exact_posterior_in_a_known_population():
     trials = rlwm.simulate(
         NOISY, {"noise": 0.05}, design=rlwm.Design(set_sizes=(3, 3), test_passes=0)
     )
-    below = np.cumsum(softmax(np.log(likelihoods(trials)[0] + 1e-300) - (GRID + 1) ** 2 / 2))
-    expected = np.interp([0.5, 0.025, 0.975], below, GRID + 0.05)
+    shares = softmax(np.log(likelihoods(trials)[0] + 1e-300) - (GRID + 1) ** 2 / 2)
+    limits = np.interp([0.025, 0.975], shares.cumsum(), GRID + 0.05)
+    expected = [logit(shares @ expit(GRID)), *limits]
 
     found = estimate_sessions(trials, NOISY, CENTRE)[["noise", "noise_low", "noise_high"]]
 
-    assert np.log(found / (1 - found)).iloc[0].tolist() == pytest.approx(expected, abs=0.12)
+    assert logit(found).iloc[0].tolist() == pytest.approx(expected, abs=0.12)
 
 
 def test_information_gives_the_precision_of_the_populations_mean():
