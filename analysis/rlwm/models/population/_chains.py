@@ -82,11 +82,11 @@ class Chains:
         for problem in self._problems:
             self.bank.check(problem)
 
-    def in_threads(self, move: Callable[..., None], level: Level, *arguments: Any) -> None:
+    def in_threads(self, move: Callable[..., None], groups: Groups, *arguments: Any) -> None:
         """Groups are independent and the random numbers given, so threads change no result."""
-        n_threads = len(self._problems)
+        n, n_threads = len(groups.edges) - 1, len(self._problems)
         calls = [
-            (problem, level.n * t // n_threads, level.n * (t + 1) // n_threads, level.groups)
+            (problem, n * t // n_threads, n * (t + 1) // n_threads, groups)
             for t, problem in enumerate(self._problems)
         ]
         pool = self._pool
@@ -95,11 +95,12 @@ class Chains:
         for other in others:
             other.result()
 
-    def move(self, level: Level, tuning: float) -> None:
+    def move(self, level: Level, tuning: float, redrawn: int = -1) -> None:
         rng, shape = self.rng, (level.n, STEPS, WIDTH)
         normals = rng.standard_normal((level.n, STEPS, self.k, WIDTH))
         random = normals, rng.chisquare(TAIL_DEGREES + self.k, shape), rng.exponential(size=shape)
-        self.in_threads(move_groups, level, level.now, level.new, *random, level.steps, tuning)
+        settings = level.steps, tuning, redrawn
+        self.in_threads(move_groups, level.groups, level.now, level.new, *random, *settings)
 
     def observe(self) -> None:
         """Add the present draw to those that the surrogates will be fitted to."""
@@ -108,7 +109,7 @@ class Chains:
 
     def sweep(self, tuning: float) -> None:
         for level in self.levels:
-            self.move(level, tuning)
+            self.move(level, tuning, max(-1, int(self.rng.integers(-self.k, self.k))))
 
     def adapt(self) -> None:
         """Fit the surrogates to the draws observed since the last call."""

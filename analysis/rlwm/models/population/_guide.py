@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rlwm.models._layout import Floats
+from rlwm.models._layout import Floats, Integers
 from rlwm.models.population._surrogate import transposed
 
 _ACCEPTANCE, _TAIL_DEGREES = 0.45, 4.0
@@ -35,10 +35,13 @@ class Guide:
     def tune(self, accepted: float, tuning: float) -> None:
         self.size = min(self.size * math.exp(tuning * (accepted - _ACCEPTANCE)), len(self._centres))
 
+    def pick(self, count: int, rng: np.random.Generator) -> Integers:
+        return (rng.exponential(size=len(self._slowness)) / self._slowness).argsort()[:count]
+
     def propose(self, here: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """The step from `here` (chains, k, columns + 1), and the log of Hastings' ratio."""
         count, length = max(1, int(self.size + rng.random())), min(1.0, self.size)
-        picked = (rng.exponential(size=len(self._slowness)) / self._slowness).argsort()[:count]
+        picked = self.pick(count, rng)
         white = self._whiteners[picked] @ (here - self._centres)[:, picked, :, None]
         degrees = _TAIL_DEGREES + white.shape[2]
         before = _TAIL_DEGREES + (white**2).sum(axis=2, keepdims=True)

@@ -5,6 +5,8 @@ are strong), and then moves a few of them with the sessions carried along (which
 data are weak).
 """
 
+from itertools import zip_longest
+
 import numpy as np
 
 from rlwm.models._layout import Floats, Integers
@@ -14,6 +16,9 @@ from rlwm.models.population._guide import Guide, coordinates
 from rlwm.models.population._moves import carry_groups, move_scales
 from rlwm.models.population._surrogate import transposed
 from rlwm.models.population.prior import SCALE_WIDTH, Prior
+
+# The share of sweeps in which everyone redraws one of the slow parameters from the population.
+_REDRAWS = 0.6
 
 
 class Hierarchy:
@@ -39,8 +44,9 @@ class Hierarchy:
 
     def sweep(self, tuning: float) -> None:
         levels = self.chains.levels
-        for level in levels:
-            self.chains.move(level, tuning)
+        for level, guide in zip_longest(levels, self._guides):
+            redraws = guide and self.rng.random() < _REDRAWS
+            self.chains.move(level, tuning, int(guide.pick(1, self.rng)[0]) if redraws else -1)
             if len(levels) > 1:
                 self._draw_people(*levels)
             for number in range(len(levels)):
@@ -110,7 +116,7 @@ class Hierarchy:
         new = level.new._replace(precision=now.precision * shrink * shrink[:, None])
         np.add(now.points, (self.design @ shift).transpose(1, 2, 0), out=new.points)
         gains = np.empty((level.n, WIDTH))
-        self.chains.in_threads(carry_groups, level, now, new, gains)
+        self.chains.in_threads(carry_groups, level.groups, now, new, gains)
 
         scales = self._log_scales[number] - self._scale_centre
         gain += gains.sum(axis=0)

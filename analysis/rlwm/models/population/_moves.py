@@ -126,11 +126,14 @@ def move_groups(
     exponentials: Floats,
     steps: Floats,
     tuning: float,
+    redrawn: int,
 ) -> None:
     """Move each group by itself, with a few Crank-Nicolson steps around its guess.
 
     A step of 1 is a fresh draw from the guess, and the first step is always that long, so that
-    chains cross between modes. `normals` is (groups, steps, k, lanes). `new` is room to work in.
+    chains cross between modes. Unless `redrawn` is -1, the last step instead draws that one
+    parameter from the population, which frees a chain that is far out where the likelihood is flat.
+    `normals` is (groups, steps, k, lanes), and `new` is room to work in.
     """
     k = now.points.shape[1]
     root, work = np.empty((k * k, WIDTH)), np.empty((4, k, WIDTH))
@@ -139,24 +142,39 @@ def move_groups(
     for g in range(first, last):
         _guess(groups, g, now, root, pull)
         for n in range(n_steps):
-            step = 1.0 if n == 0 else steps[g]
-            before = TAIL_DEGREES + _whiten(root, pull, now.deviations[g], white)
-            reach = step * sqrt(before / load(chi_squares, g * n_steps + n))
-            kept, after = math.sqrt(1 - step * step), spread(TAIL_DEGREES)
-            for j in range(k):
-                entry = kept * load(white, j) + reach * load(normals, (g * n_steps + n) * k + j)
-                store(moved, j, entry)
-                after += entry * entry
-            _colour(root, pull, moved, new.deviations[g])
-            gain = _try(problem, groups, g, now, new, now.points)
-            store(gains, 0, gain + 0.5 * (TAIL_DEGREES + k) * log(after / before))
+            step, redraws = 1.0 if n == 0 else steps[g], redrawn >= 0 and n == n_steps - 1
+            if redraws:
+                ratio = _redraw(now, new, g, redrawn, load(normals[g, n], 0))
+            else:
+                before = TAIL_DEGREES + _whiten(root, pull, now.deviations[g], white)
+                reach = step * sqrt(before / load(chi_squares, g * n_steps + n))
+                kept, after = math.sqrt(1 - step * step), spread(TAIL_DEGREES)
+                for j in range(k):
+                    entry = kept * load(white, j) + reach * load(normals[g, n], j)
+                    store(moved, j, entry)
+                    after += entry * entry
+                _colour(root, pull, moved, new.deviations[g])
+                ratio = 0.5 * (TAIL_DEGREES + k) * log(after / before)
+            store(gains, 0, ratio + _try(problem, groups, g, now, new, now.points))
             accepted = 0
             for lane in range(WIDTH):
                 if gains[0, lane] > -exponentials[g, n, lane]:
                     accepted += 1
                     _accept(groups, g, lane, now, new)
-            if n:
+            if n and not redraws:
                 steps[g] = min(1.0, step * math.exp(tuning * (accepted / WIDTH - _ACCEPTANCE)))
+
+
+@helper
+def _redraw(now: State, new: State, g: int, j: int, normal: Lanes) -> Lanes:
+    """Propose parameter `j` given the group's others, and return the log of Hastings' ratio."""
+    k, old = len(now.precision), spread(0.0)
+    root = sqrt(load(now.precision, j * k + j))
+    for i in range(k):
+        store(new.deviations, g * k + i, load(now.deviations, g * k + i))
+        old += load(now.precision, j * k + i) * load(now.deviations, g * k + i) / root
+    store(new.deviations, g * k + j, load(now.deviations, g * k + j) + (normal - old) / root)
+    return 0.5 * (normal * normal - old * old)
 
 
 @helper
