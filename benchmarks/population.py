@@ -71,19 +71,19 @@ def numpyro(options):
     with warnings.catch_warnings(action="ignore"):
         import arviz
 
-    studies = read_studies(options.studies)
+    deadline, studies = time.monotonic() + 60 * options.minutes, read_studies(options.studies)
     name, trials = next(iter(studies.items()))
     trials = trials[trials["participant"].isin(trials["participant"].unique()[: options.people])]
     centre = estimate(others(studies, name), MODEL)
     prior = Prior.around(np.array(centre.mean), np.array(centre.covariance))
     runs = {}
-    for seed in range(3):
+    for seed in range(2):
         began = time.process_time()
         fit = rlwm.fit_population(trials, MODEL, prior=centre, jobs=1, seed=seed)
         draws = {quantity: fit.draws[quantity].to_numpy() for quantity in ("mean", "sd")}
         runs[f"ours, seed {seed}"] = draws, time.process_time() - began
     runs["NumPyro"] = population_numpyro.sample(
-        trials, fit.parameters, prior, options.warm_up, options.draws
+        trials, fit.parameters, prior, options.warm_up, options.draws, deadline
     )
     flat = {}
     for label, (draws, seconds) in runs.items():
@@ -131,6 +131,7 @@ def main():
     parser.add_argument("--people", type=int, default=30)
     parser.add_argument("--warm-up", type=int, default=300)
     parser.add_argument("--draws", type=int, default=1000)
+    parser.add_argument("--minutes", type=float, default=60, help="stop NUTS after this long")
     parser.add_argument("--sizes", type=int, nargs="+", default=[10, 100, 1000])
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()

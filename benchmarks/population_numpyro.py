@@ -15,11 +15,11 @@ import numpy as np
 import numpyro
 import numpyro.distributions as dist
 import pandas as pd
-from numpyro.infer import MCMC, NUTS, init_to_median
+from numpyro.infer import NUTS, init_to_median
 
 from rlwm.models.population.prior import SCALE_WIDTH
 
-BETA, N_ACTIONS = 25.0, 3
+BETA, N_ACTIONS, BATCH = 25.0, 3, 25
 RANGES = {"stickiness": (-1, 1), "capacity": (2, 5)}
 
 
@@ -70,7 +70,7 @@ def _blocks(own, size, columns):
     return jnp.log(jnp.where(is_real, p, 1.0)).sum()
 
 
-def sample(trials, names, prior, n_warm_up, n_draws):
+def sample(trials, names, prior, n_warm_up, n_draws, deadline):
     """Draws of `mean` and `sd`, and the CPU seconds of the kept draws, without compiling."""
     arranged, n, k = arrange(trials), trials["participant"].nunique(), len(names)
     root = np.linalg.cholesky(prior.wishart_matrix(within=False))
@@ -95,18 +95,22 @@ def sample(trials, names, prior, n_warm_up, n_draws):
         numpyro.factor("choices", log_likelihood(values, arranged))
 
     kernel = NUTS(model, init_strategy=init_to_median, max_tree_depth=8)
-    mcmc = MCMC(kernel, num_warmup=n_warm_up, num_samples=n_draws, progress_bar=False)
-    mcmc.warmup(jax.random.key(0))
-    state = jax.block_until_ready(mcmc.post_warmup_state)
+    state = kernel.init(jax.random.key(0), n_warm_up, model_args=(), model_kwargs={})
 
     def one(state, _):
         state = kernel.sample(state, (), {})
         return state, (state.z, state.num_steps, state.diverging)
 
-    run = jax.jit(lambda state: jax.lax.scan(one, state, length=n_draws)[1]).lower(state).compile()
-    began = time.process_time()
-    unconstrained, steps, diverging = jax.block_until_ready(run(state))
+    run = jax.jit(lambda state: jax.lax.scan(one, state, length=BATCH))
+    for _ in range(n_warm_up // BATCH):
+        state, _ = jax.block_until_ready(run(state))
+    print(f"NUTS has warmed up, {time.process_time():.0f} CPU s into the run")
+    batches, began = [], time.process_time()
+    while len(batches) * BATCH < n_draws and time.monotonic() < deadline:
+        state, batch = jax.block_until_ready(run(state))
+        batches.append(batch)
     seconds = time.process_time() - began
+    unconstrained, steps, diverging = jax.tree.map(lambda *parts: np.concatenate(parts), *batches)
     draws = jax.jit(jax.vmap(kernel.postprocess_fn((), {})))(unconstrained)
-    print(f"NUTS: {steps.mean():.0f} gradients a draw, {diverging.sum()} divergences")
+    print(f"NUTS: {len(steps)} draws of {steps.mean():.0f} gradients, {diverging.sum()} divergent")
     return {name: np.asarray(draws[name], float)[None] for name in ("mean", "sd")}, seconds

@@ -36,7 +36,8 @@ class Guide:
         self.size = min(self.size * math.exp(tuning * (accepted - _ACCEPTANCE)), len(self._centres))
 
     def pick(self, count: int, rng: np.random.Generator) -> Integers:
-        return (rng.exponential(size=len(self._slowness)) / self._slowness).argsort()[:count]
+        waits: Floats = rng.exponential(size=len(self._slowness)) / self._slowness
+        return waits.argsort()[:count]
 
     def propose(self, here: Floats, rng: np.random.Generator) -> tuple[Floats, Floats]:
         """The step from `here` (chains, k, columns + 1), and the log of Hastings' ratio."""
