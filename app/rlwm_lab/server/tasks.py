@@ -2,10 +2,12 @@
 
 from rlwm_lab.services.jobs import queue
 from rlwm_lab.services.jobs.worker import Runner
+from rlwm_lab.services.results.planning import PLAN_STUDY
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.database import Database
 
 TASKS = {
+    PLAN_STUDY: "rlwm_lab.services.results.planning:plan_study",
     queue.FIT_SESSION: "rlwm_lab.services.results.tasks:fit_session",
     queue.ANALYZE_STUDY: "rlwm_lab.services.results.tasks:analyze_study",
     queue.SEND_FITS: "rlwm_lab.services.jobs.worker:send_fits",

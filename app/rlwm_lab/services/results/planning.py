@@ -1,0 +1,72 @@
+"""A study's power analysis: asked in the web process, and answered by a job."""
+
+import json
+from collections.abc import Callable
+
+from sqlalchemy import delete, select
+
+from rlwm.errors import InputError
+from rlwm.models.planning.question import Question
+from rlwm.models.population.summary import Population
+from rlwm_lab.services.accounts.roles import studies_of
+from rlwm_lab.services.jobs import queue
+from rlwm_lab.services.jobs.processes import Installation
+from rlwm_lab.store.database import Db
+from rlwm_lab.tables.accounts import Staff
+from rlwm_lab.tables.jobs import Job
+from rlwm_lab.tables.planning import Answer, PowerAnalysis
+from rlwm_lab.tables.results import StudyPopulation
+from rlwm_lab.tables.studies import Study
+
+PLAN_STUDY = "plan_study"
+
+
+def ask(db: Db, study: Study, question: Question) -> None:
+    """In place of the last question, whose job is withdrawn."""
+    question.require_answerable()
+    db.execute(delete(Job).filter_by(study_id=study.id, kind=PLAN_STUDY))
+    db.merge(PowerAnalysis(study_id=study.id, question=question, answer=None))
+    queue.enqueue(db, PLAN_STUDY, study.id)
+
+
+def latest(db: Db, study: Study) -> tuple[Question | None, Answer | None]:
+    if (row := db.get(PowerAnalysis, study.id)) is None:
+        return None, None
+    failed = select(Job).filter_by(study_id=study.id, kind=PLAN_STUDY, state="failed")
+    job = None if row.answer else db.scalar(failed.limit(1))
+    return row.question, Answer(error=job.error or "It failed.") if job else row.answer
+
+
+def pilots(db: Db, staff: Staff) -> dict[int, tuple[str, Population]]:
+    """The studies whose results they may read, and that have had a population fit."""
+    rows = select(Study.id, Study.name, StudyPopulation.population).join(StudyPopulation)
+    rows = rows.where(Study.id.in_(studies_of(staff, "pi")), Study.purpose == "research")
+    return {id_: (name, Population.model_validate(one)) for id_, name, one in db.execute(rows)}
+
+
+def plan_study(here: Installation, job: Job) -> Callable[[Db], None]:
+    with here.database.read() as db:
+        question = db.get_one(PowerAnalysis, job.study_id).question
+    try:
+        answer = _answer(question)
+    except InputError as error:
+        answer = Answer(error=str(error))
+
+    def store(db: Db) -> None:
+        db.get_one(PowerAnalysis, job.study_id).answer = answer
+
+    return store
+
+
+def _answer(question: Question) -> Answer:
+    from rlwm.models import planning
+    from rlwm.writing import csv_bytes
+
+    plan = planning.plan_study(question)
+    return Answer(
+        sentences=plan.sentences(),
+        rows=json.loads(plan.designs.to_json(orient="records")),
+        csv=b"".join(csv_bytes(plan.designs)).decode(),
+        figures=plan.figures(),
+        proposed=plan.proposed,
+    )

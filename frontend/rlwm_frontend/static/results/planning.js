@@ -1,0 +1,30 @@
+// Offers the chosen model's parameters, and waits for the worker's answer.
+
+import { byId } from "../board/dom.js";
+
+const EVERY_MS = 1500;
+
+const form = byId("question");
+const { model, parameter, test } = form.elements;
+/** @type {Record<string, Record<string, string>>} */
+const meanings = JSON.parse(form.dataset.parameters);
+
+function follow() {
+  const [offered, chosen] = [meanings[model.value], parameter.value];
+  const options = Object.keys(offered).map(
+    (name) => new Option(name, name, false, name === chosen),
+  );
+  parameter.replaceChildren(...options);
+  byId("meaning").textContent = offered[parameter.value];
+  byId("stability").hidden = test.value !== "change";
+}
+
+async function look() {
+  const response = await fetch(byId("working").dataset.url).catch(() => null);
+  if (response?.ok && (await response.json()).answered) location.reload();
+  else setTimeout(look, EVERY_MS);
+}
+
+form.addEventListener("change", follow);
+follow();
+if (byId("working")) look();
