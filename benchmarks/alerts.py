@@ -5,12 +5,12 @@ from collections import Counter
 
 import rlwm
 from rlwm.checks.live import LiveChecks
-from rlwm.trials import learning_trials
+from rlwm.trials import feedback_of, learning_trials
 from rlwm_lab.domain.alert_kinds import KINDS
 from rlwm_lab.domain.alert_settings import Thresholds
 from rlwm_lab.services.alerts.watch import signs_in
 
-OBSERVED = ["block", "set_size", "stimulus", "action", "correct", "rt_ms", "n_actions"]
+OBSERVED = ["block", "set_size", "stimulus", "action", "correct", "rt_ms", "n_actions", "feedback"]
 
 
 def kinds_raised(trials):
@@ -22,7 +22,8 @@ def kinds_raised(trials):
 
 
 def main():
-    people = learning_trials(rlwm.read_trials(sys.argv[1])).groupby("participant")[OBSERVED]
+    trials = learning_trials(rlwm.read_trials(sys.argv[1]))
+    people = trials.assign(feedback=feedback_of(trials)).groupby("participant")[OBSERVED]
     counts = Counter(kind for _, trials in people for kind in kinds_raised(trials))
     print("| Alert | People |\n| --- | --- |")
     for kind in ("careless", "same_key", "misses", "rt_outliers"):

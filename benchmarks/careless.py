@@ -1,25 +1,31 @@
 """How often the careless alert is false, and how soon it catches someone who guesses.
 
-    python dev.py benchmark careless [--real TRIALS.csv] [--table]
+    python dev.py benchmark careless [--real FILE...] [--people PEOPLE.csv] [--table]
 
-`--real` adds real people, such as those of Collins & Frank (2018). `--table` prints the table of
-`rlwm.checks.careless` as estimated from them.
+`--real` adds real people, a row for each file, or for each `age_band` that `--people` gives a
+file's `participant`. Each is judged by a table estimated from the four fifths of the people to
+which they do not belong. `--table` prints the table of `rlwm.checks.careless` from them all.
 """
 
 import argparse
+from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 
 import rlwm
-from rlwm.checks.careless import LATE_ITERATION
+from rlwm.checks.careless import LATE_ITERATION, LEARNER_ACCURACY, guessing_evidence
 from rlwm.checks.history import with_history
 from rlwm.checks.quality import quality
+from rlwm.trials import feedback_of, has_unreliable_feedback
 
 N_PEOPLE = 500
+N_FOLDS = 5
 GUESSES_ADDED = 2
+PRESETS = ("weydmann2023", "collins2018", "collins_frank2018", "collins2014", "master2020")
 DESIGNS = {
-    **{name: rlwm.PRESETS[name] for name in ("weydmann2023", "collins2018", "collins_frank2018")},
+    **{name: rlwm.PRESETS[name] for name in PRESETS},
     "weydmann2023, 2 keys": rlwm.Design(keys=("f", "j")),
     "weydmann2023, 4 keys": rlwm.Design(keys=("d", "f", "j", "k")),
 }
@@ -42,29 +48,71 @@ def slow_learners(design, rng):
     return rlwm.simulate("rlwm_2024", people, design=design)
 
 
-def false_alarms(trials):
-    checked = quality(with_history(trials))
-    met = checked[checked["meets_criterion"]]
-    flagged = met["careless_at_trial"].count()
-    return f"{flagged} of {len(met)} ({flagged / len(met):.1%})"
+def guessing(trials, rng, after):
+    """The same trials, with guesses after the first `after`. Feedback misleads where it did."""
+    is_guess = (trials.groupby("participant").cumcount() >= after) & trials["action"].notna()
+    action = trials["action"].mask(
+        is_guess, rng.integers(1, trials["action"].max() + 1, len(trials))
+    )
+    correct = (action == trials["correct_action"]).astype(float)
+    misleading = feedback_of(trials) != trials["correct"].astype(float)
+    return trials.assign(
+        action=action, correct=correct, feedback=correct.mask(misleading, 1 - correct)
+    )
 
 
-def trials_to_catch(trials, n_actions, rng, after=0):
-    """The median and 95th percentile, for people who start to guess after `after` trials."""
-    guessing = trials.groupby("participant").cumcount() >= after
-    action = trials["action"].mask(guessing, rng.integers(1, n_actions + 1, len(trials)))
-    guessed = trials.assign(action=action, correct=action == trials["correct_action"])
-    caught = quality(with_history(guessed))["careless_at_trial"].astype(float).fillna(np.inf)
-    delays = np.quantile(caught[caught > after] - after, [0.5, 0.95], method="inverted_cdf")
-    return "{:.0f} / {:.0f}".format(*delays)
+def judged(trials, n_copies, rng):
+    """When each who meets the criterion is flagged, and each copy of anyone who guesses."""
+    copies = [trials.assign(participant=trials["participant"] + f"/{n}") for n in range(n_copies)]
+    copies = pd.concat(copies, ignore_index=True)
+    tables = {"own": quality(with_history(trials)).query("meets_criterion")}
+    for after in (0, 200):
+        tables[after] = quality(with_history(guessing(copies, rng, after)))
+    return {k: t["careless_at_trial"].astype(float).fillna(np.inf) for k, t in tables.items()}
 
 
-def row(trials, repeated, n_actions, rng):
+def row(parts):
+    own, at_once, later = (pd.concat([part[key] for part in parts]) for key in ("own", 0, 200))
+
+    def quantiles(delays):
+        return "{:.0f} / {:.0f}".format(*np.quantile(delays, [0.5, 0.95], method="inverted_cdf"))
+
     return {
-        "false alarms": false_alarms(trials),
-        "guessing from the start": trials_to_catch(repeated, n_actions, rng),
-        "from trial 201": trials_to_catch(repeated, n_actions, rng, after=200),
+        "flagged": f"{np.isfinite(own).sum()} of {len(own)}",
+        "guessing from the start": quantiles(at_once),
+        "from trial 201": quantiles(later[later > 200] - 200),
     }
+
+
+def real_people(paths, people):
+    bands = pd.read_csv(people, dtype="str").set_index("participant")["age_band"] if people else {}
+    files = []
+    for path in paths:
+        trials = rlwm.read_trials(path, verbose=False)
+        name, band = f"{path.parent.name}/{path.stem}", trials["participant"].map(bands)
+        files.append(
+            trials.assign(
+                participant=f"{name} " + trials["participant"],
+                sample=band if band.notna().all() else name,
+                is_typical=not has_unreliable_feedback(trials),
+            )
+        )
+    real = pd.concat(files, ignore_index=True)
+    met = quality(with_history(real)).query("meets_criterion")["participant"]
+    real["is_typical"] &= real["participant"].isin(met)
+    return real.assign(fold=pd.factorize(real["participant"])[0] % N_FOLDS)
+
+
+def held_out_rows(real, rng):
+    parts = {sample: [] for sample in real["sample"].unique()}
+    for fold, held_out in real.groupby("fold"):
+        table = estimate_table(real[real["is_typical"] & (real["fold"] != fold)])
+        with patch.dict(LEARNER_ACCURACY, table):
+            guessing_evidence.cache_clear()
+            for sample, trials in held_out.groupby("sample"):
+                parts[sample].append(judged(trials, 15, rng))
+    guessing_evidence.cache_clear()
+    return {sample: row(own) for sample, own in parts.items()}
 
 
 def estimate_table(trials):
@@ -80,25 +128,22 @@ def estimate_table(trials):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--real")
+    parser.add_argument("--real", nargs="+", type=Path)
+    parser.add_argument("--people")
     parser.add_argument("--table", action="store_true")
     options = parser.parse_args()
     if options.table and not options.real:
         parser.error("--table needs --real")
-    real = rlwm.read_trials(options.real) if options.real else None
+    real = real_people(options.real, options.people) if options.real else None
     if options.table:
-        print(*(f"{cell}: {values}," for cell, values in estimate_table(real).items()), sep="\n")
+        table = estimate_table(real[real["is_typical"]])
+        print(*(f"{cell}: {values}," for cell, values in table.items()), sep="\n")
         return
-    rng, rows = np.random.default_rng(0), {}
-    if real is not None:
-        copies = [real.assign(participant=real["participant"] + f"/{n}") for n in range(25)]
-        rows["real people"] = row(
-            real, pd.concat(copies, ignore_index=True), real["action"].max(), rng
-        )
+    rng = np.random.default_rng(0)
+    rows = {} if real is None else held_out_rows(real, rng)
     for name, design in DESIGNS.items():
-        trials = slow_learners(design, rng)
-        rows[name] = row(trials, trials, design.n_actions, rng)
-    print("False alarms among those who meet the criterion; trials to catch, median / 95%.")
+        rows[name] = row([judged(slow_learners(design, rng), 1, rng)])
+    print("Flagged among those who meet the criterion; trials to catch, median / 95%.")
     print(pd.DataFrame(rows).T.to_string())
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from math import inf
 
 from rlwm.checks import rules
-from rlwm.checks.careless import CARELESS_THRESHOLD, LATE_ITERATION, guessing_evidence
+from rlwm.checks.careless import CARELESS_THRESHOLD, CREDIT, LATE_ITERATION, guessing_evidence
 
 N_RECENT_RTS = 30
 N_SLOWEST_RTS = 50
@@ -29,6 +29,7 @@ class LiveChecks:
     n_trials: int = 0
     n_missed: int = 0
     n_correct: int = 0
+    n_misleading: int = 0
     recent_rts_ms: list[int] = field(default_factory=list)
     miss_run: int = 0
     rt_outlier_run: int = 0
@@ -73,9 +74,13 @@ class LiveChecks:
         correct: bool | None,
         rt_ms: float | None,
         n_actions: int,
+        feedback: int | None = None,
         careless_threshold: float = CARELESS_THRESHOLD,
     ) -> None:
-        """Take in the next learning trial. `action`, `correct` and `rt_ms` are None on a miss."""
+        """Take in the next learning trial. `action`, `correct` and `rt_ms` are None on a miss.
+
+        Without `feedback`, it is taken to have been true.
+        """
         self.n_trials += 1
         if correct is None:
             self.n_missed += 1
@@ -83,6 +88,7 @@ class LiveChecks:
             return
         self.miss_run = 0
         self.n_correct += bool(correct)
+        self.n_misleading += feedback == 1 - correct
         self.same_key_run = (self.same_key_run if action == self.key else 0) + (not correct)
         self.key = action
         if rt_ms is not None:
@@ -117,6 +123,7 @@ class LiveChecks:
             self.block, self.outcomes = block, {}
         outcomes = self.outcomes.get(stimulus, "")
         late = len(outcomes) >= LATE_ITERATION - 1
-        evidence = guessing_evidence(set_size, outcomes[-2:], late, correct, n_actions)
-        self.careless_cusum = max(0.0, self.careless_cusum + evidence)
+        reliability = rules.reliability(self.n_misleading, self.n_trials - self.n_missed)
+        evidence = guessing_evidence(set_size, outcomes[-2:], late, correct, n_actions, reliability)
+        self.careless_cusum = max(-CREDIT, self.careless_cusum + evidence)
         self.outcomes[stimulus] = (outcomes + "01"[correct])[1 - LATE_ITERATION :]

@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from rlwm.checks.careless import CARELESS_THRESHOLD, LATE_ITERATION, guessing_evidence
+from rlwm.checks.careless import CARELESS_THRESHOLD, CREDIT, LATE_ITERATION, guessing_evidence
 from rlwm.checks.history import floats, is_final
-from rlwm.checks.rules import CRITERION_ACCURACY
+from rlwm.checks.rules import criterion, reliability
+from rlwm.trials import feedback_of
 
 
 def quality(history: pd.DataFrame, careless_threshold: float = CARELESS_THRESHOLD) -> pd.DataFrame:
@@ -28,18 +29,22 @@ def quality(history: pd.DataFrame, careless_threshold: float = CARELESS_THRESHOL
         "missed": history["correct"].isna(),
         "outlier": history["rt_outlier"],
         "right": right,
+        "reliability": _reliability(history),
+        "n_actions": n_actions(history),
         "final": right.where(is_final(history)),
         "rt_ms": history["rt_ms"].mask(history["rt_outlier"]),
     }
     by_person = pd.DataFrame(columns).groupby(history["participant"])
     final_accuracy = by_person["final"].mean()
+    needed = criterion(by_person["reliability"].last(), by_person["n_actions"].max())
     table = pd.DataFrame(
         {
             "n_trials": by_person.size(),
             "n_missed": by_person["missed"].sum(),
             "n_rt_outliers": by_person["outlier"].sum(),
             "final_accuracy": final_accuracy,
-            "meets_criterion": final_accuracy > CRITERION_ACCURACY,
+            "criterion": needed,
+            "meets_criterion": final_accuracy > needed,
             "careless_at_trial": _careless_at_trial(history, careless_threshold),
             "accuracy": by_person["right"].mean(),
             "median_rt_ms": by_person["rt_ms"].median(),
@@ -61,6 +66,15 @@ def n_actions(history: pd.DataFrame) -> pd.Series:
     return stated.fillna(inferred).fillna(2).clip(lower=2).astype(int)
 
 
+def _reliability(history: pd.DataFrame) -> pd.Series:
+    """Of the feedback that a participant has had, up to each trial."""
+    correct = history["correct"]
+    counts = pd.DataFrame({"misleading": feedback_of(history) == 1 - correct, "n": correct.notna()})
+    counts = counts.groupby(history["participant"]).cumsum()
+    so_far: pd.Series = reliability(counts["misleading"], counts["n"].clip(lower=1))
+    return so_far
+
+
 def _careless_at_trial(history: pd.DataFrame, threshold: float) -> pd.Series:
     """`LiveChecks.careless_at_trial` for everyone at once."""
     answered = history["correct"].notna()
@@ -74,20 +88,27 @@ def _careless_at_trial(history: pd.DataFrame, threshold: float) -> pd.Series:
             "late": earlier.cumcount() >= LATE_ITERATION - 1,
             "correct": answers["correct"],
             "n_actions": n_actions(history)[answered],
+            "reliability": _reliability(history)[answered],
         }
     )
     alike = situations.groupby(list(situations.columns))
     evidence = [_evidence(*situation) for situation in alike.size().index]
     steps = pd.Series(np.take(evidence, alike.ngroup()), answers.index)
-    # A sum that is reset whenever it falls below zero is the plain sum less its lowest point.
+    # A sum that is held at a floor is the plain sum, raised by the most that it fell below.
     total = steps.groupby(answers["participant"]).cumsum()
-    cusum = total - total.groupby(answers["participant"]).cummin().clip(upper=0)
+    cusum = total - (total.groupby(answers["participant"]).cummin() + CREDIT).clip(upper=0)
     number = history.groupby("participant").cumcount() + 1
     return number.where(cusum >= threshold).groupby(history["participant"]).min().astype("Int64")
 
 
 def _evidence(
-    set_size: int, before_last: float, last: float, late: bool, correct: float, n_keys: int
+    set_size: int,
+    before_last: float,
+    last: float,
+    late: bool,
+    correct: float,
+    n_keys: int,
+    truth: float,
 ) -> float:
     outcomes = "".join(f"{outcome:.0f}" for outcome in (before_last, last) if outcome >= 0)
-    return guessing_evidence(set_size, outcomes, late, bool(correct), n_keys)
+    return guessing_evidence(set_size, outcomes, late, bool(correct), n_keys, truth)

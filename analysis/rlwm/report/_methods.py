@@ -47,9 +47,13 @@ def _participants(analysis: Results) -> list[str]:
         sentences.append(f"The data of {n:,} more had been erased.")
     if n := analysis.settings.n_declined:
         sentences.append(f"Another {n:,} declined consent.")
+    needed = analysed["criterion"].min(), analysed["criterion"].max()
     sentences.append(
         f"Of the {unit}s analysed, {analysed['meets_criterion'].sum():,} met the criterion of over "
-        f"{rules.CRITERION_ACCURACY:.0%} accuracy on the last two presentations of each picture."
+        f"{'–'.join(dict.fromkeys(f'{one:.0%}' for one in needed))} accuracy on the last two "
+        "presentations of each picture"
+        + ", which allows for unreliable feedback" * bool(needed[0] < rules.CRITERION_ACCURACY)
+        + "."
     )
     return sentences
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from rlwm.bonus import Bonus
 from rlwm.design import Condition, Design, FeedbackRule
 from rlwm.results import Results
 from rlwm.words import counted, listing
@@ -58,8 +59,18 @@ def _task(design: Design) -> list[str]:
         f"{deadline}. {feedback}{', with a tone,' * design.feedback_tones} followed {lag}"
         f"for {_span(*design.feedback_ms)} ms.",
         f"The conditions were {listing(design.condition_names)}." * bool(design.conditions),
-        *map(_feedback, design.rules),
+        *map(_feedback, design.conditions or design.rules),
+        _bonus(design.bonus) if design.bonus else "",
     ]
+
+
+def _bonus(bonus: Bonus) -> str:
+    unit = "point" if bonus.basis == "points" else "percent of accuracy"
+    start = f"{bonus.start:g} {bonus.currency} plus " * bool(bonus.start)
+    return (
+        f"A bonus paid {start}{bonus.rate:g} {bonus.currency} for each {unit}, up to "
+        f"{bonus.cap:g} {bonus.currency}."
+    )
 
 
 def _feedback(rule: FeedbackRule) -> str:
@@ -68,6 +79,8 @@ def _feedback(rule: FeedbackRule) -> str:
         f"followed {rule.good_if_right:.0%} of right answers and {rule.good_if_wrong:.0%} of wrong "
         "ones" * (not rule.is_reliable),
         "gave {:g} points, against {:g} for bad".format(*rule.points) if rule.points else "",
+        f"paid double on {listing(f'{share:.0%}' for share in rule.double_shares)} of its "
+        "occasions, depending on the picture" * bool(rule.double_shares),
     ]
     said = ", and ".join(filter(None, parts))
     return f"{where} feedback {said}." * bool(said)

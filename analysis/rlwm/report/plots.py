@@ -5,7 +5,6 @@ from collections.abc import Mapping
 import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from rlwm.checks import rules
 from rlwm.checks.curves import over_people
 from rlwm.figures import (
     ACCENT,
@@ -55,7 +54,7 @@ def quality(analysis: Results) -> Plot:
             panel.hist(table[name].dropna(), 20, range=span, color=ACCENT, edgecolor="white")
             panel.set_xlabel(label(name))
             panel.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-        axes[0].axvline(rules.CRITERION_ACCURACY, color=INK, linestyle="--", linewidth=0.9)
+        axes[0].axvline(table["criterion"].median(), color=INK, linestyle="--", linewidth=0.9)
         axes[0].xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
         axes[0].set_ylabel("Participants")
     return Plot("Data quality", "The dashed line is the accuracy criterion.", to_svg(fig))

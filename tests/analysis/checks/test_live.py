@@ -10,6 +10,7 @@ import rlwm
 from rlwm.checks.history import with_history
 from rlwm.checks.live import LiveChecks
 from rlwm.checks.quality import quality
+from rlwm.trials import feedback_of
 from tests.support.data import REAL, needs_real_data
 from tests.support.study import simulated_trials
 
@@ -22,13 +23,16 @@ def answer(checks, **changes):
 def guessed(trials, n_actions=3):
     action = np.random.default_rng(0).integers(1, n_actions + 1, len(trials))
     action = pd.Series(action, trials.index).where(trials["action"].notna())
-    return trials.assign(action=action, correct=action == trials["correct_action"])
+    correct = action == trials["correct_action"]
+    misleading = feedback_of(trials) == 1 - trials["correct"].astype(float)
+    return trials.assign(action=action, correct=correct, feedback=correct ^ misleading)
 
 
 def watched(trials):
     """The checks after a session, stored and rebuilt at every trial as the server does."""
     stored = "{}"
     names = ["block", "set_size", "stimulus", "action", "correct", "rt_ms", "n_actions"]
+    names += ["feedback"] * ("feedback" in trials)
     for trial in trials[names].astype(object).where(trials[names].notna(), None).to_dict("records"):
         checks = LiveChecks(**json.loads(stored))
         checks.observe(**trial)
@@ -43,9 +47,11 @@ def test_the_server_can_import_them_without_the_numerical_libraries():
     assert not {"numpy", "pandas", "scipy", "matplotlib", "numba"}.intersection(loaded)
 
 
-@pytest.mark.parametrize("keys", ["fj", "cbm", "dfjk"])
-def test_live_and_final_checks_agree(keys):
+@pytest.mark.parametrize(("keys", "share"), [("fj", 0), ("cbm", 0), ("dfjk", 0), ("cbm", 0.15)])
+def test_live_and_final_checks_agree(keys, share):
     learners = simulated_trials(2, rlwm.Design(keys=tuple(keys))).query("phase == 'learning'")
+    misleading = np.random.default_rng(1).random(len(learners)) < share
+    learners["feedback"] = learners["correct"].mask(misleading, 1 - learners["correct"])
     learners.loc[::50, "rt_ms"] = 150.0
     guessers = guessed(learners, len(keys)).assign(participant=learners["participant"] + "?")
     history = with_history(pd.concat([learners, guessers], ignore_index=True))
@@ -106,11 +112,43 @@ def test_a_random_responder_is_caught_soon(design):
     copies = [plans.assign(participant=plans["participant"] + f"/{n}") for n in range(15)]
     checked = quality(with_history(guessed(pd.concat(copies, ignore_index=True))))
     caught_at = checked["careless_at_trial"].fillna(10_000)
-    assert caught_at.median() <= 60
-    assert caught_at.quantile(0.95) <= 130
+    assert caught_at.median() <= 50
+    assert caught_at.quantile(0.95) <= 120
 
 
 @needs_real_data
 def test_no_real_person_who_meets_the_criterion_is_called_careless():
     checked = quality(with_history(pd.read_csv(REAL / "trials.csv"))).query("meets_criterion")
     assert (len(checked), checked["careless_at_trial"].count()) == (39, 0)
+
+
+def test_someone_who_has_been_learning_may_have_a_longer_lapse():
+    def trials_to_alert(n_right):
+        checks = LiveChecks()
+        for _ in range(n_right):
+            answer(checks)
+        for trial in range(200):
+            answer(checks, block=2 + trial // 2, correct=trial % 2 == 0)
+        return checks.careless_at_trial - n_right
+
+    assert trials_to_alert(0) < trials_to_alert(20) == trials_to_alert(200)
+
+
+@needs_real_data
+def test_children_are_flagged_only_where_they_were_at_chance():
+    history = with_history(pd.read_csv(REAL.parent / "collins_2024" / "development.csv"))
+    flagged = quality(history).query("meets_criterion and careless_at_trial > 0")
+    [(who, trial)] = flagged[["participant", "careless_at_trial"]].to_numpy()
+    assert history[history["participant"] == who]["correct"].iloc[trial - 40 : trial].mean() < 0.45
+
+
+@needs_real_data
+def test_the_criterion_and_the_careless_check_allow_for_unreliable_feedback():
+    trials = pd.read_csv(REAL.parent / "collins_2024" / "probabilistic.csv")
+    allowing, blind = (quality(with_history(t)) for t in (trials, trials.drop(columns="feedback")))
+    assert allowing["criterion"].between(0.6, 0.65).all()
+    assert (blind["criterion"] == 0.75).all()
+    met = allowing["meets_criterion"]
+    assert met.sum() > blind["meets_criterion"].sum()
+    assert allowing["careless_at_trial"][met].count() == 0 < blind["careless_at_trial"][met].count()
+    assert quality(with_history(guessed(trials)))["careless_at_trial"].notna().all()

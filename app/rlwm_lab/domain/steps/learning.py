@@ -12,7 +12,7 @@ from rlwm_lab.domain.steps.picture_trials import PictureStep, PlannedTrial
 from rlwm_lab.domain.views import page
 
 BETWEEN_BLOCKS_MS = 8000  # a guess
-_OBSERVED = ("block", "set_size", "stimulus", "action", "correct", "rt_ms")
+_OBSERVED = ("block", "set_size", "stimulus", "action", "correct", "feedback", "rt_ms")
 
 
 class Learning(PictureStep):
