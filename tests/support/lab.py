@@ -120,10 +120,12 @@ class Lab:
             return db.scalars(rows).all()
 
     def play(self, sessions, behaviour="learner", speed=2000):
-        """Let bots play these sessions to their end."""
+        """Let bots play these sessions to their end: all by one name, or each by its own."""
+        is_shared = isinstance(behaviour, str)
+        own = [BEHAVIOURS[behaviour]] * len(sessions) if is_shared else behaviour
 
         async def play_all():
-            bots = [Bot(self.link(one), BEHAVIOURS[behaviour], speed) for one in sessions]
+            bots = [Bot(self.link(one), its, speed) for one, its in zip(sessions, own, strict=True)]
             await asyncio.gather(*(bot.play() for bot in bots))
 
         # Playwright keeps an event loop running on the main thread.

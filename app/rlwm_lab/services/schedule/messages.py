@@ -71,7 +71,7 @@ def invitation(settings: Settings, visit: Visit) -> Invitation:
         language,
         "invitation_message",
         name=identity.name,
-        minutes=summary.minutes(study.design, study.procedure),
+        minutes=summary.minutes(study.design, study.procedure.at_visit(visit.session.visit)),
         appointment=appointment,
         link=link,
     )
@@ -103,7 +103,9 @@ def staff_calendar(settings: Settings, visits: Iterable[Visit]) -> bytes:
 def _event(visit: Visit, reader: str, title: str, description: str, url: str) -> Event:
     session, study = visit.session, visit.session.study
     assert visit.appointment
-    length = timedelta(minutes=summary.minutes(study.design, study.procedure))
+    length = timedelta(
+        minutes=summary.minutes(study.design, study.procedure.at_visit(session.visit))
+    )
     event, is_off = Event(), visit.state == CANCELLED
     # With the same UID and a higher sequence, a later file moves the event instead of doubling it.
     event.add("uid", digest(f"{reader} {session.id} {session.created_at.isoformat()}"))
