@@ -122,9 +122,7 @@ def main():
         for term, own in rows.groupby("term"):
             print(f"  {term}: {rate(own)}")
     for term, own in table[table["outcome"] == "accuracy"].groupby("term"):
-        print(
-            f"Accuracy, {term}: {own['found'].sum()} of {len(own)}, mean {own['estimate'].mean():.3f}"
-        )
+        print(f"Accuracy, {term}: {own['found'].sum()} found, mean {own['estimate'].mean():.3f}")
     print(f"{time.process_time():.0f} CPU s")
 
 

@@ -38,8 +38,8 @@ export function bonusLines({ design: { bonus } }, language) {
     maximumFractionDigits: 6,
   });
   const values = { rate: format(bonus.rate), cap: format(bonus.cap), start: format(bonus.start) };
-  const texts = [`bonus_${bonus.basis}`, ...(bonus.start ? ["bonus_start"] : [])];
-  return texts.map((text) => ({ text, values }));
+  const keys = [`bonus_${bonus.basis}`, ...(bonus.start ? ["bonus_start"] : [])];
+  return keys.map((text) => ({ text, values }));
 }
 
 /**
