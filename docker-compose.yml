@@ -13,6 +13,8 @@ x-rlwm: &rlwm
     RLWM_LOGIN_HOURS: ${RLWM_LOGIN_HOURS:-}
     RLWM_BACKUP_EVERY_HOURS: ${RLWM_BACKUP_EVERY_HOURS:-}
     RLWM_BACKUP_KEEP_DAYS: ${RLWM_BACKUP_KEEP_DAYS:-}
+    RLWM_MODELS_FOLDER: ${RLWM_MODELS_FOLDER:-}
+    RLWM_POPULATION_ON_DEMAND: ${RLWM_POPULATION_ON_DEMAND:-}
     RLWM_FIT_SECONDS: ${RLWM_FIT_SECONDS:-}
     # Believe the proxy about who is asking. No other client can reach the web server.
     FORWARDED_ALLOW_IPS: "*"

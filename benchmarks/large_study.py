@@ -17,7 +17,8 @@ from sqlalchemy import delete, insert, select, update
 from benchmarks.load_lab import DESIGN
 from rlwm_lab.services.downloads.contents import export_file, table_file
 from rlwm_lab.services.jobs.processes import Installation
-from rlwm_lab.services.results import tasks
+from rlwm_lab.services.results.session_job import fit_session
+from rlwm_lab.services.results.study_job import analyze_study
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.results import SessionFit, Simulation
 from rlwm_lab.tables.sessions import Session, SessionDetails, Trial
@@ -76,10 +77,10 @@ def main() -> None:
             with lab.database.write() as db:
                 store(db)
 
-        run(tasks.fit_session, played.id)
-        timed("One session's fits and estimate", lambda: run(tasks.fit_session, played.id))
+        run(fit_session, played.id)
+        timed("One session's fits and estimate", lambda: run(fit_session, played.id))
         copy_session(lab, study, lab.session(played), count - 1)
-        timed("Results, without the population fit", lambda: run(tasks.analyze_study))
+        timed("Results, without the population fit", lambda: run(analyze_study))
         timed("trials.csv", lambda: sum(1 for _ in table_file(here, study, "trials")))
         timed("Everything as CSV, zipped", lambda: sum(1 for _ in export_file(here, study, "csv")))
 

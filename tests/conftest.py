@@ -11,6 +11,8 @@ from tests.support.postgres import Postgres, find_programs
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 expect.set_options(timeout=30_000)
+# Most tests never look at a population fit, which takes seconds for each study.
+os.environ["RLWM_POPULATION_ON_DEMAND"] = "true"
 
 # These mostly wait, so they run beside the others instead of after them.
 LONGEST = ("test_main_job.py", "test_soak.py", "test_jobs.py", "test_results.py", "test_wheel.py")

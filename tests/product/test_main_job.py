@@ -54,10 +54,9 @@ def test_from_invitation_through_key_presses_to_a_parameter_file(new_lab, new_pa
 
     expect(pi.locator("#results")).to_contain_text("P001")
     expect(pi.locator("#results")).to_contain_text(re.compile("|".join(MODELS)), timeout=120_000)
-    parameters = download(pi, "Download parameters")
-    assert parameters["model"].tolist() == list(MODELS)
-    assert (parameters["n_trials"] == 60).all()
-    assert parameters["nll"].between(0, 100).all()
+    [visit] = download(pi, "Download summary").to_dict("records")
+    assert (visit["participant"], visit["included"]) == ("P001", True)
+    assert 0 < visit["learning_rate_low"] < visit["learning_rate"] < visit["learning_rate_high"] < 1
     trials = download(pi, "Download trials")
     assert trials["phase"].value_counts().to_dict() == {"practice": 6, "learning": 60, "test": 6}
     assert trials["action"].tolist() == participant.pressed

@@ -44,6 +44,10 @@ def export(name: str, out: Path, format: str, settings: "Settings") -> None:
             updates.update_now(db, study.id)
             audit.record(db, None, "export", format, study=study)
         failed += runner.finish(study.id, queue.ANALYZE_STUDY)
+        with database.write() as db:
+            if updates.lacks_population_fit(db, study.id):
+                updates.fit_population_next(db, study.id)
+        failed += runner.finish(study.id, queue.FIT_POPULATION)
         written = write_export(dataset(database, study), format, out)
     click.echo(f"Wrote {len(written):,} files to {out}")
     if failed:

@@ -8,8 +8,9 @@ from rlwm_lab.store.database import Database
 
 TASKS = {
     PLAN_STUDY: "rlwm_lab.services.results.planning:plan_study",
-    queue.FIT_SESSION: "rlwm_lab.services.results.tasks:fit_session",
-    queue.ANALYZE_STUDY: "rlwm_lab.services.results.tasks:analyze_study",
+    queue.FIT_SESSION: "rlwm_lab.services.results.session_job:fit_session",
+    queue.ANALYZE_STUDY: "rlwm_lab.services.results.study_job:analyze_study",
+    queue.FIT_POPULATION: "rlwm_lab.services.results.study_job:fit_population",
     queue.SEND_FITS: "rlwm_lab.services.jobs.worker:send_fits",
 }
 

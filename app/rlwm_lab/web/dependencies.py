@@ -13,6 +13,7 @@ from rlwm.errors import InputError
 from rlwm_lab.concurrency import Duty
 from rlwm_lab.services.intake.connections import Connections
 from rlwm_lab.services.jobs.processes import Processes
+from rlwm_lab.services.results.own_models import Installed, Shelf
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.bus import Bus
 from rlwm_lab.store.database import Database, Db
@@ -31,6 +32,7 @@ class Lab:
         self.read_turns = asyncio.Semaphore(8)
         # For exports, uploads and pictures. The first starts with the first such request.
         self.processes = Processes(settings, "rlwm_lab.services.downloads.contents", at_once=6)
+        self.shelf = Shelf(settings, self.processes)
         self.bulk_turn = threading.Lock()  # reading the largest upload takes over a gigabyte
         self.tasks: set[asyncio.Task[None]] = set()
 
@@ -47,6 +49,14 @@ async def _lab(connection: HTTPConnection) -> Lab:
 
 
 TheLab = Annotated[Lab, Depends(_lab)]
+
+
+def _installed(lab: TheLab) -> Installed:
+    return lab.shelf.installed()
+
+
+# A new file takes seconds to load, so ask for this before anything that opens a transaction.
+InstalledModels = Annotated[Installed, Depends(_installed)]
 
 
 async def _form(request: Request) -> AsyncIterator[FormData]:

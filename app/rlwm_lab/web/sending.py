@@ -17,13 +17,13 @@ from starlette.types import Receive, Scope, Send
 from rlwm_lab.errors import NotReady
 from rlwm_lab.services.accounts import audit
 from rlwm_lab.services.downloads.names import LIVE_TABLES, RECORDED, ExportFormat
-from rlwm_lab.services.jobs import updates
+from rlwm_lab.services.jobs import queue, updates
 from rlwm_lab.services.results import stored
 from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.studies import Study
 from rlwm_lab.web.dependencies import Lab
 
-PATIENCE_S = 5
+PATIENCE_S = 25
 CONTENTS = "rlwm_lab.services.downloads.contents"
 
 
@@ -65,16 +65,29 @@ class Sender:
 
     def _wait(self, *, for_results: bool = True) -> None:
         """For the fits that are pending now, so that a busy study's downloads get their turn."""
-        give_up, awaited = time.monotonic() + PATIENCE_S, None
+        began, awaited, study_id = time.monotonic(), None, self._study.id
         while True:
+            if for_results:
+                self._ask_for_population_fit()
             with self._database.read() as db:
-                pending = updates.pending_fits(db, self._study.id)
+                pending = updates.pending_fits(db, study_id)
                 awaited = pending if awaited is None else awaited & pending
-                if not (awaited or (for_results and updates.awaits_results(db, self._study.id))):
+                is_early = for_results and (
+                    updates.awaits_results(db, study_id)
+                    or updates.lacks_population_fit(db, study_id)
+                )
+                if not awaited and (not is_early or updates.is_never_done(db, study_id)):
                     return
-                if time.monotonic() > give_up:
-                    raise NotReady(str(stored.progress(db, self._study.id)["wait"]))
+                if time.monotonic() - began > PATIENCE_S / (1 if queue.count_workers(db) else 5):
+                    raise NotReady(str(stored.progress(db, study_id)["wait"]))
             time.sleep(0.2)
+
+    def _ask_for_population_fit(self) -> None:
+        with self._database.read() as db:
+            is_lacking = updates.lacks_population_fit(db, self._study.id)
+        if is_lacking:
+            with self._database.write() as db:
+                updates.fit_population_next(db, self._study.id)
 
     def _stream(self, function: str, *arguments: str) -> Response:
         """The function gives the file's name and type, and then its content."""

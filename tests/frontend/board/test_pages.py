@@ -149,10 +149,10 @@ def test_the_session_view_follows_a_session_to_its_fits_and_replays_it(
     assert serious_violations(page) == []
 
     page.get_by_role("link", name="Board", exact=True).click()
-    expect(row_of(page, session, "results")).to_contain_text(re.compile(r"learning_rate|decay"))
+    expect(row_of(page, session, "results")).to_contain_text(re.compile(r"learning_rate\s\S+\s\["))
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download parameters").click()
-    assert "P001,rlwmi" in download.value.path().read_text(encoding="utf-8-sig")
+        page.get_by_role("link", name="Download summary").click()
+    assert "learning_rate_low" in download.value.path().read_text(encoding="utf-8-sig")
 
 
 def test_the_needy_come_first_but_no_row_moves_under_the_pointer(sqlite_lab, staff_page):

@@ -41,7 +41,7 @@ def test_a_pi_uploads_files_reads_the_report_and_excludes_someone(sqlite_lab, ne
     page.get_by_role("link", name="Report").click()
     expect(page.get_by_text("1 analysed")).to_be_visible(timeout=180_000)
     with page.expect_download() as download:
-        page.get_by_role("link", name="Download parameters").click()
+        page.get_by_role("link", name="Download summary").click()
     included = pd.read_csv(download.value.path()).groupby("participant")["included"].all()
     assert included.to_dict() == {"P001": True, "P002": False}
 

@@ -6,11 +6,11 @@ from operator import itemgetter
 
 from sqlalchemy import ColumnElement, select
 
-from rlwm.models.catalog import PARAMETERS, family_of
+from rlwm.models.catalog import BUILT_IN, find_model, parameter_columns
 from rlwm_lab.services.board.rows import Fields
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.jobs import Job
-from rlwm_lab.tables.results import SessionFit
+from rlwm_lab.tables.results import Estimate, SessionFit
 from rlwm_lab.tables.sessions import Session
 
 
@@ -24,40 +24,52 @@ def jobs_of(db: Db, scope: ColumnElement[bool]) -> dict[int, Fields]:
 
 
 def outcome_fields(db: Db, ids: Collection[int]) -> dict[int, Fields]:
-    """The final checks, and the parameters of the model with the lowest AIC."""
+    """The final checks and the estimates. A fit of an earlier release has only its best model's."""
     found: dict[int, Fields] = {id_: {"outcome": None} for id_ in ids}
-    fits = select(SessionFit.session_id, SessionFit.fitted_at, SessionFit.quality, SessionFit.best)
-    for id_, fitted_at, quality, best in db.execute(fits.where(SessionFit.session_id.in_(ids))):
-        found[id_]["outcome"] = {
-            "fitted_at": fitted_at,
-            "final_accuracy": quality["final_accuracy"],
-            "meets_criterion": quality["meets_criterion"],
-            "careless_at_trial": quality["careless_at_trial"],
-            "model": best and best["model"],
-            "parameters": parameters_of(best or {}),
+    fits = (
+        select(SessionFit, Estimate)
+        .outerjoin(Estimate, Estimate.session_id == SessionFit.session_id)
+        .where(SessionFit.session_id.in_(ids))
+    )
+    for fit, estimate in db.execute(fits):
+        best = fit.best or {}
+        found[fit.session_id]["outcome"] = {
+            "fitted_at": fit.fitted_at,
+            "final_accuracy": fit.quality["final_accuracy"],
+            "meets_criterion": fit.quality["meets_criterion"],
+            "careless_at_trial": fit.quality["careless_at_trial"],
+            "model": estimate.model if estimate else best.get("model"),
+            "parameters": estimate.values if estimate else parameters_of(best),
+            "is_doubtful": bool(estimate and estimate.warning),
         }
     return found
 
 
-def parameters_of(fit: Fields) -> dict[str, float]:
+def parameters_of(fit: Fields) -> dict[str, tuple[float, float | None, float | None]]:
     """The estimates among the cells of a row of the parameter table."""
-    cells = fit.items()
-    return {
-        name: cell for name, cell in cells if cell is not None and family_of(name) in PARAMETERS
-    }
+    names = [name for name in parameter_columns(fit) if fit[name] is not None]
+    return {name: (fit[name], fit.get(f"{name}_low"), fit.get(f"{name}_high")) for name in names}
 
 
 def fits_page(db: Db, session: Session) -> Fields:
-    """What templates/board/fits.html shows: the best model first."""
+    """What templates/board/fits.html shows. Models are ranked among those of the same data."""
     stored = db.get(SessionFit, session.id)
     fitted = [fit for fit in stored.fits if fit["aic"] is not None] if stored else []
-    curves = defaultdict(list)
+    ranked, curves = defaultdict(list), defaultdict(list)
+    for fit in sorted(fitted, key=itemgetter("aic")):
+        ranked[fit.get("data", "choices")].append((fit, parameters_of(fit)))
     for point in stored.curves if stored else ():
         curves[point["model"]].append(point)
     return {
         "stored": stored,
-        "fits": [(fit, parameters_of(fit)) for fit in sorted(fitted, key=itemgetter("aic"))],
+        "estimate": db.get(Estimate, session.id),
+        "ranked": dict(sorted(ranked.items())),
         "curves": curves,
         "job": jobs_of(db, Session.id == session.id).get(session.id),
-        "meaning_of": lambda name: PARAMETERS[family_of(name)].meaning,
+        "meaning_of": _meaning_of,
     }
+
+
+def _meaning_of(model: str, name: str) -> str:
+    is_built_in = model.partition("+")[0] in BUILT_IN
+    return find_model(model).parameter(name).meaning if is_built_in else ""

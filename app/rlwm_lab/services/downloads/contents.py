@@ -1,6 +1,7 @@
 """What an export holds."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sqlalchemy import select
 
@@ -10,6 +11,7 @@ from rlwm.writing import csv_bytes
 from rlwm_lab.errors import NotFound, NotReady
 from rlwm_lab.services.downloads.confidential import confidential_zip
 from rlwm_lab.services.downloads.names import LIVE_TABLES, recorded
+from rlwm_lab.services.erasure.rules import erased_count
 from rlwm_lab.services.jobs import updates
 from rlwm_lab.services.jobs.processes import Installation
 from rlwm_lab.services.results.frames import unpack
@@ -29,7 +31,10 @@ def dataset(database: Database, study: Study) -> Dataset:
         as_of, report = db.execute(stored).first() or (data.as_of, None)
         in_order = select(GroupTable).filter_by(study_id=study.id).order_by(GroupTable.name)
         tables, names = db.scalars(in_order).all(), recorded(db, study)
-    documents = {"settings.toml": data.settings(as_of).to_toml(), "report.html": report}
+        if report and updates.awaits_results(db, study.id):
+            data.as_of = as_of  # later trials belong with the results that are on their way
+    moment = f"# With the trials received until {data.as_of:%Y-%m-%d %H:%M:%S} UTC\n"
+    documents = {"settings.toml": moment + data.settings(as_of).to_toml(), "report.html": report}
     return Dataset(
         study.name,
         data={name: data.table(name) for name in names},
@@ -59,7 +64,15 @@ def table_file(here: Installation, study: Study, name: str) -> Download:
 
 def export_file(here: Installation, study: Study, format: str) -> Download:
     yield f"{format}{FORMATS[format].suffix}", FORMATS[format].media_type
-    yield from download(dataset(here.database, study), format)
+    with here.database.read() as db:
+        n_erased = erased_count(db, study.id)
+    whole = dataset(here.database, study)
+    if format == "xlsx":  # they would take most of its time, and a spreadsheet has no use for them
+        whole = replace(whole, results={n: t for n, t in whole.results.items() if "draws" not in n})
+    yield from download(whole, format)
+    with here.database.read() as db:
+        if erased_count(db, study.id) != n_erased:  # the download breaks off, and is not kept
+            raise NotReady
 
 
 def confidential_file(here: Installation, study: Study) -> Download:

@@ -1,16 +1,27 @@
 """When a study's results are computed again."""
 
+from datetime import timedelta
+
 from sqlalchemy import delete, select
 
 from rlwm.models.catalog import FitSettings
 from rlwm_lab.services.jobs import queue
 from rlwm_lab.services.jobs.queue import ANALYZE_STUDY, FIT_POPULATION, FIT_SESSION
 from rlwm_lab.store.database import Db
+from rlwm_lab.store.schema import now
 from rlwm_lab.tables.jobs import Job
-from rlwm_lab.tables.results import Fitting, GroupResult, GroupTable, SessionFit
+from rlwm_lab.tables.results import (
+    Fitting,
+    GroupResult,
+    GroupTable,
+    QuickResult,
+    SessionFit,
+    StudyPopulation,
+)
 from rlwm_lab.tables.sessions import IN_DATA, Session
 
 GATHER_S = 2.0
+ACTIVE_FOR = timedelta(minutes=5)
 
 
 def fit_now(db: Db, session: Session) -> None:
@@ -25,6 +36,10 @@ def update_soon(db: Db, study_id: int) -> None:
     queue.enqueue(db, ANALYZE_STUDY, study_id, delay_s=max(GATHER_S, 3 * took_s))
 
 
+def fit_population_next(db: Db, study_id: int) -> None:
+    queue.enqueue(db, FIT_POPULATION, study_id)
+
+
 def update_now(db: Db, study_id: int) -> None:
     queue.enqueue(db, ANALYZE_STUDY, study_id)
 
@@ -34,8 +49,8 @@ def drop_group_results(db: Db, study_id: int) -> None:
     # A job under way has read the old state. Without its row it is stopped, and stores nothing.
     jobs = delete(Job).filter_by(study_id=study_id)
     db.execute(jobs.where(Job.kind.in_((ANALYZE_STUDY, FIT_POPULATION))))
-    db.execute(delete(GroupResult).filter_by(study_id=study_id))
-    db.execute(delete(GroupTable).filter_by(study_id=study_id))
+    for table in (GroupResult, GroupTable, QuickResult, StudyPopulation):
+        db.execute(delete(table).filter_by(study_id=study_id))
     update_now(db, study_id)
 
 
@@ -80,8 +95,24 @@ def is_early_for_results(db: Db, study_id: int) -> bool:
 
 
 def awaits_results(db: Db, study_id: int) -> bool:
-    """There are none between an exclusion or an erasure and the next analysis."""
-    coming = (
-        select(Job.id).filter_by(study_id=study_id, kind=ANALYZE_STUDY).where(Job.state != "failed")
+    """Whether newer or more complete ones are on their way."""
+    coming = select(Job.id).filter_by(study_id=study_id).where(Job.state != "failed")
+    of_results = Job.kind.in_((ANALYZE_STUDY, FIT_POPULATION))
+    return db.scalar(coming.where(of_results).limit(1)) is not None
+
+
+def lacks_population_fit(db: Db, study_id: int) -> bool:
+    """The newest results are quick ones, and nobody has asked for more."""
+    stored = db.get(GroupResult, study_id)
+    is_quick = stored and (not stored.is_complete or db.get(QuickResult, study_id))
+    asked = select(Job.id).filter_by(study_id=study_id, kind=FIT_POPULATION)
+    return bool(is_quick) and db.scalar(asked.limit(1)) is None
+
+
+def is_never_done(db: Db, study_id: int) -> bool:
+    """It has complete results, but while people take part, newer ones may always be coming."""
+    active = select(Session.id).filter_by(study_id=study_id, status="running")
+    return bool(
+        db.scalar(select(GroupResult.is_complete).filter_by(study_id=study_id))
+        and db.scalar(active.where(Session.active_at > now() - ACTIVE_FOR).limit(1))
     )
-    return db.scalar(coming.limit(1)) is not None and db.get(GroupResult, study_id) is None

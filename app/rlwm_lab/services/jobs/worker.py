@@ -222,6 +222,8 @@ def perform(here: Installation, task_name: str, job: Job, gives_way: bool) -> No
             db.get(Study, job.study_id, with_for_update={"key_share": True})
         # No row: another worker was first, or the job has been withdrawn meanwhile.
         if db.scalar(delete(Job).filter_by(id=job.id).returning(Job.id)):
+            same = {"kind": job.kind, "study_id": job.study_id, "session_id": job.session_id}
+            db.execute(delete(Job).filter_by(state="failed", **same))
             store(db)
             signal(db, Topic.RESULTS, job.study_id)
 

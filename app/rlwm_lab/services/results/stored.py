@@ -11,7 +11,7 @@ from rlwm_lab.services.jobs import queue
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.jobs import Job
-from rlwm_lab.tables.results import GroupResult, SessionFit
+from rlwm_lab.tables.results import GroupResult, QuickResult, SessionFit, StudyPopulation
 from rlwm_lab.tables.sessions import Session
 
 FAILURES_SHOWN = 50
@@ -26,11 +26,12 @@ def progress(db: Db, study_id: int) -> dict[str, str | int]:
     for kind, state, count in db.execute(jobs.group_by(Job.kind, Job.state)):
         pending["failed" if state == "failed" else kind] += count
     failed = pending.pop("failed", 0)
-    as_of = db.scalar(select(GroupResult.as_of).filter_by(study_id=study_id))
+    stored = result(db, study_id)
     return {
         "pending": pending.total(),
         "failed": failed,
-        "as_of": str(as_of or ""),
+        "as_of": str(stored.as_of if stored else ""),
+        "is_complete": bool(stored and stored.is_complete),
         "wait": _wait(db, study_id, pending) if pending else "",
     }
 
@@ -50,10 +51,12 @@ def _wait(db: Db, study_id: int, pending: Counter[str]) -> str:
             f"{left}, which at the present pace takes {_about((now() - since) * n_fits / n_done)}."
         )
     if not pending[queue.ANALYZE_STUDY] and pending[queue.FIT_POPULATION]:
-        return "The population fit is under way. It brings the effects and their intervals."
-    took_s = db.scalar(select(GroupResult.took_s).filter_by(study_id=study_id))
+        doing, took = "The population fit comes next, with the effects.", StudyPopulation.took_s
+    else:
+        doing, took = "The study is being analysed.", GroupResult.took_s
+    took_s = db.scalar(select(took).filter_by(study_id=study_id))
     last = f" Last time, that took {_about(timedelta(seconds=took_s))}." if took_s else ""
-    return f"The study is about to be analysed, or is being analysed.{last}"
+    return doing + last
 
 
 def _about(time: timedelta) -> str:
@@ -75,7 +78,18 @@ def result(db: Db, study_id: int) -> GroupResult | None:
     return db.get(GroupResult, study_id)
 
 
-def report(db: Db, study_id: int) -> str:
+def quick(db: Db, study_id: int) -> QuickResult | None:
+    return db.get(QuickResult, study_id)
+
+
+def warning(db: Db, study_id: int) -> str:
+    """If the population fit did not converge."""
+    return db.scalar(select(StudyPopulation.warning).filter_by(study_id=study_id)) or ""
+
+
+def report(db: Db, study_id: int, *, quick: bool = False) -> str:
+    if quick and (newer := db.get(QuickResult, study_id)):
+        return newer.report
     if html := db.scalar(select(GroupResult.report).filter_by(study_id=study_id)):
         return html
     raise NotFound(

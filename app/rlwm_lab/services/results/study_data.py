@@ -228,7 +228,7 @@ class StudyData:
         for batch in self._batches():
             for settings, fits in self._read(stored.where(SessionFit.session_id.in_(batch))):
                 rows += fits if settings == self.fit_settings else []
-        table = pd.DataFrame(rows)
+        table = pd.DataFrame(rows).drop(columns="data", errors="ignore")
         return table.astype({name: float for name in table if table[name].isna().all()})
 
     def parameters(self) -> Iterator[pd.DataFrame]:
@@ -249,10 +249,12 @@ class StudyData:
             {"participant": one, "model": model}
             for one in lacking
             if one in failed
-            for model in self.fit_settings.models
+            for model in self.fit_settings.models_for(self.rows[0].design)
         ]:
             fits = pd.concat([fits, pd.DataFrame(rows).assign(note="Not fitted: its job failed.")])
         if len(fits):
+            labels = pd.concat(self.sessions())[["participant", "person", "visit", "group"]]
+            fits = fits[["participant", "model"]].merge(labels).merge(fits)
             yield fits.assign(included=~fits["participant"].isin(excluded))
 
     def _batches(self, *, with_invited: bool = False) -> Iterator[dict[int, SessionRow]]:

@@ -72,9 +72,9 @@ def differences(old: BaseModel, new: BaseModel) -> str:
     return "; ".join(
         name
         if name in ("texts", "questionnaires")
-        else f"{name} from {_brief(before[name])} to {_brief(value)}"
+        else f"{name} from {_brief(before.get(name))} to {_brief(value)}"
         for name, value in after.items()
-        if value != before[name]
+        if value != before.get(name)
     )
 
 

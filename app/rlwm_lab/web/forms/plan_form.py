@@ -3,23 +3,31 @@
 from pydantic import ValidationError
 from starlette.datastructures import FormData
 
-from rlwm.analysis_plan import MEASURES, AnalysisPlan, default_model, outcome_choices
+from rlwm.analysis_plan import AnalysisPlan, default_model
 from rlwm.design import Design
 from rlwm.errors import InputError
-from rlwm.models.catalog import FitSettings
+from rlwm.models.catalog import BUILT_IN, FitSettings, find_model
 from rlwm.parsing import reason
+from rlwm_lab.services.results.own_models import Installed, Offer, parameters_of
 
 Offered = dict[str, dict[str, str]]
 
 
-def models(design: Design, fitted: FitSettings, plan: AnalysisPlan) -> Offered:
+def models(
+    design: Design, fitted: FitSettings, plan: AnalysisPlan, installed: Installed
+) -> Offered:
     """What can be the primary model, each with its parameters' meanings. The default is first."""
-    names = [default_model(design), *fitted.models, plan.primary_model]
-    return {
-        name: {key: one for key, one in outcome_choices(name).items() if key not in MEASURES}
-        for name in names
-        if name
-    }
+    default = default_model(design)
+    with_suffixes = Offer.of(find_model(default.partition("+")[0])).forms
+    offered = {}
+    for name in filter(
+        None, [default, *with_suffixes, *fitted.models_for(design), plan.primary_model]
+    ):
+        if (base := name.partition("+")[0]) in BUILT_IN:
+            offered[name] = parameters_of(name)
+        elif own := installed.offers.get(base):
+            offered[name] = own.forms.get(name) or own.forms[base]
+    return offered
 
 
 def read(form: FormData, offered: Offered) -> AnalysisPlan:
@@ -57,5 +65,5 @@ def read(form: FormData, offered: Offered) -> AnalysisPlan:
         return AnalysisPlan.model_validate(fields)
     except ValidationError as error:
         problem = error.errors()[0]
-        name = next(part for part in reversed(problem["loc"]) if isinstance(part, str))
+        name = next((part for part in reversed(problem["loc"]) if isinstance(part, str)), "plan")
         raise InputError(f"{name.replace('_', ' ').capitalize()}: {reason(problem)}") from None

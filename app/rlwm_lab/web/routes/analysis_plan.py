@@ -8,7 +8,7 @@ from rlwm_lab.services.jobs.updates import fit_settings
 from rlwm_lab.services.studies import plans
 from rlwm_lab.tables.studies import lock
 from rlwm_lab.web.access import CurrentStaff, OwnedStudy
-from rlwm_lab.web.dependencies import PostedForm, Transaction
+from rlwm_lab.web.dependencies import InstalledModels, PostedForm, Transaction
 from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.forms import plan_form
 from rlwm_lab.web.pages import page, redirect
@@ -17,7 +17,9 @@ router = APIRouter(prefix="/studies/{study_id}/settings/plan")
 
 
 @router.get("")
-def plan_page(request: Request, study: OwnedStudy, db: Transaction) -> Response:
+def plan_page(
+    request: Request, installed: InstalledModels, study: OwnedStudy, db: Transaction
+) -> Response:
     saved = plans.present(db, study.id)
     plan = saved or AnalysisPlan()
     return page(
@@ -27,7 +29,7 @@ def plan_page(request: Request, study: OwnedStudy, db: Transaction) -> Response:
         saved=saved,
         plan=plan,
         versions=plans.history(db, study.id),
-        models=plan_form.models(study.design, fit_settings(db, study.id), plan),
+        models=plan_form.models(study.design, fit_settings(db, study.id), plan, installed),
         measures=MEASURES,
         columns={name: [] for name in plan.columns} | plans.term_choices(db, study),
     )
@@ -35,10 +37,17 @@ def plan_page(request: Request, study: OwnedStudy, db: Transaction) -> Response:
 
 @router.post("")
 def save(
-    request: Request, study: OwnedStudy, staff: CurrentStaff, db: Transaction, form: PostedForm
+    request: Request,
+    installed: InstalledModels,
+    study: OwnedStudy,
+    staff: CurrentStaff,
+    db: Transaction,
+    form: PostedForm,
 ) -> Response:
     require_unchanged(form, before := plans.present(db, lock(db, study).id))
-    offered = plan_form.models(study.design, fit_settings(db, study.id), before or AnalysisPlan())
+    offered = plan_form.models(
+        study.design, fit_settings(db, study.id), before or AnalysisPlan(), installed
+    )
     plans.save(db, study, plan_form.read(form, offered), by=staff.name)
     return redirect(request, f"/studies/{study.id}/settings/plan", "Saved.")
 

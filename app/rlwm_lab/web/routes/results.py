@@ -5,18 +5,17 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from rlwm.models.catalog import MODELS, FitSettings, find_models
 from rlwm_lab.services.jobs import queue, updates
 from rlwm_lab.services.results import decisions, stored
-from rlwm_lab.services.studies.rules import note_change
-from rlwm_lab.services.studies.versions import differences
 from rlwm_lab.web.access import CurrentStaff, OwnedStudy
-from rlwm_lab.web.dependencies import PostedForm, Transaction
+from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
 from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.middleware import policy
 from rlwm_lab.web.pages import page, redirect
+from rlwm_lab.web.routes import fitting
 
 router = APIRouter(prefix="/studies/{study_id}")
+router.include_router(fitting.router)
 
 PEOPLE_A_PAGE = 250
 
@@ -28,6 +27,8 @@ def results(request: Request, study: OwnedStudy, db: Transaction) -> Response:
         "results/results.html",
         study=study,
         result=stored.result(db, study.id),
+        quick=stored.quick(db, study.id),
+        warning=stored.warning(db, study.id),
         progress=stored.progress(db, study.id),
         failed=stored.failed_jobs(db, study.id),
     )
@@ -39,15 +40,19 @@ def progress(study: OwnedStudy, db: Transaction) -> dict[str, str | int]:
 
 
 @router.get("/results/report")
-def report(study: OwnedStudy, db: Transaction) -> Response:
+def report(study: OwnedStudy, db: Transaction, quick: bool = False) -> Response:
     # The report's own <meta> narrows this to its one style sheet.
     rules = policy(default_src="'none'", style_src="'unsafe-inline'")
-    return HTMLResponse(stored.report(db, study.id), headers={"Content-Security-Policy": rules})
+    return HTMLResponse(
+        stored.report(db, study.id, quick=quick), headers={"Content-Security-Policy": rules}
+    )
 
 
 @router.post("/results/update")
-def update(request: Request, study: OwnedStudy, db: Transaction) -> Response:
+def update(request: Request, study: OwnedStudy, db: Transaction, lab: TheLab) -> Response:
     updates.update_now(db, study.id)
+    if lab.settings.population_on_demand:
+        updates.fit_population_next(db, study.id)
     return redirect(request, f"/studies/{study.id}/results")
 
 
@@ -92,31 +97,3 @@ def decide(
         decisions.set_group(db, study, session, group, by=staff.name)
     path = f"/studies/{study.id}/results/people?start={start}"
     return redirect(request, path, "Saved. The results are being computed again.")
-
-
-@router.get("/settings/fitting")
-def fitting(request: Request, study: OwnedStudy, db: Transaction) -> Response:
-    chosen = updates.fit_settings(db, study.id)
-    return page(request, "results/fitting.html", study=study, chosen=chosen, models=MODELS)
-
-
-@router.post("/settings/fitting")
-def refit(
-    request: Request,
-    study: OwnedStudy,
-    staff: CurrentStaff,
-    db: Transaction,
-    form: PostedForm,
-    model: Annotated[list[str], Form(default_factory=list)],
-    min_rt_ms: Annotated[float | None, Form(ge=0, le=60_000)] = None,
-    seed: Annotated[int, Form(ge=0, lt=2**32)] = 0,
-) -> Response:
-    models = tuple(one.name for one in find_models(model))
-    require_unchanged(form, before := updates.fit_settings(db, study.id))
-    after = FitSettings(models=models, min_rt_ms=min_rt_ms, seed=seed)
-    count = updates.refit(db, study.id, after)
-    note_change(db, study, f"fitting: {differences(before, after) or 'as before'}", by=staff.name)
-    notice = f"Saved. Sessions being fitted again: {count:,}." if count else "Saved."
-    return redirect(
-        request, f"/studies/{study.id}/{'results' if count else 'settings/fitting'}", notice
-    )

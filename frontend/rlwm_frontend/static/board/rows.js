@@ -165,8 +165,12 @@ export class ResultRow extends RowView {
     const misses = words.counted(row.n_missed, "miss", "misses");
     show(incidents, words.joined(misses, words.counted(row.drops, "drop")));
     const values = Object.entries(outcome?.parameters ?? {});
-    const estimates = values.map(([name, value]) => `${name}\u00a0${Number(value.toFixed(3))}`);
-    show(model, words.fitNews(row) || (outcome?.model ?? ""), row.job?.failed ? "mark bad" : "");
+    const estimates = values.map(([name, numbers]) => {
+      const [value, low, high] = numbers.map((one) => one && Number(one.toPrecision(2)));
+      return `${name}\u00a0${value}${low === null ? "" : `\u00a0[${low},\u00a0${high}]`}`;
+    });
+    const fitted = words.joined(outcome?.model, outcome?.is_doubtful && "not converged");
+    show(model, words.fitNews(row) || fitted, row.job?.failed ? "mark bad" : "");
     show(parameters, row.job?.error ?? words.joined(...estimates));
   }
 }

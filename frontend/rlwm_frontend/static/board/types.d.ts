@@ -26,7 +26,8 @@ export interface Outcome {
   meets_criterion: boolean | null;
   careless_at_trial: number | null;
   model: string | null;
-  parameters: Record<string, number>;
+  parameters: Record<string, [number, number | null, number | null]>;
+  is_doubtful: boolean;
 }
 
 export interface Row {

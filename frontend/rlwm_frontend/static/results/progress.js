@@ -9,9 +9,12 @@ const shown = element("progress").dataset;
 async function look() {
   const response = await fetch(shown.url ?? "");
   if (!response.ok) return;
-  const { pending, failed, as_of, wait } = await response.json();
+  const { pending, failed, as_of, is_complete, wait } = await response.json();
   // Results that have been withdrawn, as after an erasure, must not stay on the screen.
   if (Boolean(as_of) !== Boolean(shown.asOf) || String(failed) !== shown.failed) location.reload();
+  // Nobody is kept with a report that only promises its effects, unless they are reading it.
+  const isUnread = !document.querySelector("iframe")?.contentWindow?.scrollY;
+  if (is_complete && shown.complete === "false" && isUnread) location.reload();
   element("working").hidden = pending === 0;
   if (element("working").textContent !== wait) element("working").textContent = wait;
   element("newer").hidden = as_of === shown.asOf;
