@@ -35,6 +35,7 @@ class Hierarchy:
         self._log_scales = self._scale_centre + apart
         self._matrices = [prior.wishart_matrix(within=bool(i)) for i in range(n_levels)]
         self._rows = [_constant_within(design, level) for level in chains.levels]
+        self._below = np.tri(k, k, -1)
         self._guides: list[Guide] = []
 
     def covariances(self) -> Floats:
@@ -90,21 +91,33 @@ class Hierarchy:
         deviations -= rows @ change
         level.now.deviations[:] = deviations.transpose(1, 2, 0)
 
-        log_scales, matrix = self._log_scales[number], self._matrices[number]
-        scales, degrees = np.exp(log_scales), self.prior.degrees
-        scatter = (
-            matrix * scales[:, :, None] * scales[:, None] + transposed(deviations) @ deviations
-        )
-        bartlett = rng.standard_normal((WIDTH, k, k)) * np.tri(k, k, -1)
-        squares = rng.chisquare(degrees + level.n - np.arange(k), (WIDTH, k))
+        products = transposed(deviations) @ deviations
+        scales = _outer(np.exp(self._log_scales[number]))
+        scatter = self._matrices[number] * scales + products
+        bartlett = rng.standard_normal((WIDTH, k, k)) * self._below
+        squares = rng.chisquare(self.prior.degrees + level.n - np.arange(k), (WIDTH, k))
         bartlett.reshape(WIDTH, -1)[:, :: k + 1] = np.sqrt(squares)
         factor = np.linalg.solve(transposed(np.linalg.cholesky(scatter)), bartlett)
-        precision = factor @ transposed(factor)
+        precision = self._draw_scales(number, factor @ transposed(factor), products)
         level.now.precision[:] = precision.transpose(1, 2, 0)
 
-        random = rng.standard_normal((WIDTH, k)), rng.exponential(size=(WIDTH, k))
-        centre = self._scale_centre
-        move_scales(log_scales, precision * matrix, degrees, centre, SCALE_WIDTH, *random)
+    def _draw_scales(self, number: int, precision: Floats, products: Floats) -> Floats:
+        """Move the scales under a fixed precision, and then with it. Returns the new precision.
+
+        The first is fast where people are many, and the second where they are few. It has the same
+        form as the first, in the scales' inverses and with the deviations' `products`.
+        """
+        log_scales, centre, prior = self._log_scales[number], self._scale_centre, self.prior
+        shape, n = (2, *log_scales.shape), self.chains.levels[number].n
+        first, second = zip(
+            self.rng.normal(size=shape), self.rng.exponential(size=shape), strict=True
+        )
+        matrix = self._matrices[number]
+        move_scales(log_scales, precision * matrix, prior.degrees, centre, SCALE_WIDTH, *first)
+        unscaled, inverses = precision * _outer(np.exp(log_scales)), -log_scales
+        move_scales(inverses, unscaled * products, float(n), -centre, SCALE_WIDTH, *second)
+        log_scales[:] = -inverses
+        return unscaled * _outer(np.exp(inverses))
 
     def _carry(self, number: int, guide: Guide, tuning: float) -> None:
         level = self.chains.levels[number]
@@ -130,6 +143,10 @@ class Hierarchy:
         self.weights += shift * accepted[:, None, None]
         self._log_scales[number] += stretch * accepted[:, None]
         guide.tune(accepted.sum() / WIDTH, tuning)
+
+
+def _outer(vectors: Floats) -> Floats:
+    return vectors[:, :, None] * vectors[:, None]
 
 
 def _normal(precision: Floats, pull: Floats, rng: np.random.Generator) -> Floats:

@@ -232,7 +232,7 @@ def move_scales(
             others = 0.0
             for i in range(k):
                 others += products[chain, j, i] * math.exp(own[i]) * (i != j)
-            old, new = own[j], own[j] + normals[chain, j] * 1.7 / math.sqrt(degrees)
+            old, new = own[j], own[j] + normals[chain, j] * 1.7 / math.sqrt(degrees + 1.5)
             gain = degrees * (new - old) - others * (math.exp(new) - math.exp(old))
             gain -= 0.5 * products[chain, j, j] * (math.exp(2 * new) - math.exp(2 * old))
             gain -= 0.5 * (new - old) * (new + old - 2 * centre[j]) / (width * width)
