@@ -9,7 +9,6 @@ from scipy.io import loadmat, savemat
 
 from rlwm.reading import Upload
 from tests.analysis.reading.samples import (
-    LAYOUTS,
     PSYCHTOOLBOX,
     TRUTH,
     assert_same,
@@ -19,6 +18,7 @@ from tests.analysis.reading.samples import (
     theirs,
     upload,
 )
+from tests.support.data import DATA
 
 T = theirs()
 PLURALS = {"subno": "subjects", "block": "blocks", "choice": "responses", "rt": "RTs"}
@@ -35,7 +35,7 @@ ANY_KEY = T.fillna({"choice": 1, "cor": 1}).drop(columns="corAseq")
     ],
 )
 def test_a_reported_file_reads_without_options(name, n_missed, accuracies, longest_ms):
-    trials = read(LAYOUTS / f"{name}.csv").trials
+    trials = read(DATA / "field" / f"{name}.csv").trials
     assert (len(trials), trials["block"].max(), trials["action"].isna().sum()) == (20, 2, n_missed)
     assert trials.groupby("set_size")["correct"].mean().round(3).tolist() == accuracies
     np.testing.assert_equal(trials["rt_ms"].max(), longest_ms)
