@@ -107,11 +107,15 @@ def peak_mb(work):
     return peak / 1e6
 
 
+def analyze(trials, fits):
+    return rlwm.analyze(trials, fits=fits, population=False, jobs=1)
+
+
 def measure(trials, fits):
     plain, plain_s = timed(lambda: plain_tables(trials))
     ours, ours_s = timed(lambda: our_tables(trials))
     np.testing.assert_allclose(ours[2]["estimate"], plain[2], atol=1e-3)
-    analysis, analysis_s = timed(lambda: rlwm.analyze(trials, fits=fits, jobs=1))
+    analysis, analysis_s = timed(lambda: analyze(trials, fits=fits))
     report, report_s = timed(analysis.report)
     return {
         "plain script, s": plain_s,
@@ -120,7 +124,7 @@ def measure(trials, fits):
         "report, s": report_s,
         "plain script, peak MB": peak_mb(lambda: plain_tables(trials)),
         "model-free tables, peak MB": peak_mb(lambda: our_tables(trials)),
-        "analyze on stored fits, peak MB": peak_mb(lambda: rlwm.analyze(trials, fits=fits, jobs=1)),
+        "analyze on stored fits, peak MB": peak_mb(lambda: analyze(trials, fits=fits)),
         "report, peak MB": peak_mb(analysis.report),
         "report.html, MB": len(report.encode()) / 1e6,
     }
@@ -128,7 +132,7 @@ def measure(trials, fits):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--people", type=int, nargs=2, default=[250, 2500])
+    parser.add_argument("--people", type=int, nargs=2, default=[100, 1000])
     parser.add_argument("--model", nargs="+", default=["rlwmi"], choices=list(rlwm.MODELS))
     options = parser.parse_args()
     trials = rlwm.simulate("rlwmi", n_participants=N_FITTED)

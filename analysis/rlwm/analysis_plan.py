@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 BY_PREDICTION = (
-    *("wmh_2024", "rlwm", "rlwmi", "rlwm_2018", "rl6", "rlwm_2024", "rlf", "wm", "classic"),
+    *("wmh_2024", "rlwm_2024", "rlwm", "rlwmi", "rlwm_2018", "rl6", "rlf", "wm", "classic"),
 )
 """The usual models, from the best at predicting real people's held-out blocks to the worst."""
 MAX_TERMS = 20
@@ -38,11 +38,6 @@ MEASURES = {
     "previous_correct_effect": "Previous-correct weight",
 }
 """The model-free measures of a session, by their columns in `summary`."""
-
-POPULATION_METHOD = (
-    "a hierarchical Bayesian model in which people's parameters, on an unbounded scale, are "
-    "correlated and depend on the terms"
-)
 
 
 def default_model(data: "Design | pd.DataFrame | None" = None) -> str:
@@ -77,7 +72,12 @@ def outcome_choices(model: str) -> dict[str, str]:
     """
     if not (found := _loaded(model)):
         return MEASURES
-    return {found.family_of(name): found.parameter(name).meaning for name in found.free} | MEASURES
+    meanings = {found.family_of(name): found.parameter(name).meaning for name in found.free}
+    if found.habit:
+        meanings = {
+            name: text.replace(" of RL", " of the habit") for name, text in meanings.items()
+        }
+    return meanings | MEASURES
 
 
 def _loaded(name: str) -> Model | None:
@@ -203,9 +203,10 @@ class AnalysisPlan(BaseModel):
                 f"So will those with any of: {rules}." if rules else "No other rule is planned.",
             ],
             "Analysis": [
-                f"The primary model is {model}. It will be fitted to everyone at once, in "
-                f"{POPULATION_METHOD}. The person is the unit of analysis, and visits are repeated "
-                "measures.",
+                f"The primary model is {model}. It will be fitted to everyone at once, as a "
+                "Bayesian hierarchical model whose parameters are correlated and depend on the "
+                "terms. The person is the unit of analysis, and visits are repeated measures.",
+                "An interaction brings its parts along, as planned effects." * ("×" in terms),
                 "Model-free outcomes will be regressed on the same terms, with standard errors "
                 "clustered by person." * any(name in MEASURES for name in self.outcomes),
                 f"The reference level is {references}." * bool(references),

@@ -137,7 +137,9 @@ def _code(
     table = table.dropna()
     for name in (name for name in names if table[name].dtype != float):
         n_people = table.groupby(name)["person"].nunique()
-        if (alone := n_people.index[n_people == 1].tolist()) and (n_people > 1).sum() > 1:
+        alone = n_people.index[n_people == 1].tolist()
+        # A column of names or dates is nearly all levels of one, and must not cost the study them.
+        if 0 < len(alone) <= n_people.sum() / 4 and (n_people > 1).sum() > 1:
             notes.append(f"The effects leave out {name} {listing(alone)}, for having one person.")
             table = table[~table[name].isin(alone)]
     if names and table.empty:

@@ -88,6 +88,11 @@ class Regressions:
                 self.rows.append(("per_person", "correct", term, mean, se, p, n, np.nan))
 
 
+def is_of_regression(note: str) -> bool:
+    """Whether a note is one of those that `Regressions` makes."""
+    return note.startswith(("There is no pooled", "The pooled"))
+
+
 def regressions(history: pd.DataFrame, weights: pd.DataFrame | None = None) -> Regressions:
     """All regressions over `with_history(trials)`. Pass `person_weights` if they are at hand.
 

@@ -47,7 +47,10 @@ def effects(analysis: Results) -> list[Effect]:
         name = row["measure"]
         values = (row["estimate"], row["low"], row["high"]), ends(row, "in_sd"), row["planned"]
         found.append(Effect(name, label(name), row["term"], *values, p=row["p"]))
-    return found
+    order = analysis.question.planned_outcomes
+    return sorted(
+        found, key=lambda one: order.index(one.outcome) if one.outcome in order else len(order)
+    )
 
 
 def parameter_label(model: str, name: str) -> str:
@@ -102,7 +105,7 @@ def sentence(effect: Effect, question: Question) -> str:
         claim = (
             f" was {'higher' if is_up else 'lower'} {at} {one} than {at} {other}"
             if effect.is_clear
-            else f" was not clearly different {at} {one} from {other}"
+            else f" did not clearly differ between {one} and {other}"
         )
     else:
         verb = ("rose" if is_up else "fell") if effect.is_clear else "did not clearly change"
@@ -111,11 +114,13 @@ def sentence(effect: Effect, question: Question) -> str:
     per = f" for each unit of {listing(numeric)}" * bool(numeric)
     (size, low, high), unit = amounts(effect.outcome, effect.natural)
     (sds, fewest, most), _ = amounts("", effect.in_sd)
-    start = f" from {effect.baseline:.2g}" if effect.baseline is not None and not others else ""
+    start = (
+        "" if effect.baseline is None or others else f", from a baseline of {effect.baseline:.2g}"
+    )
     holding = _holding(effect.term, question)
     return (
-        f"{effect.name}{claim}{f', {holding}' * bool(holding)}: {size}{unit}{start}{per} "
-        f"(95% interval {low} to {high}), or {sds} SD ({fewest} to {most})."
+        f"{effect.name}{claim}{f', {holding}' * bool(holding)}: {size}{unit}{per} "
+        f"(95% interval {low} to {high}), or {sds} SD ({fewest} to {most}){start}."
     )
 
 

@@ -66,7 +66,9 @@ def _effects(analysis: Results) -> list[str]:
         "The person was the unit of every test, and visits were repeated measures."
         * (analysis.n_people < analysis.n_included),
         f"The terms were {terms}." * bool(terms),
-        f"Reference levels were {references}." * bool(references),
+        f"The reference level was {references}." * bool(references),
+        f"Effects are of the {counted(question.n_people, 'participant')} who had every term."
+        * (question.n_people < analysis.n_people),
     ]
     if plan and (planned := _planned(analysis)):
         sentences.append(
@@ -85,6 +87,10 @@ def _effects(analysis: Results) -> list[str]:
             + ", with a random intercept for each person,"
             * (analysis.n_people < analysis.n_included)
             + " with the standard errors and degrees of freedom of Bell & McCaffrey (2002)."
+        )
+        sentences.append(
+            "Their changes between visits compared each person with themselves."
+            * ("visit" in question.terms and analysis.n_people < analysis.n_included)
         )
     sentences.append("Intervals are 95%, and not corrected for their number." * bool(terms))
     reliability = analysis.reliability

@@ -94,6 +94,10 @@ def _other_phases(design: Design, analysis: Results, who: pd.Series) -> list[str
         sentences.append(
             f"[Check: the trials of {counted(n, 'participant')} do not fit this design.]"
         )
+    if bonus := design.bonus:
+        sentences.append(
+            f"A bonus of up to {bonus.cap:g} {bonus.currency} depended on {bonus.basis}."
+        )
     if design.practice_trials:
         trials = _span(design.practice_min_trials or design.practice_trials, design.practice_trials)
         pictures = counted(design.practice_set_size, "other picture")

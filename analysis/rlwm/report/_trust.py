@@ -41,7 +41,7 @@ def reliability(analysis: Results) -> Table:
         "split_half": "Split-half is Spearman's correlation between alternate blocks of a first "
         "visit, not corrected for their half length.",
         "retest": "The retest ICC of a measure is ICC(3,1) of the first two visits. That of a "
-        "parameter is of its true values, free of measurement error, so it is higher than that of "
+        "parameter is of its true values, free of measurement error, so it tends to exceed that of "
         "its estimates.",
     }
     note = [notes[kind] for kind in kinds] + [
@@ -156,7 +156,7 @@ def reproduction(analysis: Results) -> Table:
     header = ["Pattern", "Mean gap", "Largest gap", "Points within the interval", "Verdict"]
     note = (
         f"A pattern counts as reproduced where the simulations lie within the data's 95% interval "
-        f"at {_REPRODUCED_SHARE:.0%} of its points. A larger sample is a "
-        "harder test, so read the gaps too."
+        f"at {_REPRODUCED_SHARE:.0%} of its points. The models were fitted to these data, "
+        "and a small or varied sample is an easy test, so read the gaps too."
     )
     return Table(f"Simulations of {model} against the data", header, rows, note)

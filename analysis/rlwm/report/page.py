@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from rlwm.checks.regressions import is_of_regression
 from rlwm.figures import SET_SIZE_COLOURS
 from rlwm.report import CONTENT_SECURITY_POLICY, STYLE, _answer, _model_tables, _tables, _trust
 from rlwm.report._flow import flow
@@ -40,6 +41,8 @@ def render(analysis: Results, title: str) -> str:
     checked = analysis.included(analysis.quality)
     return TEMPLATES.get_template("report.html").render(
         title=title,
+        notes=[note for note in analysis.notes if not is_of_regression(note)],
+        regression_notes=list(filter(is_of_regression, analysis.notes)),
         n_began=analysis.inclusion.query("n_trials > 0")["person"].nunique(),
         analysis=analysis,
         flow=flow(analysis.inclusion, analysis.settings.n_erased, analysis.settings.n_declined),
