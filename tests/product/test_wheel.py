@@ -31,14 +31,14 @@ def test_the_demo_runs_from_the_wheel_and_leaves_nothing(installed, tmp_path, ne
         command, env=os.environ | env, cwd=scratch, stdout=subprocess.PIPE, text=True
     ) as demo:
         try:
-            watch, take_part = (demo.stdout.readline().split()[-1] for _ in range(2))
+            watch, take_part, results = (demo.stdout.readline().split()[-1] for _ in range(3))
             board = new_page()
             board.goto(watch)
-            expect(board.get_by_text("P012")).to_be_visible()
+            expect(board.get_by_text("P012").first).to_be_visible()
             visitor = Participant(new_page(), take_part)
             assert len(visitor.play(trials=1)) == 1
             assert visitor.page.evaluate("document.querySelector('.stage img').naturalWidth")
-            board.goto(watch.partition("/welcome")[0] + "/studies/1/results")
+            board.goto(results)
             expect(board.locator(".report")).to_be_visible(timeout=240_000)
         finally:
             demo.terminate()
