@@ -1,4 +1,4 @@
-"""Fitting against a JAX baseline, in CPU time on one core, and its growth with the file's size."""
+"""Fitting against plain numba and JAX, in CPU time on one core, and its growth with the file's size."""
 
 import os
 
@@ -19,10 +19,12 @@ import pandas as pd
 import psutil
 
 import rlwm
+from benchmarks.fitting_plain import PlainFitter
 from rlwm.models import warm_up
 from rlwm.writing import write_csv
 
 Result = TypeVar("Result")
+EXAMPLE = Path(__file__).parents[1] / "examples" / "two_rates.py"
 
 
 def timed(work: Callable[[], Result]) -> tuple[Result, float]:
@@ -30,7 +32,34 @@ def timed(work: Callable[[], Result]) -> tuple[Result, float]:
     return work(), time.process_time() - start
 
 
-def side_by_side(trials: pd.DataFrame) -> dict[str, float]:
+def against_plain(trials: pd.DataFrame, model: rlwm.Model) -> dict[str, float]:
+    """Means over people. Ours is the public `rlwm.fit`, with its checks and intervals."""
+    rows, fit = [], partial(rlwm.fit, jobs=1, progress=False)
+    with_rts = rlwm.MODELS[f"{model.name}+rt"] if "+rt" in model.suffixes else None
+    for _, own in trials.groupby("participant"):
+        plain = PlainFitter(own, model)
+        if not rows:
+            fit(own, [model, with_rts or model])
+        plain_nll, plain_s = timed(plain.fit)
+        fits, ours_s = timed(partial(fit, own, model))
+        rt_s = timed(partial(fit, own, with_rts))[1] if with_rts else float("nan")
+        ours = fits.iloc[0]
+        if abs(plain.at(ours) - ours["nll"]) > 0.01:
+            raise click.ClickException(f"The baseline is not the model {model.name}.")
+        rows.append((plain_s, ours_s, rt_s, ours["nll"] - plain_nll))
+    table = pd.DataFrame(rows, columns=["plain", "ours", "rt", "excess"])
+    plain_s, ours_s, rt_s, _ = table.mean()
+    return {
+        "plain (ms)": 1000 * plain_s,
+        "ours (ms)": 1000 * ours_s,
+        "plain / ours": plain_s / ours_s,
+        "+rt / ours": rt_s / ours_s,
+        "our NLL - plain's, worst": table["excess"].max(),
+        "best": table["excess"].min(),
+    }
+
+
+def against_jax(trials: pd.DataFrame) -> dict[str, float]:
     """Means over people. Ours is the public `rlwm.fit`, with its checks and intervals."""
     from benchmarks.fitting_jax import JaxFitter
 
@@ -60,17 +89,39 @@ def main() -> None:
 
 
 @main.command()
+@click.option("--people", default=8, show_default=True)
+@click.option("--real", type=click.Path(exists=True), help="Real people instead, with 3 keys.")
+@click.option("--model", "names", multiple=True, help="[default: all, and the example]")
+def speed(people: int, real: str | None, names: tuple[str, ...]) -> None:
+    """One person at a time, against the same model in plain numba."""
+    models, rows = [*rlwm.models.BUILT_IN.values(), *rlwm.load_models(EXAMPLE)], {}
+    for model in [rlwm.MODELS[name] for name in names] or models:
+        if real:
+            trials = first_people(real, people)
+        else:
+            player = model.name + "+rt" * (not model.has_rts)
+            design = "mcdougle2021" if model.drives("wm_learning_rate") else "weydmann2023"
+            trials = rlwm.simulate(player, design=design, n_participants=people, seed=2027)
+        rows[model.name] = against_plain(trials, model)
+    print(pd.DataFrame(rows).T.round(2).to_string())
+
+
+def first_people(file: str, n: int) -> pd.DataFrame:
+    trials = rlwm.read_trials(file, verbose=False)
+    return trials[trials["participant"].isin(trials["participant"].unique()[:n])]
+
+
+@main.command()
 @click.option("--people", default=16, show_default=True)
 @click.option("--real", type=click.Path(exists=True), help="A file of real people, with 3 keys.")
-def speed(people: int, real: str | None) -> None:
+def jax(people: int, real: str | None) -> None:
     """One person at a time, against JAX."""
     if hasattr(os, "sched_setaffinity"):
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     files = {"simulated": rlwm.simulate("rlwmi", n_participants=people, seed=2027)}
     if real:
-        trials = pd.read_csv(real)
-        files["real"] = trials[trials["participant"].isin(trials["participant"].unique()[:people])]
-    print(pd.DataFrame({name: side_by_side(own) for name, own in files.items()}).round(3))
+        files["real"] = first_people(real, people)
+    print(pd.DataFrame({name: against_jax(own) for name, own in files.items()}).round(3))
 
 
 @main.command()

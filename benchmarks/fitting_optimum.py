@@ -13,8 +13,10 @@ import pandas as pd
 
 import rlwm
 from rlwm.models._objective import EDGE
-from rlwm.models._problem import Scale, Surface, from_shares
-from rlwm.models._trial_arrays import TrialArrays, people
+from rlwm.models._problem import Surface
+from rlwm.models._scale import Scale, from_shares
+from rlwm.models._trial_arrays import TrialArrays, checked, sessions
+from rlwm.models.simulation import cells_of
 
 DEFAULT = rlwm.Design()
 DESIGNS = {
@@ -33,7 +35,7 @@ def simulated_people(n: int, seed: int) -> Iterator[pd.DataFrame]:
         design, model = DESIGNS[name], rlwm.MODELS[rng.choice(list(rlwm.MODELS))]
         given = {}
         if kind == "any parameters":
-            scale = Scale(model, design.set_sizes)
+            scale = Scale(model, cells_of(design))
             values = scale.values(from_shares(rng.random(len(scale.names)) ** 2))
             given = dict(zip(scale.names, values, strict=True))
         trials = rlwm.simulate(model, given, design=design, seed=int(rng.integers(2**31)))

@@ -41,7 +41,7 @@ class Problem(NamedTuple):
     n_choice_groups: int  # the groups after these act on response times alone
     values: Floats  # (coordinates, lanes)
     inputs: Floats  # (cells, inputs, lanes)
-    choices: Floats  # (trials, lanes): the likelihoods before `+rt`
+    choices: Floats  # (passes, trials, lanes): the likelihoods before `+rt`
     likelihoods: Floats  # (passes, trials, lanes)
     moments: Floats  # (cells, passes * lanes, passes * lanes)
     failure: Floats  # where a lab's own code failed: 1 + the session, then the coordinates' values
@@ -103,11 +103,11 @@ def run_lanes(problem: Problem, session: Any, n_pass: Any, lanes_alike: Any) -> 
     _set_inputs(problem)
     start, stop = problem.edges[session], problem.edges[session + 1]
     trials, times = problem.trials[start:stop], problem.times[start:stop]
-    inputs, choices, likelihoods = problem.inputs, problem.choices, problem.likelihoods[n_pass]
+    inputs, choices, likelihoods = problem.inputs, problem.choices[n_pass], problem.likelihoods[n_pass]
     draws, latents = problem.no_draws, problem.no_latents
     if n_pass * WIDTH > problem.n_choice_groups:
         for t in range(len(trials)):
-            store(choices, t, spread(choices[t, 0]))
+            store(choices, t, spread(problem.choices[0, t, 0]))
         add_times(trials, times, inputs, choices, likelihoods, draws)
         return
     mechanisms = problem.mechanisms

@@ -151,6 +151,8 @@ def _without_jargon(error: Exception, file: str) -> str:
     text = re.sub(r"\x1b\[[0-9;]*m|Failed in \w+ mode pipeline.*", "", str(error))
     what = next((line.strip() for line in text.splitlines() if line.strip()), type(error).__name__)
     what = re.sub(r" of type (unaligned array\()?Record.*", "", what)
+    if isinstance(error, KeyError):
+        return f"{Path(file).name}: {what} is neither a parameter nor a field of a trial."
     line = re.search(rf'{re.escape(Path(file).name)}(?:", line | \()(\d+)', text)
     where = Path(file).name + (f", line {line[1]}" if line else "")
     return f"{where}: {what[:300].rstrip('.:')}. A model may use numbers, numpy arrays and loops."

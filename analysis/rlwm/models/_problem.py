@@ -39,7 +39,7 @@ def new_problem(scale: Scale, trials: Trials, times: Floats, edges: Integers) ->
         n_choice_groups=n_choice_groups,
         values=aligned(len(scale.names), WIDTH),
         inputs=aligned(*sources.shape, WIDTH),
-        choices=aligned(longest if scale.model.rt else 0, WIDTH),
+        choices=aligned(n_passes, longest if scale.model.rt else 0, WIDTH),
         likelihoods=aligned(n_passes, longest, WIDTH),
         moments=aligned(len(sources), n_passes * WIDTH, n_passes * WIDTH),
         failure=np.zeros(1 + len(scale.names)),

@@ -94,7 +94,7 @@ class Scale:
         far = np.where(anchored, ends[::-1, self.anchors], self.ranges[:, 1])
         spans = far - self.ranges[:, 0]
         shares = (ends - self.ranges[:, 0]) / np.where(spans == 0, 1, spans)
-        return np.asarray(shares.clip(0, np.where(anchored, 0.92, 1)))
+        return np.asarray(shares.clip(0, np.where(anchored & (spans > 0), 0.92, 1)))
 
     def from_shares(self, shares: Floats) -> Floats:
         starts = self.ranges[:, 0]

@@ -112,6 +112,7 @@ RLWM_LBA = Model(
     ),
     wm_perseverates=True,
     races=True,
+    typical={"learning_rate": (0.001, 0.015), "wm_reliance": (0.55, 0.9)},
 )
 
 

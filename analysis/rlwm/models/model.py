@@ -41,7 +41,8 @@ class Model:
 
     A free name that ends in `_N` stands for one parameter for each set size, and one that ends in
     `_CONDITION` for one for each condition. Without a `capacity`, the weight of WM does not fall
-    with set size. `code` tells apart two definitions of a model that is not built in.
+    with set size. `typical` replaces a parameter's own. `code` tells apart two definitions of a
+    model that is not built in.
     """
 
     name: str
@@ -60,6 +61,7 @@ class Model:
     races: bool = False
     rt: bool = False
     test: bool = False
+    typical: Mapping[str, tuple[float, float]] = field(default_factory=dict, hash=False)
     own: OwnCode | None = None
     code: str = ""
 
@@ -128,7 +130,8 @@ class Model:
         if family == "capacity" and not self.own:
             meaning = PARAMETERS[family].meaning
             return Parameter(meaning, min(self.capacities), max(self.capacities))
-        return self.known[family]
+        known = self.known[family]
+        return replace(known, typical=self.typical[family]) if family in self.typical else known
 
     def targets(self, name: str) -> tuple[str, ...]:
         """The inputs of the model's code that take this parameter's value."""

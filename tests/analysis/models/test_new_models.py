@@ -192,7 +192,7 @@ def test_defaults_follow_the_data(two_people):
     for data in (design, unreliable):
         assert FitSettings().models_for(data) == (*MODELS, *PROBABILISTIC)
         assert FitSettings(models=("rlf",)).models_for(data) == ("rlf",)
-        assert "unreliable feedback" in unsuitable("rlwm_2024+rt", data)
+        assert "unreliable feedback" in unsuitable("rlwm_2024", data)
         assert not unsuitable("wmh_probabilistic", data)
     assert rlwm.fit(unreliable)["model"].tolist() == [*MODELS, *PROBABILISTIC]
 

@@ -106,7 +106,8 @@ def test_a_failure_during_a_search_stops_the_fit(faulty, two_people):
         ("def broken(", "mine.py: SyntaxError"),
         ("import rlwm\nm = rlwm.MODELS['rlf'].variant('wm')", "A built-in model is named wm"),
         (FAULTY.replace("(fault=", "(nll="), "cannot hold a parameter named nll"),
-        (FAULTY.replace("p.fault > 4", "p.falt > 4"), "line 11: Unknown attribute 'falt'"),
+        (FAULTY.replace("p.fault > 4", "p.falt > 4"), "'falt' is neither a parameter"),
+        (FAULTY.replace("p.fault > 4", "open('x')"), "cannot be compiled. mine.py, line 11"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, text, message):
