@@ -1,4 +1,4 @@
-"""Fitting against plain numba and JAX, in CPU time on one core, and its growth with the file's size."""
+"""Fitting against plain numba and JAX, in CPU time on one core, and its growth."""
 
 import os
 
@@ -34,28 +34,26 @@ def timed(work: Callable[[], Result]) -> tuple[Result, float]:
 
 def against_plain(trials: pd.DataFrame, model: rlwm.Model) -> dict[str, float]:
     """Means over people. Ours is the public `rlwm.fit`, with its checks and intervals."""
-    rows, fit = [], partial(rlwm.fit, jobs=1, progress=False)
+    fit = partial(rlwm.fit, jobs=1, progress=False)
     with_rts = rlwm.MODELS[f"{model.name}+rt"] if "+rt" in model.suffixes else None
-    for _, own in trials.groupby("participant"):
+    people = [own for _, own in trials.groupby("participant", sort=False)]
+    fit(people[0], [model, with_rts or model])
+    fits, ours_s = timed(partial(fit, trials, model))
+    rt_s = timed(partial(fit, trials, with_rts))[1] if with_rts else float("nan")
+    plain_s, excess = 0.0, []
+    for own, (_, ours) in zip(people, fits.iterrows(), strict=True):
         plain = PlainFitter(own, model)
-        if not rows:
-            fit(own, [model, with_rts or model])
-        plain_nll, plain_s = timed(plain.fit)
-        fits, ours_s = timed(partial(fit, own, model))
-        rt_s = timed(partial(fit, own, with_rts))[1] if with_rts else float("nan")
-        ours = fits.iloc[0]
         if abs(plain.at(ours) - ours["nll"]) > 0.01:
             raise click.ClickException(f"The baseline is not the model {model.name}.")
-        rows.append((plain_s, ours_s, rt_s, ours["nll"] - plain_nll))
-    table = pd.DataFrame(rows, columns=["plain", "ours", "rt", "excess"])
-    plain_s, ours_s, rt_s, _ = table.mean()
+        nll, seconds = timed(plain.fit)
+        plain_s, excess = plain_s + seconds, [*excess, ours["nll"] - nll]
     return {
-        "plain (ms)": 1000 * plain_s,
-        "ours (ms)": 1000 * ours_s,
+        "plain (ms)": 1000 * plain_s / len(people),
+        "ours (ms)": 1000 * ours_s / len(people),
         "plain / ours": plain_s / ours_s,
         "+rt / ours": rt_s / ours_s,
-        "our NLL - plain's, worst": table["excess"].max(),
-        "best": table["excess"].min(),
+        "our NLL - plain's, worst": max(excess),
+        "best": min(excess),
     }
 
 
@@ -93,7 +91,7 @@ def main() -> None:
 @click.option("--real", type=click.Path(exists=True), help="Real people instead, with 3 keys.")
 @click.option("--model", "names", multiple=True, help="[default: all, and the example]")
 def speed(people: int, real: str | None, names: tuple[str, ...]) -> None:
-    """One person at a time, against the same model in plain numba."""
+    """Against the same model in plain numba."""
     models, rows = [*rlwm.models.BUILT_IN.values(), *rlwm.load_models(EXAMPLE)], {}
     for model in [rlwm.MODELS[name] for name in names] or models:
         if real:
@@ -103,6 +101,7 @@ def speed(people: int, real: str | None, names: tuple[str, ...]) -> None:
             design = "mcdougle2021" if model.drives("wm_learning_rate") else "weydmann2023"
             trials = rlwm.simulate(player, design=design, n_participants=people, seed=2027)
         rows[model.name] = against_plain(trials, model)
+        click.echo(f"{model.name}: {rows[model.name]}", err=True)
     print(pd.DataFrame(rows).T.round(2).to_string())
 
 

@@ -20,7 +20,10 @@ from rlwm.models.simulation import cells_of
 
 DEFAULT = rlwm.Design()
 DESIGNS = {
-    **rlwm.PRESETS,
+    **{
+        name: rlwm.PRESETS[name]
+        for name in ("weydmann2023", "collins2018", "collins_frank2018", "short")
+    },
     "two keys": DEFAULT.changed(keys=("f", "j"), set_sizes=(2, 3, 4, 5) * 3, presentations=12),
     "four keys": DEFAULT.changed(keys=("d", "f", "j", "k"), set_sizes=(2, 4, 8) * 3),
     "sizes 1-8": DEFAULT.changed(set_sizes=(*range(1, 9), 2, 3, 4), presentations=12),
@@ -80,10 +83,12 @@ def against_file(folder: Path, name: str, min_rt_ms: float | None) -> pd.Series:
 @click.option("--starts", default=200, show_default=True, help="For each model and capacity.")
 @click.option("--seed", default=2027, show_default=True)
 @click.option("--real", type=click.Path(exists=True, path_type=Path), help="That data's folder.")
-def main(n: int, starts: int, seed: int, real: Path | None) -> None:
+@click.option("--model", "names", multiple=True, help="Of choices. [default: the nine]")
+def main(n: int, starts: int, seed: int, real: Path | None, names: tuple[str, ...]) -> None:
     trials = pd.concat(simulated_people(n, seed), ignore_index=True)
-    fits = rlwm.fit(trials, jobs=1)
-    longer = [long_search(p, m, starts) for p in people(trials) for m in rlwm.MODELS.values()]
+    models = [rlwm.MODELS[name] for name in names or rlwm.MODELS]
+    fits = rlwm.fit(trials, models, jobs=1)
+    longer = [long_search(p, m, starts) for p in sessions(checked(trials)) for m in models]
     excess = fits["nll"] - longer
     kinds = fits["participant"].str.split(":").str[-1]
     rows = {kind: summary(own) for kind, own in excess.groupby(kinds, sort=False)}

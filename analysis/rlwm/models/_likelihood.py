@@ -103,7 +103,11 @@ def run_lanes(problem: Problem, session: Any, n_pass: Any, lanes_alike: Any) -> 
     _set_inputs(problem)
     start, stop = problem.edges[session], problem.edges[session + 1]
     trials, times = problem.trials[start:stop], problem.times[start:stop]
-    inputs, choices, likelihoods = problem.inputs, problem.choices[n_pass], problem.likelihoods[n_pass]
+    inputs, choices, likelihoods = (
+        problem.inputs,
+        problem.choices[n_pass],
+        problem.likelihoods[n_pass],
+    )
     draws, latents = problem.no_draws, problem.no_latents
     if n_pass * WIDTH > problem.n_choice_groups:
         for t in range(len(trials)):

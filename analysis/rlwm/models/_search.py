@@ -53,7 +53,8 @@ class Minima(NamedTuple):
 def search(surface: Surface, seed: int) -> Minima:
     """The distinct minima near the lowest, that one first."""
     rng = np.random.default_rng(seed)
-    found = _fresh(surface, surface.capacities, rng)
+    timing = _timing(surface)
+    found = _fresh(surface, surface.capacities, timing, rng)
     found = found.join(_hop(surface, surface.capacities, found, rng))
     # A dynamic weight makes narrow basins, even where one wide basin takes nearly every descent.
     min_rounds = 4 if surface.model.dynamic_weight else 1
@@ -61,9 +62,18 @@ def search(surface: Surface, seed: int) -> Minima:
         if n_rounds >= min_rounds and _is_explored(found):
             break
         hopeful = np.unique(found.capacities[found.nll < found.nll.min() + _HOPELESS]).tolist()
-        found = found.join(_fresh(surface, hopeful, rng))
+        found = found.join(_fresh(surface, hopeful, timing, rng))
         found = found.join(_hop(surface, hopeful, found, rng))
     return polish(surface, found)
+
+
+def _timing(surface: Surface) -> Floats:
+    """Where the coordinates of `+rt` start. They are a regression, much the same in every basin."""
+    scale = surface.scale
+    if not len(scale.timing):
+        return np.empty(0)
+    found = surface.descend(scale.typical_mean[None], np.array(surface.capacities[-1:]), 0.1)
+    return found.points[0, scale.timing]
 
 
 def _is_explored(found: Minima) -> bool:
@@ -80,18 +90,21 @@ def polish(surface: Surface, found: Minima) -> Minima:
     return best.join(near.pick(slice(1, None)))
 
 
-def _fresh(surface: Surface, capacities: list[float], rng: np.random.Generator) -> Minima:
+def _fresh(
+    surface: Surface, capacities: list[float], timing: Floats, rng: np.random.Generator
+) -> Minima:
     """Descend from new points, each the best of WIDTH: the best overall would share one basin.
 
     They range from wholly typical values to values from anywhere in the bounds.
     """
     scale, starts = surface.scale, []
-    n = min(_FRESH_STARTS, 8 * surface.k)
+    n = min(_FRESH_STARTS, 8 * max(surface.k - len(timing), 1))
     shape = (n, WIDTH, surface.k)
     for capacity in capacities:
         typical = rng.normal(scale.typical_mean, 1.5 * scale.typical_sd, shape).clip(-EDGE, EDGE)
         strays = rng.random(shape) < np.linspace(0, 1, n)[:, None, None]
         points = np.where(strays, rng.uniform(-EDGE, EDGE, shape), typical)
+        points[:, :, scale.timing] = timing
         starts.append(points[np.arange(n), surface.screen(points, capacity).argmin(axis=1)])
     return Minima.of(surface.descend(np.concatenate(starts), np.repeat(capacities, n), _ROUGH))
 
@@ -101,11 +114,13 @@ def _hop(
 ) -> Minima:
     """Descend from the best minima, shaken, at any capacity, with some coordinates drawn anew."""
     best = found.distinct(0.02)[0]
-    n = min(_HOPS, 2 * surface.k) * len(capacities)
+    timing = surface.scale.timing
+    n = min(_HOPS, 2 * max(surface.k - len(timing), 1)) * len(capacities)
     shape = (n, surface.k)
     points = best.points[(rng.random(n) ** 2 * min(len(best.nll), 8)).astype(int)]
     points += rng.normal(0, surface.scale.typical_sd, shape) * rng.random((n, 1))
     redrawn = rng.random(shape) < np.linspace(0, 0.6, n)[:, None]
     # Half of the new values land on a bound, where narrow basins hide.
     points = np.where(redrawn, rng.uniform(-2 * EDGE, 2 * EDGE, shape), points).clip(-EDGE, EDGE)
+    points[:, timing] = best.points[0, timing]
     return Minima.of(surface.descend(points, np.resize(capacities, n), _ROUGH))
