@@ -89,6 +89,8 @@ def compiled(model: rlwm.Model) -> Callable[..., float]:
             if trials[t, 0]:
                 for i in range(len(p)):
                     p[i] = x[sources[size, i]] if sources[size, i] >= 0 else constants[i]
+                for smaller in range(size if gradual else 0):
+                    p[8] = min(p[8], x[sources[smaller, 8]] if sources[smaller, 8] >= 0 else 1)
                 q[:], w[:], previous, weight = CHANCE, CHANCE, -1, p[8] * min(1, p[11] / size)
             p_rl = p_wm = CHANCE
             if races:

@@ -15,11 +15,12 @@ from numba.extending import register_jitable
 from rlwm.errors import InputError
 from rlwm.models import _layout as at
 from rlwm.models._layout import TEST_BETA, Floats, Trials
+from rlwm.models._own_keys import with_keys_in_lanes
 from rlwm.models._scale import input_names, scale_of
 from rlwm.models._simd import WIDTH, compiled
 from rlwm.models._trial_arrays import TrialArrays
 from rlwm.models.model import Model, OwnCode
-from rlwm.models.own import described, respond, softmax
+from rlwm.models.own import described, respond, settle, softmax
 
 _WHOLE = ("starts_block", "is_test", "block", "set_size", "n_actions", "stimulus")
 _NOTED = at.LATENTS[:4]
@@ -31,7 +32,7 @@ TRIAL = np.dtype(
 _N_COLUMNS, _N_LATENTS = at.BLOCK + 1, len(at.LATENTS)
 _OPTIONS = {"boundscheck": True, "error_model": "numpy"}
 _compiling = threading.Lock()
-_jitable: set[Callable[..., Any]] = {respond, softmax}
+_jitable: set[Callable[..., Any]] = {respond, settle, softmax}
 for _function in _jitable:
     register_jitable(error_model="numpy", forceinline=True)(_function)
 
@@ -112,7 +113,11 @@ def _allow_calls(function: Callable[..., Any]) -> None:
 def _kernel(own: OwnCode, record: np.dtype[Any]) -> Any:
     _allow_calls(own.function)
     arrays = [numba.from_dtype(dtype)[::1] for dtype in (TRIAL, record)]
-    loop = numba.njit(tuple(arrays), **_OPTIONS)(own.function)
+    compile_loop = numba.njit(tuple(arrays), no_cpython_wrapper=True, **_OPTIONS)
+    try:
+        loop = compile_loop(with_keys_in_lanes(own.function))
+    except Exception:
+        loop = compile_loop(own.function)
     n_inputs = TEST_BETA + record.itemsize // 8
 
     def runs_through(records: Any, parameters: Any) -> bool:

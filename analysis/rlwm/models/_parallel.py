@@ -21,6 +21,8 @@ def in_threads(
     """
     if jobs is not None and jobs < 1:
         raise InputError("jobs must be at least 1.")
+    if jobs == 1:
+        return map(function, items)
     pool = Parallel(n_jobs=jobs or -1, backend="threading", return_as="generator")
     results: Iterator[_Result] = pool(delayed(function)(item) for item in items)
     return results

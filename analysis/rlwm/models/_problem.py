@@ -95,9 +95,10 @@ class Surface:
         capacities: Floats,
         tolerance: float,
         held: Integers | None = None,
-        prior: Floats | None = None,
+        known: Descents | None = None,
+        within: float = 0.0,
     ) -> Descents:
-        """The local minimum below each point; see `_trust_region.descend`."""
+        """The local minimum below each point, after any `known`; see `_trust_region.descend`."""
         n, k = points.shape
         descents = Descents(
             np.array(points, order="C"),
@@ -107,7 +108,8 @@ class Surface:
             np.zeros((n, k)),
             np.zeros((n, k, k)),
         )
-        prior = np.zeros((2, k)) if prior is None else np.ascontiguousarray(prior)
-        descend(self._problem, descents, prior, tolerance, self._work)
+        if known:
+            descents = Descents(*map(np.concatenate, zip(known, descents, strict=True)))
+        descend(self._problem, descents, len(descents.costs) - n, tolerance, within, self._work)
         check(self._problem, self.scale, [self.session])
         return descents

@@ -21,6 +21,8 @@ _MAX_ROUNDS = 6
 _NEAR = 2.5
 # Later rounds leave out a capacity whose best is this far above the lowest.
 _HOPELESS = 6.0
+# A descent that comes this near a known minimum, in NLL, is taken to end there.
+_JOINS = 0.5
 
 
 class Minima(NamedTuple):
@@ -54,16 +56,17 @@ def search(surface: Surface, seed: int) -> Minima:
     """The distinct minima near the lowest, that one first."""
     rng = np.random.default_rng(seed)
     timing = _timing(surface)
-    found = _fresh(surface, surface.capacities, timing, rng)
-    found = found.join(_hop(surface, surface.capacities, found, rng))
     # A dynamic weight makes narrow basins, even where one wide basin takes nearly every descent.
     min_rounds = 4 if surface.model.dynamic_weight else 1
-    for n_rounds in range(1, _MAX_ROUNDS):
+    ends, hopeful = None, surface.capacities
+    for n_rounds in range(1, _MAX_ROUNDS + 1):
+        ends = surface.descend(*_fresh(surface, hopeful, timing, rng), _ROUGH, None, ends, _JOINS)
+        hops = _hops(surface, hopeful, Minima.of(ends), rng)
+        ends = surface.descend(*hops, _ROUGH, None, ends, _JOINS)
+        found = Minima.of(ends)
         if n_rounds >= min_rounds and _is_explored(found):
             break
         hopeful = np.unique(found.capacities[found.nll < found.nll.min() + _HOPELESS]).tolist()
-        found = found.join(_fresh(surface, hopeful, timing, rng))
-        found = found.join(_hop(surface, hopeful, found, rng))
     return polish(surface, found)
 
 
@@ -92,8 +95,8 @@ def polish(surface: Surface, found: Minima) -> Minima:
 
 def _fresh(
     surface: Surface, capacities: list[float], timing: Floats, rng: np.random.Generator
-) -> Minima:
-    """Descend from new points, each the best of WIDTH: the best overall would share one basin.
+) -> tuple[Floats, Floats]:
+    """New points, each the best of WIDTH: the best overall would share one basin.
 
     They range from wholly typical values to values from anywhere in the bounds.
     """
@@ -106,13 +109,13 @@ def _fresh(
         points = np.where(strays, rng.uniform(-EDGE, EDGE, shape), typical)
         points[:, :, scale.timing] = timing
         starts.append(points[np.arange(n), surface.screen(points, capacity).argmin(axis=1)])
-    return Minima.of(surface.descend(np.concatenate(starts), np.repeat(capacities, n), _ROUGH))
+    return np.concatenate(starts), np.repeat(capacities, n)
 
 
-def _hop(
+def _hops(
     surface: Surface, capacities: list[float], found: Minima, rng: np.random.Generator
-) -> Minima:
-    """Descend from the best minima, shaken, at any capacity, with some coordinates drawn anew."""
+) -> tuple[Floats, Floats]:
+    """The best minima, shaken, at any capacity, with some coordinates drawn anew."""
     best = found.distinct(0.02)[0]
     timing = surface.scale.timing
     n = min(_HOPS, 2 * max(surface.k - len(timing), 1)) * len(capacities)
@@ -123,4 +126,4 @@ def _hop(
     # Half of the new values land on a bound, where narrow basins hide.
     points = np.where(redrawn, rng.uniform(-2 * EDGE, 2 * EDGE, shape), points).clip(-EDGE, EDGE)
     points[:, timing] = best.points[0, timing]
-    return Minima.of(surface.descend(points, np.resize(capacities, n), _ROUGH))
+    return points, np.resize(capacities, n)

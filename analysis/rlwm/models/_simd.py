@@ -250,6 +250,25 @@ def normal(z: Lanes) -> tuple[Lanes, Lanes]:
     return negative * tail + (1.0 - negative) * (1.0 - tail), density
 
 
+def _lane(_context: Any, x: Any, place: Any) -> Any:
+    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return (types.float64(x, types.intp), lower) if x == _LANES else None
+
+
+def _with_lane(_context: Any, x: Any, place: Any, value: Any) -> Any:
+    def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        places = ir.VectorType(ir.DoubleType(), WIDTH)([float(n) for n in range(WIDTH)])
+        here = builder.fcmp_ordered("==", places, _widen(_context, builder, values[1], types.intp))
+        return builder.select(here, _widen(_context, builder, values[2], types.float64), values[0])
+
+    return _LANES(_LANES, types.intp, types.float64), lower
+
+
+lane, with_lane = intrinsic(_lane), intrinsic(_with_lane)
+
+
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
     return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [values[1]])

@@ -17,6 +17,7 @@ _MAX_STEPS = 150
 _MAX_SWEEPS = 60
 _FIRST_RADIUS, _MAX_RADIUS, _MIN_RADIUS = 1.0, 3.0, 1e-6
 _RIDGE = 1e-9
+_REACH = 3.0
 
 
 class Descents(NamedTuple):
@@ -25,7 +26,7 @@ class Descents(NamedTuple):
     points: Floats  # (n, coordinates)
     capacities: Floats  # (n,)
     held: Integers  # (n,): a coordinate that must not move, or -1
-    costs: Floats  # (n,): the NLL, plus the prior's penalty
+    costs: Floats  # (n,): the NLL
     slopes: Floats  # (n, coordinates)
     curves: Floats  # (n, coordinates, coordinates)
 
@@ -75,19 +76,42 @@ def _match_secant(curve: Floats, step: Floats, change: Floats, expected: Floats)
             curve[i, j] += change[i] * change[j] / seen - expected[i] * expected[j] / modelled
 
 
+@helper
+def _joins(descents: Descents, n: int, step: Floats, within: float) -> bool:
+    """End descent `n` at an earlier one's minimum, if its next step leads to the floor of that."""
+    points, curves, costs = descents.points, descents.curves, descents.costs
+    for m in range(n):
+        if descents.capacities[m] != descents.capacities[n] or not 0 < costs[n] - costs[m] < 8 * within:
+            continue
+        height = 0.0
+        for i in range(len(step)):
+            off = points[n, i] + step[i] - points[m, i]
+            height += within * (off / _REACH) ** 2 + off * descents.slopes[m, i]
+            for j in range(len(step)):
+                height += 0.5 * off * curves[m, i, j] * (points[n, j] + step[j] - points[m, j])
+        if height < within:
+            costs[n] = costs[m]
+            for i in range(len(step)):
+                points[n, i], descents.slopes[n, i] = points[m, i], descents.slopes[m, i]
+                for j in range(len(step)):
+                    curves[n, i, j] = curves[m, i, j]
+            return True
+    return False
+
+
 @compiled
 def descend(
-    problem: Problem, descents: Descents, prior: Floats, tolerance: float, work: Floats
+    problem: Problem, descents: Descents, n_known: int, tolerance: float, within: float, work: Floats
 ) -> None:
     """Go downhill from each point until a step promises less than `tolerance`.
 
-    `prior` is (2, coordinates): the means and precisions of a normal penalty. `work` is
-    (5 + 2 * coordinates, coordinates).
+    The first `n_known` are minima already. A descent that comes `within` this much NLL of an
+    earlier minimum, and close to it, ends there. `work` is (5 + 2 * coordinates, coordinates).
     """
     k = descents.points.shape[1]
     tried, new_slope, step, change, spare = work[0], work[1], work[2], work[3], work[4]
     new_curve, model = work[5 : 5 + k], work[5 + k :]
-    for n in range(len(descents.points)):
+    for n in range(n_known, len(descents.points)):
         x, slope, curve = descents.points[n], descents.slopes[n], descents.curves[n]
         problem.constants[CAPACITY] = descents.capacities[n]
         radius, promised, length = _FIRST_RADIUS, 0.0, 0.0
@@ -100,9 +124,6 @@ def descend(
             if problem.failure[0]:
                 return
             for i in range(k):
-                cost += 0.5 * prior[1, i] * (tried[i] - prior[0, i]) ** 2
-                new_slope[i] += prior[1, i] * (tried[i] - prior[0, i])
-                new_curve[i, i] += prior[1, i]
                 change[i] = new_slope[i] - slope[i]
             gained = descents.costs[n] - cost
             if n_step == 0 or gained > 0:
@@ -124,4 +145,6 @@ def descend(
             # From a distant start, the model can promise little in the middle of a long slope.
             sliding = descents.held[n] < 0 and gained > 10 * tolerance
             if (promised < tolerance and not sliding) or length < _MIN_RADIUS:
+                break
+            if within and _joins(descents, n, step, within):
                 break

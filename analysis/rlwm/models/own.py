@@ -8,6 +8,7 @@ import sys
 import traceback
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -105,6 +106,12 @@ def load_models(path: str | Path) -> list[Model]:
         content = path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
+    return list(map(_named, _defined_in(path, content)))
+
+
+@lru_cache(maxsize=64)
+def _defined_in(path: Path, content: bytes) -> list[Model]:
+    """Remembered, so that loading a file again does not compile it again."""
     module = ModuleType(f"_rlwm_model_{digest(content)[7:]}")
     module.__file__, sys.modules[module.__name__] = str(path), module
     try:
@@ -125,7 +132,7 @@ def load_models(path: str | Path) -> list[Model]:
     code, defined = f"{path.name} {digest(content)}", list(dict.fromkeys(defined))
     if len({model.name for model in defined}) < len(defined):
         raise InputError(f"{path.name} has two models of one name. Give each its own.")
-    return [_named(replace(model, code=code)) for model in defined]
+    return [replace(model, code=code) for model in defined]
 
 
 def described(error: BaseException, file: str) -> str:
@@ -184,6 +191,10 @@ def respond(trial: Any, probabilities: NDArray[np.float64]) -> tuple[int, float]
     """
     if len(probabilities) != trial.n_actions:
         raise ValueError("respond needs one probability for each key")
+    return settle(trial, probabilities)
+
+
+def settle(trial: Any, probabilities: Any) -> tuple[int, float]:
     total, action = 0.0, trial.n_actions - 1
     for key in range(trial.n_actions):
         if not probabilities[key] >= -1e-12:
