@@ -27,6 +27,7 @@ from tests.support import manual
 from tests.support.data import DATA, ROOT
 from tests.support.lab import RLWM
 
+OWN_MODEL = ROOT / "examples" / "two_rates.py"
 NEED_A_SERVER = {"serve", "worker", "demo", "bots", "status"}
 NEED_AN_INSTALLATION = {"backup", "export", "invite", "user"}
 DESIGN = rlwm.PRESETS["short"].changed(presentations=9)
@@ -73,6 +74,7 @@ def test_every_page_can_be_reached_from_the_readme():
 @each(manual.PAGES)
 def test_commands_parse(page, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
+    shutil.copy(OWN_MODEL, tmp_path)
     monkeypatch.setattr(click.Path, "convert", lambda self, value, *_: Path(value))
     for _, code in manual.code_blocks(page):
         for arguments in manual.command_lines(code):
@@ -80,6 +82,11 @@ def test_commands_parse(page, monkeypatch, tmp_path):
             while isinstance(command, click.Group):
                 command = command.commands[arguments.pop(0)]
             command.make_context(command.name, arguments)
+
+
+def test_the_own_model_on_its_page_is_the_example_file():
+    _, shown = manual.code_blocks(ROOT / "docs" / "own-model.md")[0]
+    assert OWN_MODEL.read_text("utf-8").endswith(shown)
 
 
 def test_benchmarks_are_named_as_they_are_run():
@@ -109,6 +116,7 @@ def lab_folder(tmp_path_factory):
     scans = trials.assign(cue_time=onset_s, outcome_time=onset_s + 1)
     scans.to_csv(folder / "scans.csv", index=False)
     shutil.copy(DATA / "layouts" / "jspsych_participant_2.csv", folder)
+    shutil.copy(OWN_MODEL, folder)
 
     (folder / "export").mkdir()
     shutil.copy(folder / "trials.csv", folder / "export")

@@ -70,16 +70,23 @@ class _Walks:
         self.next = self.inside + np.clip(stride, 1e-3, _LONGEST_STRIDE)
 
     def run(self) -> Profile:
-        going = np.arange(len(self.end))
+        # The best mode goes first, since most walks from the others then end at one probe.
+        best, others = np.split(np.arange(len(self.end)), [len(self.reach)])
+        self._walk(best)
+        ahead = np.minimum(self.reach[self.end[others]], self.inside[others] + _LONGEST_STRIDE)
+        self.next[others] = np.where(ahead > self.inside[others], ahead, self.next[others])
+        self._walk(others)
+        scale, limits = self.surface.scale, np.zeros((2, self.surface.k))
+        limits[:, self.coordinates] = self.reach.reshape(-1, 2).T * [[-1], [1]]
+        low, high = scale.values(limits).tolist()
+        return Profile({scale.names[j]: (low[j], high[j]) for j in self.coordinates}, self.lowest)
+
+    def _walk(self, going: Integers) -> None:
         for _ in range(_MAX_ROUNDS):
             going = going[self.reach[self.end[going]] < np.minimum(self.outside[going], EDGE)]
             if not going.size:
                 break
             going = going[~self._advance(going)]
-        scale, limits = self.surface.scale, np.zeros((2, self.surface.k))
-        limits[:, self.coordinates] = self.reach.reshape(-1, 2).T * [[-1], [1]]
-        low, high = scale.values(limits).tolist()
-        return Profile({scale.names[j]: (low[j], high[j]) for j in self.coordinates}, self.lowest)
 
     def _root(self, nll: Floats) -> Floats:
         return np.asarray(np.sqrt(np.maximum(nll - self.best, 0)))

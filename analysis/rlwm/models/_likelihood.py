@@ -39,6 +39,8 @@ class Problem(NamedTuple):
     groups: Integers  # (coordinates,): those of one group act in different cells, and share a lane
     members: Integers  # (cells, groups): the coordinate of each group that acts there, or -1
     n_choice_groups: int  # the groups after these act on response times alone
+    weighing: Integers  # the coordinates of capacity and reliance, if they share a lane
+    set_sizes: Integers  # (cells,)
     values: Floats  # (coordinates, lanes)
     inputs: Floats  # (cells, inputs, lanes)
     choices: Floats  # (passes, trials, lanes): the likelihoods before `+rt`

@@ -87,6 +87,22 @@ def _sum_scores(problem: Problem, session: Any, with_products: bool) -> None:
                     store(moments, row, load(moments, row) + sums[lane])
 
 
+@inlined
+def _slot(problem: Problem, cell: int, n: int, x: Floats) -> tuple[Any, Any, float]:
+    """A coordinate that acts in a cell, its lane, and the NLL's slope for each change there."""
+    if n < problem.members.shape[1]:
+        j = problem.members[cell, n]
+        return j, 1 + n, math.copysign(1 / _NUDGE, x[j])
+    capacity, reliance = problem.weighing[0], problem.weighing[1]
+    values, ranges, ratio = problem.values, problem.ranges, 0.0
+    if values[capacity, 0] < problem.set_sizes[cell]:
+        # The chain rule, through weight = reliance · capacity / set size.
+        ratio = (ranges[capacity, 1] - ranges[capacity, 0]) * values[reliance, 0]
+        ratio *= (math.cosh(x[reliance] / 2) / math.cosh(x[capacity] / 2)) ** 2
+        ratio /= values[capacity, 0]
+    return capacity, 1 + problem.groups[reliance], ratio * math.copysign(1 / _NUDGE, x[reliance])
+
+
 @helper
 def derivatives(
     problem: Problem, session: Any, x: Floats, margin: Any, slope: Floats, curve: Floats
@@ -104,18 +120,18 @@ def derivatives(
         slope[i] = 0.0
         for j in range(len(curve)):
             curve[j, i] = 0.0
+    n_slots = members.shape[1] + (len(problem.weighing) > 0)
     for cell in range(len(members)):
-        for f in range(members.shape[1]):
-            i = members[cell, f]
+        for f in range(n_slots):
+            i, lane, per_step = _slot(problem, cell, f, x)
             if i < 0:
                 continue
-            per_step = math.copysign(1 / _NUDGE, x[i])
-            slope[i] += moments[cell, 0, 1 + f] * per_step
-            for g in range(f, members.shape[1] if len(curve) else 0):
-                j = members[cell, g]
+            slope[i] += moments[cell, 0, lane] * per_step
+            for g in range(f, n_slots if len(curve) else 0):
+                j, other, per_other = _slot(problem, cell, g, x)
                 if j >= 0:
-                    both = per_step * math.copysign(1 / _NUDGE, x[j])
-                    curve[i, j] += moments[cell, 1 + f, 1 + g] * both
+                    product = moments[cell, min(lane, other), max(lane, other)]
+                    curve[i, j] += product * per_step * per_other
                     curve[j, i] = curve[i, j]
     # Near a weight of 1, `rlwm_2018` can be so steep that rounding makes the product singular.
     for i in range(len(curve)):

@@ -37,6 +37,8 @@ def new_problem(scale: Scale, trials: Trials, times: Floats, edges: Integers) ->
         groups=groups,
         members=members,
         n_choice_groups=n_choice_groups,
+        weighing=scale.weighing,
+        set_sizes=np.array([size for size, _ in scale.cells], np.int64),
         values=aligned(len(scale.names), WIDTH),
         inputs=aligned(*sources.shape, WIDTH),
         choices=aligned(n_passes, longest if scale.model.rt else 0, WIDTH),
@@ -109,7 +111,7 @@ class Surface:
             np.zeros((n, k, k)),
         )
         if known:
-            descents = Descents(*map(np.concatenate, zip(known, descents, strict=True)))
+            descents = Descents._make(map(np.concatenate, zip(known, descents, strict=True)))
         descend(self._problem, descents, len(descents.costs) - n, tolerance, within, self._work)
         check(self._problem, self.scale, [self.session])
         return descents

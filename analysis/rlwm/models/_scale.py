@@ -8,6 +8,7 @@ import numpy as np
 from rlwm.errors import InputError
 from rlwm.models._layout import INPUTS, SHARED_INPUTS, Floats, Integers
 from rlwm.models._objective import EDGE, MARGIN
+from rlwm.models._simd import WIDTH
 from rlwm.models.model import Model
 from rlwm.models.parameters import RT_PARAMETERS
 
@@ -148,6 +149,13 @@ class Scale:
         return np.flatnonzero([family in RT_PARAMETERS for family in families])
 
     @cached_property
+    def weighing(self) -> Integers:
+        """Capacity and reliance, which act only through one weight, so that one nudge serves."""
+        pair = ("capacity", "wm_reliance")
+        shared = not self.model.own and {*pair} <= {*self.names}
+        return np.array([self.names.index(name) for name in pair if shared], np.int64)
+
+    @cached_property
     def lanes(self) -> tuple[Integers, Integers, int]:
         """`groups`, `members` and `n_choice_groups` of a Problem.
 
@@ -159,8 +167,8 @@ class Scale:
         for j in self.order[::-1]:
             if self.anchors[j] >= 0:
                 acts[:, self.anchors[j]] |= acts[:, j]
-        groups, members = np.zeros(k, np.int64), np.full((len(self.cells), k), -1, np.int64)
-        choosing = np.setdiff1d(np.arange(k), self.timing)
+        groups, members = np.full(k, -WIDTH, np.int64), np.full((len(self.cells), k), -1, np.int64)
+        choosing = np.setdiff1d(np.arange(k), [*self.timing, *self.weighing[:1]])
         for j in [*choosing, *self.timing]:
             groups[j] = (members[acts[:, j]] < 0).all(axis=0).argmax()
             members[acts[:, j], groups[j]] = j

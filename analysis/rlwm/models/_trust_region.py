@@ -81,7 +81,10 @@ def _joins(descents: Descents, n: int, step: Floats, within: float) -> bool:
     """End descent `n` at an earlier one's minimum, if its next step leads to the floor of that."""
     points, curves, costs = descents.points, descents.curves, descents.costs
     for m in range(n):
-        if descents.capacities[m] != descents.capacities[n] or not 0 < costs[n] - costs[m] < 8 * within:
+        if (
+            descents.capacities[m] != descents.capacities[n]
+            or not 0 < costs[n] - costs[m] < 8 * within
+        ):
             continue
         height = 0.0
         for i in range(len(step)):
@@ -101,7 +104,12 @@ def _joins(descents: Descents, n: int, step: Floats, within: float) -> bool:
 
 @compiled
 def descend(
-    problem: Problem, descents: Descents, n_known: int, tolerance: float, within: float, work: Floats
+    problem: Problem,
+    descents: Descents,
+    n_known: int,
+    tolerance: float,
+    within: float,
+    work: Floats,
 ) -> None:
     """Go downhill from each point until a step promises less than `tolerance`.
 

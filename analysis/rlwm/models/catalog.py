@@ -149,7 +149,9 @@ def find_model(model: str | Model) -> Model:
     base, *suffixes = (part.strip() for part in model.split("+"))
     found = known.get(base) or known.get(base.lower())
     if found is None:
-        raise InputError(f'There is no model "{base}". Choose from {", ".join(known)}.')
+        raise InputError(
+            f'There is no model "{base}". Choose from {", ".join(known)}, or load its file.'
+        )
     suffixes = [one if found.own and "_by_" in one else one.lower() for one in suffixes]
     for suffix in sorted(suffixes, key=lambda one: (one != "rt", one != "test", one)):
         found = found.with_suffix(suffix)

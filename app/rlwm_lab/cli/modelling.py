@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from rlwm.errors import InputError
 from rlwm.models.catalog import BUILT_IN, FitSettings, find_model, parameter_columns
+from rlwm.models.suitability import lead_model
 from rlwm_lab.cli import exported
 from rlwm_lab.cli.options import (
     EXISTING_FILE,
@@ -68,7 +69,7 @@ def fit(
     counted = parameters[~parameters["participant"].isin(left_out)]
     comparison = models.compare(counted)
     theirs = trials[~trials["participant"].isin(left_out)] if left_out else trials
-    hierarchical = models.hierarchical(theirs, counted, min_rt_ms=min_rt_ms, jobs=jobs)
+    hierarchical = _hierarchical(theirs, counted, fit_settings, jobs)
     tables |= {"parameters": parameters, "comparison": comparison, "hierarchical": hierarchical}
     if latents and len(comparison):
         tables["latents"] = (
@@ -95,6 +96,24 @@ def fit(
     if hierarchical.empty:
         click.echo(f"Hierarchical estimates need {models.MIN_PEOPLE} people, so there are none.")
     click.echo(f"Fitted {n_fitted} of {len(everyone)} participants. The tables are in {out}.")
+
+
+def _hierarchical(
+    trials: "pd.DataFrame", parameters: "pd.DataFrame", settings: FitSettings, jobs: int | None
+) -> "pd.DataFrame":
+    """The population fit in full for the first model named, and briefly for the others."""
+    from rlwm import models
+    from rlwm.models.hierarchy import hierarchical_table
+
+    primary, fits = lead_model(trials) if settings.follows_data else settings.models[0], []
+    options: dict[str, Any] = {"min_rt_ms": settings.min_rt_ms, "seed": settings.seed, "jobs": jobs}
+    for name, rows in parameters.dropna(subset="nll").groupby("model", sort=False):
+        if len(rows) >= models.MIN_PEOPLE:
+            own = trials[trials["participant"].isin(rows["participant"])]
+            fits.append(models.fit_population(own, str(name), brief=name != primary, **options))
+            if name == primary and fits[-1].warning:
+                click.echo(fits[-1].warning, err=True)
+    return hierarchical_table(fits, parameters)
 
 
 def _parse_values(_ctx: object, _option: object, pairs: tuple[str, ...]) -> dict[str, float]:
@@ -215,7 +234,9 @@ def _read_parameters(path: Path) -> "pd.DataFrame":
             table["model"] = [find_model(name).name for name in table["model"]]
         except InputError as error:
             raise InputError(f"{path.name}: {str(error)[0].lower()}{str(error)[1:]}") from None
-    for name in parameter_columns(table.columns):
+    named = [find_model(name) for name in table["model"].unique()] if "model" in table else []
+    theirs = [name for name in table if any(m.family_of(str(name)) in m.families for m in named)]
+    for name in dict.fromkeys([*parameter_columns(table.columns), *map(str, theirs)]):
         try:
             table[name] = table[name].str.replace(",", ".").replace(["", "NA"], "nan").astype(float)
         except ValueError as error:

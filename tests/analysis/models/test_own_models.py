@@ -139,6 +139,30 @@ def test_the_example_recovers_its_parameters():
     assert fits["forgetting"].corr(truth["forgetting"]) > 0.8
 
 
+def test_a_softmax_can_be_mixed_or_indexed_and_one_of_the_wrong_length_fails(two_people):
+    @own_model(bias=Parameter("Pull of the first key", 0, 2), n=Parameter("Keys", 2, 4))
+    def mixed(trials, parameters):
+        for t in range(len(trials)):
+            values = np.zeros(int(parameters[t].n))
+            values[0] = parameters[t].bias
+            respond(trials[t], 0.5 * softmax(values, 2.0) + 0.5 / 3)
+
+    @own_model(bias=Parameter("Pull of the first key", 0, 2))
+    def indexed(trials, parameters):
+        for t in range(len(trials)):
+            first = softmax(np.array([2 * parameters[t].bias, 0, 0]))[0] / 2 + 1 / 6
+            respond(trials[t], np.array([first, (1 - first) / 2, (1 - first) / 2]))
+
+    chances = (np.exp([2, 0, 0]) / (np.exp(2) + 2) + 1 / 3) / 2
+    expected = -np.log(chances[two_people["action"].dropna().astype(int) - 1]).sum()
+    for model in (mixed, indexed):
+        nll = rlwm.negative_log_likelihood(two_people, model, {"bias": 1, "n": 3})
+        assert nll == pytest.approx(expected)
+    for n in (2, 4):
+        with pytest.raises(InputError, match="one probability for each key"):
+            rlwm.negative_log_likelihood(two_people, mixed, {"bias": 1, "n": n})
+
+
 def test_settings_hold_names_and_open_where_the_model_is_not_loaded():
     settings = FitSettings(models=("rlf", by_hand))
     assert settings.models == ("rlf", "by_hand")
