@@ -122,5 +122,7 @@ class _Walks:
         onward = gap * stride / np.maximum(root - root_before, 1e-9)
         onward = np.minimum(onward, np.where(ended, 0.1, _LONGEST_STRIDE))
         self.next[walks] = np.minimum(inside + np.where(bracketed, between, onward), EDGE)
-        np.maximum.at(self.reach, self.end[walks], np.where(ended, self.next[walks], inside))
+        # A walk that ends where another did has a worse idea of the slope there.
+        further = ended & (at > self.reach[self.end[walks]])
+        np.maximum.at(self.reach, self.end[walks], np.where(further, self.next[walks], inside))
         return ended
