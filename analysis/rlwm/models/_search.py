@@ -76,7 +76,7 @@ def _timing(surface: Surface) -> Floats:
     if not len(scale.timing):
         return np.empty(0)
     found = surface.descend(scale.typical_mean[None], np.array(surface.capacities[-1:]), 0.1)
-    return found.points[0].take(scale.timing)
+    return np.asarray(found.points[0, scale.timing])
 
 
 def _is_explored(found: Minima) -> bool:
