@@ -1,6 +1,6 @@
 """How often a randomised study's report finds effects that are absent, and one that is there.
 
-    python dev.py benchmark randomised [--studies 20] [--people 24] [--planted 1.5] [--population]
+    python dev.py benchmark randomised [--studies 20] [--people 24] [--planted 1.5] [--model NAME]
 
 Each study has two arms, two visits, the gain_loss design and a questionnaire. The server's own
 rules assign, draw and score, the bots' minds answer, and `rlwm.analyze` tests. The bots follow
@@ -17,7 +17,6 @@ from scipy import stats
 import rlwm
 from rlwm.analysis_plan import AnalysisPlan
 from rlwm.design import PRESETS
-from rlwm.models.catalog import FitSettings
 from rlwm.plan import draw_plan
 from rlwm.settings import AnalysisSettings
 from rlwm_lab.domain.allocation import Allocation
@@ -77,25 +76,21 @@ def simulate(seed, n_people, planted):
     return pd.DataFrame(trials), pd.DataFrame(sessions)
 
 
-def effects(seed, n_people, planted, population):
+def effects(seed, n_people, planted, model):
     """A row for each outcome and term, and whether its 95% interval leaves out 0."""
     trials, sessions = simulate(seed, n_people, planted)
-    analysis = rlwm.analyze(
-        trials,
-        AnalysisSettings(plan=PLAN, design=DESIGN, fit=FitSettings(models=("classic",))),
-        sessions=sessions,
-        fits=None if population else pd.DataFrame(),
-        population=population,
-        jobs=1,
-        progress=False,
-    )
-    measures = analysis.measure_effects.dropna(subset="p").assign(kind="model-free measures")
-    tables = [measures.rename(columns={"measure": "outcome"})]
-    if population:
-        fitted = analysis.effects.assign(kind=f"parameters of {analysis.primary_model}")
-        tables.append(fitted.rename(columns={"parameter": "outcome"}))
-    table = pd.concat(tables)
-    return table.assign(study=seed, found=(table["low"] > 0) | (table["high"] < 0))
+    quietly = {"jobs": 1, "progress": False}
+    if model:  # the fit that `analyze` would make, without its comparison of models
+        formula = " + ".join(PLAN.terms)
+        fit = rlwm.fit_population(trials, model, covariates=sessions, formula=formula, **quietly)
+        table = fit.effects.rename(columns={"parameter": "outcome"})
+    else:
+        settings = AnalysisSettings(plan=PLAN, design=DESIGN)
+        analysis = rlwm.analyze(trials, settings, sessions=sessions, fits=pd.DataFrame(), **quietly)
+        table = analysis.measure_effects.dropna(subset="p").rename(columns={"measure": "outcome"})
+    found = (table["low"] > 0) | (table["high"] < 0)
+    print(f"Study {seed + 1}: {found.sum()} of {len(found)}", flush=True)
+    return table.assign(study=seed, found=found)
 
 
 def rate(table):
@@ -111,16 +106,14 @@ def main():
     parser.add_argument("--studies", type=int, default=20)
     parser.add_argument("--people", type=int, default=24)
     parser.add_argument("--planted", type=float, default=1, help="1 is no effect")
-    parser.add_argument("--population", action="store_true", help="also the model's parameters")
+    parser.add_argument("--model", help="test its parameters, in place of the model-free measures")
     given = parser.parse_args()
     table = pd.concat(
-        effects(seed, given.people, given.planted, given.population)
-        for seed in range(given.studies)
+        effects(seed, given.people, given.planted, given.model) for seed in range(given.studies)
     )
-    for kind, rows in table.groupby("kind"):
-        print(f"Found among {kind}: {rate(rows)}")
-        for term, own in rows.groupby("term"):
-            print(f"  {term}: {rate(own)}")
+    print(f"Found: {rate(table)}")
+    for term, own in table.groupby("term"):
+        print(f"  {term}: {rate(own)}")
     for term, own in table[table["outcome"] == "accuracy"].groupby("term"):
         print(f"Accuracy, {term}: {own['found'].sum()} found, mean {own['estimate'].mean():.3f}")
     print(f"{time.process_time():.0f} CPU s")

@@ -17,6 +17,7 @@ from rlwm_lab.services.board import rows
 from rlwm_lab.services.board.outcomes import jobs_of, outcome_fields
 from rlwm_lab.services.board.rows import Fields
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
+from rlwm_lab.services.studies.assignments import hides_screen
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.accounts import Staff
@@ -106,9 +107,17 @@ class BoardTable:
             for id_, background in rows.background_fields(db, noted).items():
                 if id_ in fresh:
                     fresh[id_] |= background | outcomes[id_] | self._snapshot_fields(id_)
+                    self._conceal(db, id_, fresh[id_]["outcome"])
                     fresh[id_]["job"] = self._jobs.get(id_)
         changed = [self._difference(id_, fields) for id_, fields in fresh.items()]
         return [one for one in changed if len(one) > 1], before - self._shown.keys()
+
+    def _conceal(self, db: Db, id_: int, outcome: Fields | None) -> None:
+        """A parameter can be named after its condition, and a board may be anybody's."""
+        if outcome and self._shown[id_].snapshot.plan.condition:
+            session = db.get(Session, id_)
+            if session is None or hides_screen(session.study, "experimenter"):
+                outcome.update(model=None, parameters={})
 
     def _list_all(self, db: Db) -> set[int]:
         ids = set(db.scalars(select(Session.id).where(self._scope, self._is_wanted())))

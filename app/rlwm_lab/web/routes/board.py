@@ -77,6 +77,8 @@ def session_panel(session: SupervisedSession, request: Request, db: Transaction)
 
 @router.get("/sessions/{session_id}/fits")
 def session_fits(session: SupervisedSession, request: Request, db: Transaction) -> Response:
+    if hides_screen(session.study, request.state.role):
+        return page(request, "board/fits_hidden.html")
     return page(request, "board/fits.html", session=session, **fits_page(db, session))
 
 

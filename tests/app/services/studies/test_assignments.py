@@ -15,11 +15,13 @@ from rlwm_lab.domain.repeats import Repeat
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
 from rlwm_lab.services.studies import assignments, covariates
 from rlwm_lab.store.schema import now
+from rlwm_lab.tables.results import SessionFit
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Person, Study
 from tests.support.downloads import Downloads
 from tests.support.participant import TINY
 from tests.support.staff import cookie_header, staff_client, stranger
+from tests.support.waiting import eventually
 from tests.support.wire import Wire
 
 GAIN_LOSS = TINY.changed(conditions=PRESETS["gain_loss"].conditions)
@@ -116,12 +118,13 @@ def test_bad_arms_are_refused_with_their_cause(sqlite_lab, form, cause):
 
 
 def test_a_hidden_condition_sets_the_task_and_reaches_no_experimenter(sqlite_lab):
-    lab = sqlite_lab
+    lab, design = sqlite_lab, GAIN_LOSS.changed(presentations=6)  # long enough to be fitted
     allocation = TWO_ARMS.model_copy(
         update={"visit_conditions": ("gain", "loss"), "is_hidden": True}
     )
-    study = lab.new_study(GAIN_LOSS, allocation=allocation, repeats=[Repeat(earliest_days=0)])
+    study = lab.new_study(design, allocation=allocation, repeats=[Repeat(earliest_days=0)])
     files, experimenter = Downloads(lab, study), staff_client(lab, "experimenter", study)
+    files.pi.post(f"{files.path}/settings/fitting", data={"model": "classic"}).raise_for_status()
     [first] = lab.invite(study)
     lab.play([first])
     [second] = lab.rows(Session, study_id=study.id, visit=2)
@@ -144,8 +147,11 @@ def test_a_hidden_condition_sets_the_task_and_reaches_no_experimenter(sqlite_lab
         url = f"ws://127.0.0.1:{lab.port}/sessions/{session.id}/socket"
         return connect(url, additional_headers=cookie_header(lab, client.staff))
 
+    assert "Hidden" in seen[-3]
+    eventually(lambda: lab.rows(SessionFit, session_id=first.id), 200)
     with feed(experimenter, first) as past:
         seen.append(past.recv(30))
+    assert re.search(r'"parameters": ?{}', seen[-1])
     with feed(experimenter, second) as blind, feed(files.pi, second) as sighted:
         seen += [blind.recv(30), sighted.recv(30)]
         screen = {"type": "screen", "view": {"kind": "feedback", "points": -1}}
