@@ -103,10 +103,10 @@ def sample(trials, names, prior, n_warm_up, n_draws, deadline):
 
     run = jax.jit(lambda state: jax.lax.scan(one, state, length=BATCH))
     for _ in range(n_warm_up // BATCH):
-        state, _ = jax.block_until_ready(run(state))
-    print(f"NUTS has warmed up, {time.process_time():.0f} CPU s into the run")
+        state, (_, steps, _) = jax.block_until_ready(run(state))
+        print(f"NUTS warms up: {steps.sum()} gradients, {time.process_time():.0f} CPU s in all")
     batches, began = [], time.process_time()
-    while len(batches) * BATCH < n_draws and time.monotonic() < deadline:
+    while not batches or (len(batches) * BATCH < n_draws and time.monotonic() < deadline):
         state, batch = jax.block_until_ready(run(state))
         batches.append(batch)
     seconds = time.process_time() - began
