@@ -132,7 +132,7 @@ def measure(trials, fits):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--people", type=int, nargs=2, default=[100, 1000])
+    parser.add_argument("--people", type=int, nargs=2, default=[250, 2500])
     parser.add_argument("--model", nargs="+", default=["rlwmi"], choices=list(rlwm.MODELS))
     options = parser.parse_args()
     trials = rlwm.simulate("rlwmi", n_participants=N_FITTED)

@@ -119,6 +119,13 @@ def test_the_plans_rules_leave_out_those_who_break_them(trials):
     assert "below 250 ms) left out 1 participant." in words(analysis.report())
 
 
+def test_a_condition_that_changes_between_blocks_is_compared_within_people(trials):
+    hard = trials.assign(condition=np.where(trials["set_size"] == 6, "hard", "easy"))
+    effects = model_free(hard, formula="condition").measure_effects.set_index("measure")
+    assert effects.loc["median_rt_ms", ["term", "n"]].tolist() == ["condition[hard]", 12]
+    assert effects.loc["median_rt_ms", "low"] > 50
+
+
 def test_a_model_that_cannot_suit_the_feedback_never_leads():
     trials = rlwm.simulate("rlwm_probabilistic", design="mcdougle2021", n_participants=2)
     analysis = model_free(trials, primary_model="rlwm_2024")
