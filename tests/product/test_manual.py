@@ -32,7 +32,10 @@ NEED_A_SERVER = {"serve", "worker", "demo", "bots", "status"}
 NEED_AN_INSTALLATION = {"backup", "export", "invite", "user"}
 DESIGN = rlwm.PRESETS["short"].changed(presentations=9)
 # Added to a documented command, to keep it quick.
-SMALLER = {"recover": ["--participants", "5"], "analyze": ["--model", "rlwmi"]}
+SMALLER = {
+    "recover": ["--participants", "5"],
+    "analyze": ["--model", "classic", "--primary-model", "classic"],
+}
 
 
 def each(pages):
