@@ -87,7 +87,7 @@ def agreement(n_studies):
     )
 
 
-def short_against_converged(n_studies=12):
+def short_against_converged(n_studies=6):
     """The agreement takes short chains, to afford enough studies."""
     short, whole = (
         pd.concat(one_study("group", *SCENARIOS["group"], seed, brief) for seed in range(n_studies))
@@ -123,7 +123,7 @@ def gains(n_people=500):
 
 
 if __name__ == "__main__":
-    if studies := int(sys.argv[1]) if sys.argv[1:] else 160:
+    if studies := int(sys.argv[1]) if sys.argv[1:] else 100:
         agreement(studies)
         short_against_converged()
     else:

@@ -10,6 +10,7 @@ from rlwm.models.catalog import find_model
 from rlwm.models.planning import Question, study
 from rlwm.models.planning._precision import Precision, minutes_of
 from rlwm.models.planning._proposal import propose
+from rlwm.models.population import default_population
 from rlwm_lab.cli import main
 
 DESIGN, MODEL = PRESETS["weydmann2023"], find_model("rlwm_2024")
@@ -85,3 +86,14 @@ def test_the_command_writes_its_tables_and_replaces_them(tmp_path, monkeypatch):
 def test_a_question_without_an_answer_is_refused(changes, message):
     with pytest.raises(InputError, match=message):
         asked(**changes).require_answerable()
+
+
+def test_a_pilot_whose_people_hardly_differ_gives_less_power():
+    usual = default_population(MODEL)
+    alike = usual.model_copy(update={"residual_covariance": np.array(usual.covariance) / 25})
+    questions = [asked(population=pilot) for pilot in (None, alike)]
+    wide, narrow = (
+        Precision.simulated(one, MODEL, DESIGN, 60).power(one, "wm_decay", 60)[0]
+        for one in questions
+    )
+    assert wide > narrow + 0.2
