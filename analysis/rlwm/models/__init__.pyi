@@ -1,3 +1,4 @@
+from . import planning as planning
 from . import population as population
 from .catalog import BUILT_IN as BUILT_IN
 from .catalog import MODELS as MODELS
