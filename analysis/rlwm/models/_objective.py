@@ -52,7 +52,7 @@ def _run_nudged(problem: Problem, session: Any, x: Floats, margin: float) -> Non
 
 
 @inlined
-def _sum_scores(problem: Problem, session: Any, with_products: bool) -> None:
+def _sum_scores(problem: Problem, session: Any) -> None:
     """Sum the products of every two lanes' changes in log likelihood, for each cell.
 
     Lane 0 has no change and stands for 1, which gives the plain sums. Of two passes' products,
@@ -63,25 +63,25 @@ def _sum_scores(problem: Problem, session: Any, with_products: bool) -> None:
     n_passes, stride = len(likelihoods), likelihoods.shape[1]
     for row in range(moments.size // WIDTH):
         store(moments, row, spread(0.0))
-    for t in range(len(trials)):
-        inverse = 1.0 / likelihoods[0, t, 0]
-        for n_pass in range(n_passes):
-            row = n_pass * stride + t
+    for n_pass in range(n_passes - 1, -1, -1):
+        for t in range(len(trials)):
+            row, inverse = n_pass * stride + t, 1.0 / first(load(likelihoods, t))
             store(likelihoods, row, load(likelihoods, row) * inverse - 1.0)
     for across in range(n_passes):
-        for down in range(across + 1 if with_products else 1):
-            t = 0
-            while t < len(trials):
-                cell = trials[t, CELL]
+        for down in range(across + 1):
+            stop = 0
+            while stop < len(trials):
+                start, cell = stop, trials[stop, CELL]
+                while stop < len(trials) and trials[np.uint64(stop), CELL] == cell:
+                    stop += 1
                 for lane in range(WIDTH):
                     sums[lane] = spread(0.0)
-                while t < len(trials) and trials[t, CELL] == cell:
-                    change = load(likelihoods, across * stride + t)
-                    sums[0] += change * (likelihoods[down, t, 0] if down else 1.0)
-                    if with_products:
-                        for lane in range(1, WIDTH):
-                            sums[lane] += change * likelihoods[down, t, lane]
-                    t += 1
+                side, ones = likelihoods[down, start:stop], down == 0
+                for t in range(len(side)):
+                    change = load(likelihoods, across * stride + start + t)
+                    sums[0] += change * (1.0 if ones else side[t, 0])
+                    for lane in range(1, WIDTH):
+                        sums[lane] += change * side[t, lane]
                 for lane in range(WIDTH):
                     row = ((cell * n_passes + down) * WIDTH + lane) * n_passes + across
                     store(moments, row, load(moments, row) + sums[lane])
@@ -109,12 +109,12 @@ def derivatives(
 ) -> float:
     """The NLL at `x`. Fills its gradient, and the outer product of the trials' gradients.
 
-    That product (Berndt, Hall, Hall & Hausman 1974) stands in for the Hessian, and is skipped if
-    `curve` is empty. `margin` is MARGIN for the search scale, and 0 for a plain logistic one.
+    That product (Berndt, Hall, Hall & Hausman 1974) stands in for the Hessian. `margin` is
+    MARGIN for the search scale, and 0 for a plain logistic one.
     """
     _run_nudged(problem, session, x, margin)
     nll: float = -first(session_total(problem, session))
-    _sum_scores(problem, session, len(curve) > 0)
+    _sum_scores(problem, session)
     members, moments = problem.members, problem.moments
     for i in range(len(x)):
         slope[i] = 0.0
@@ -127,7 +127,7 @@ def derivatives(
             if i < 0:
                 continue
             slope[i] += moments[cell, 0, lane] * per_step
-            for g in range(f, n_slots if len(curve) else 0):
+            for g in range(f, n_slots):
                 j, other, per_other = _slot(problem, cell, g, x)
                 if j >= 0:
                     product = moments[cell, min(lane, other), max(lane, other)]

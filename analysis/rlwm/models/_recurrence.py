@@ -33,13 +33,13 @@ _POWERS_HELD = _N_POWERS + 1
 
 
 @inlined
-def _kept(powers: Any, n_trials: int) -> Lanes:
-    """The share of a value that is left after so many trials."""
-    kept = powers[n_trials & (_N_POWERS - 1)]
+def _kept(q_powers: Any, w_powers: Any, n_trials: int) -> tuple[Lanes, Lanes]:
+    """The shares of Q and W that are left after so many trials."""
+    q_kept, w_kept = q_powers[n_trials & (_N_POWERS - 1)], w_powers[n_trials & (_N_POWERS - 1)]
     while n_trials >= _N_POWERS:
-        kept *= powers[_N_POWERS]
+        q_kept, w_kept = q_kept * q_powers[_N_POWERS], w_kept * w_powers[_N_POWERS]
         n_trials -= _N_POWERS
-    return kept
+    return q_kept, w_kept
 
 
 @inlined
@@ -68,12 +68,16 @@ def _run(
     q, w, race = on_stack(_N_VALUES), on_stack(_N_VALUES), on_stack(RACE_ROOM)
     q_powers, w_powers, rates = on_stack(_POWERS_HELD), on_stack(_POWERS_HELD), on_stack(4)
     q_powers[0] = w_powers[0] = spread(1.0)
+    # Each key's pull, which is 0 for all but the previous one.
+    pulls, previous, cell = on_stack(MAX_ACTIONS), 0, -1
+    for b in range(MAX_ACTIONS):
+        pulls[b] = spread(0.0)
     weight = beta = pull = noise = spread(0.0)
-    cell, previous = -1, -1
 
     for t in range(len(trials)):
         if trials[t, at.STARTS_BLOCK]:
-            cell, previous, size = trials[t, at.CELL] * _N_INPUTS, -1, trials[t, at.SET_SIZE]
+            cell, size = trials[t, at.CELL] * _N_INPUTS, trials[t, at.SET_SIZE]
+            pulls[previous] = spread(0.0)
             weight = load(inputs, cell + at.WEIGHT)
             weight *= minimum(load(inputs, cell + at.CAPACITY) / size, 1.0)
             beta, noise = load(inputs, cell + at.BETA), load(inputs, cell + at.NOISE)
@@ -92,11 +96,12 @@ def _run(
             for n in range(size * MAX_ACTIONS):
                 q[n] = w[n] = spread(0.0)
         row, gap = trials[t, at.STIMULUS] * MAX_ACTIONS, trials[t, at.GAP]
-        q_kept, w_kept = _kept(q_powers, max(gap - 1, 0)), _kept(w_powers, max(gap - 1, 0))
+        q_kept, w_kept = _kept(q_powers, w_powers, max(gap - 1, 0))
         q_due, w_due = q_kept * q_powers[1], w_kept * w_powers[1]
         is_test = trials[t, at.IS_TEST]
         if is_test:
-            weight, beta, previous = spread(0.0), load(inputs, cell + at.TEST_BETA), -1
+            weight = pulls[previous] = spread(0.0)
+            beta = load(inputs, cell + at.TEST_BETA)
 
         drawn = general and trials[t, at.ACTION] == at.DRAW
         a: Any = np.int64(trials[t, at.RIGHT_ACTION if drawn else at.ACTION])
@@ -113,7 +118,7 @@ def _run(
             q_own, w_own, q_sum, w_sum = q[row + a], w[row + a], spread(1.0), spread(1.0)
             for step in range(n_actions - 1):
                 b = step + (step >= a)
-                sticky = pull * float((b == previous) - (a == previous))
+                sticky = pulls[b] - pulls[a]
                 q_odds, w_odds = _odds(
                     q_gain * (q[row + b] - q_own) + sticky,
                     w_gain * (w[row + b] - w_own) + sticky,
@@ -137,7 +142,8 @@ def _run(
         if races and not drawn:
             rt_ms = times[t, at.RT_MS]
             store(likelihoods, t, race_likelihood(race, n_actions, a, p, rt_ms, inputs, cell))
-        previous = a
+        pulls[previous] = spread(0.0)
+        pulls[a], previous = pull, a
         if general and len(latents):
             for b in range(n_actions):
                 latents[t, at.ALL_Q + b] = first(q[row + b] * q_kept) + chance
@@ -152,7 +158,8 @@ def _run(
 
         q_now = load(inputs, cell + at.BIAS) * (1.0 - chance) if gap == 0 else q_own * q_due
         w_now = w_own * w_due
-        for b in range(n_actions):
+        for step in range(n_actions - 1):
+            b = step + (step >= a)
             q[row + b], w[row + b] = q[row + b] * q_due, w[row + b] * w_due
         target = reward - chance
         if mechanisms.coupled:
