@@ -6,6 +6,7 @@ A bot plays one session of the default design, whose trials, plan and fits are t
 """
 
 import argparse
+import gc
 import tempfile
 import time
 from collections.abc import Callable
@@ -38,6 +39,7 @@ def copy_session(lab: Lab, study: Study, played: Session, count: int) -> None:
         "questions_version",
     )
     with lab.database.write() as db:
+        db.execute(delete(Job))
         values = {name: getattr(played, name) for name in state}
         db.execute(update(Session).where(Session.id.in_(ids)).values(values))
         db.execute(delete(SessionDetails).where(SessionDetails.session_id.in_(ids)))
@@ -77,6 +79,7 @@ def main() -> None:
             with lab.database.write() as db:
                 store(db)
 
+        gc.set_threshold(100_000)  # as in the processes that do this work
         run(fit_session, played.id)
         timed("One session's fits and estimate", lambda: run(fit_session, played.id))
         copy_session(lab, study, lab.session(played), count - 1)

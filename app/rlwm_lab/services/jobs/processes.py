@@ -4,6 +4,7 @@
 """
 
 import faulthandler
+import gc
 import importlib
 import multiprocessing
 import os
@@ -184,6 +185,7 @@ def _serve(settings: Settings, preload: str, pipe: Any) -> None:
     end_with_parent()
     start_logging()
     importlib.import_module(preload)
+    gc.set_threshold(100_000)  # by default, reading rows would start one collection after another
     here = Installation(settings, Database(settings))
     with suppress(EOFError, ConnectionError), Path(os.devnull).open("wb") as nowhere:
         while True:

@@ -1,7 +1,7 @@
 """DataFrames in the database. pandas' own JSON would round their numbers."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,7 @@ def unpack_all(packed: Mapping[int, str], dtypes: Mapping[str, str]) -> pd.DataF
     return pd.DataFrame(joined)
 
 
-def as_column(cells: Sequence[Any], dtype: str) -> Any:
+def as_column(cells: Any, dtype: str) -> Any:
     """pandas would look at each cell in Python, to see if it is missing."""
     if dtype not in ("Int64", "boolean", "float64"):
         return pd.Series(cells, dtype=dtype)

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 from sqlalchemy import Select, func, select
@@ -153,9 +154,11 @@ class StudyData:
             for column, wordings in versions.items()
         }
 
-    def trials(self) -> Iterator[pd.DataFrame]:
+    def trials(self, columns: Sequence[str] = tuple(_ALL_OF_TRIAL)) -> Iterator[pd.DataFrame]:
+        """`columns` must have those that the models need."""
+        read = {name: kind for name, kind in _TRIAL.items() if name in (*columns, "run", "seq")}
         for batch in self._batches():
-            table = self._measured(_OF_STEPS["trials"], _TRIAL, batch)
+            table = self._measured(_OF_STEPS["trials"], read, batch)
             # Whoever began learning after the roster was read would pass for having finished.
             listed = [key for key, one in batch.items() if one.has_learning_trials]
             table = table[table["session_id"].isin(listed) | (table["phase"] == "practice")]
@@ -173,7 +176,8 @@ class StudyData:
             was_true = table["feedback"].isna() & (table["phase"] != "test")
             table["feedback"] = table["feedback"].mask(was_true, table["correct"])
             table = table.sort_values("session_id", kind="stable", ignore_index=True)
-            yield _labelled(table, batch)[list(_ALL_OF_TRIAL)].astype(_ALL_OF_TRIAL)
+            dtypes = {name: _ALL_OF_TRIAL[name] for name in columns}
+            yield _labelled(table, batch)[list(columns)].astype(dtypes)
 
     def table(self, name: str) -> Iterator[pd.DataFrame]:
         """One of the recorded tables, or the parameters."""
@@ -277,7 +281,7 @@ class StudyData:
         with self._database.read() as db:
             found = db.connection().execute(chosen.where(columns.session_id.in_(batch), by_then))
             rows = found.cursor.fetchall()  # SQLAlchemy's rows would double the time
-        cells = zip(*rows, strict=True) if rows else [()] * len(dtypes)
+        cells = np.array(rows, object).reshape(-1, len(dtypes)).T
         frame = pd.DataFrame(
             {name: as_column(one, dtypes[name]) for name, one in zip(dtypes, cells, strict=True)}
         )

@@ -72,7 +72,7 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
     own_models.load(here.settings, data.fit_settings)
     ids = {one.participant: one.session_id for one in data.rows}
     analysis = analyze(
-        pd.concat((table[ANALYSED_COLUMNS] for table in data.trials()), ignore_index=True),
+        pd.concat(data.trials(ANALYSED_COLUMNS), ignore_index=True),
         data.settings(data.as_of),
         fits=data.fits(),
         sessions=pd.concat(data.sessions()),
