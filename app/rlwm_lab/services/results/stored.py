@@ -50,7 +50,9 @@ def _wait(db: Db, study_id: int, pending: Counter[str]) -> str:
         return (
             f"{left}, which at the present pace takes {_about((now() - since) * n_fits / n_done)}."
         )
-    if not pending[queue.ANALYZE_STUDY] and pending[queue.FIT_POPULATION]:
+    if not pending[queue.ANALYZE_STUDY] + pending[queue.FIT_POPULATION]:
+        return "Other work on this study is under way."
+    if not pending[queue.ANALYZE_STUDY]:
         doing, took = "The population fit comes next, with the effects.", StudyPopulation.took_s
     else:
         doing, took = "The study is being analysed.", GroupResult.took_s
