@@ -64,7 +64,8 @@ class Staff:
     def await_jobs(self, study: Study, **which: str) -> None:
         def pending() -> list[Job]:
             jobs = self.lab.rows(Job, study_id=study.id, **which)
-            assert not [job.error for job in jobs if job.state == "failed"]
+            if errors := [job.error for job in jobs if job.state == "failed"]:
+                raise RuntimeError(errors[0])
             return jobs
 
         while pending():

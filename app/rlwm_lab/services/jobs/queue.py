@@ -1,7 +1,7 @@
 """Asking for work. DBOS is imported on first use, as that takes a second."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache
@@ -82,9 +82,13 @@ def enqueue_fits(db: Db, study_id: int, session_ids: Sequence[int]) -> None:
         enqueue(db, SEND_FITS, study_id, to=RESULTS)
 
 
-def send_waiting(database: Database, *which: ColumnElement[bool]) -> None:
+def send_waiting(
+    database: Database, *which: ColumnElement[bool], had: Collection[int] = ()
+) -> None:
+    """`had` are the ids of jobs that DBOS is known to have."""
     with database.read() as db:
-        jobs = db.scalars(select(Job).where(Job.state == "waiting", *which).order_by(Job.id)).all()
+        waiting = select(Job).where(Job.state == "waiting", *which).order_by(Job.id)
+        jobs = [job for job in db.scalars(waiting) if job.id not in had]
     for batch in database_turns(jobs):
         with database.write() as db:
             for job in batch:

@@ -95,7 +95,9 @@ class Runner:
                 polling_interval_sec=one.look_every_s,
                 on_conflict="always_update",
             )
-        queue.send_waiting(self._database)  # a migration can add only the rows
+        queued = DBOS.list_workflows(queue_name=queue.LIVE.name, load_output=False)
+        had = {workflow.input["args"][0] for workflow in queued if workflow.input}
+        queue.send_waiting(self._database, had=had)  # a migration can add only the rows
         log.info("The worker is ready")
         while True:
             time.sleep(BEAT_S)

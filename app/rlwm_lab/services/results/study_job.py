@@ -1,6 +1,8 @@
 """A study's results: first quickly, and then again with the population fit."""
 
+import time
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 
 import pandas as pd
 from sqlalchemy import delete, insert, select
@@ -28,6 +30,7 @@ from rlwm_lab.tables.results import (
 )
 from rlwm_lab.tables.studies import Study
 
+PATIENCE_S = 60
 # The other columns would triple the memory that a large study takes.
 ANALYSED_COLUMNS = [*COLUMNS, "feedback", "points", "condition"]
 ANALYSED_COLUMNS += ["n_actions", "person", "visit", "round_trip_ms"]
@@ -66,6 +69,7 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
     if is_early:
         return lambda db: updates.update_soon(db, study.id)
     data = StudyData(here.database, job.study_id)
+    _await_fits(here.database, study.id, data.as_of)
     if study.purpose == "preview" or not any(one.has_learning_trials for one in data.rows):
         return lambda _db: None
 
@@ -117,6 +121,17 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
             store_population(db)
 
     return store
+
+
+def _await_fits(database: Database, study_id: int, as_of: datetime) -> None:
+    """Of those who had finished by then. They are in another queue, and take a moment."""
+    give_up = time.monotonic() + PATIENCE_S
+    while time.monotonic() < give_up:
+        with database.read() as db:
+            earliest = updates.earliest_unfitted(db, study_id)
+        if earliest is None or earliest > as_of:
+            return
+        time.sleep(0.2)
 
 
 def _population(analysis: Analysis, result: GroupResult, ids: dict[str, int]) -> Store:
