@@ -159,7 +159,7 @@ class StudyData:
         read = {name: kind for name, kind in _TRIAL.items() if name in (*columns, "run", "seq")}
         for batch in self._batches():
             table = self._measured(_OF_STEPS["trials"], read, batch)
-            # Whoever began learning after the roster was read would pass for having finished.
+            # Whoever began learning as the roster was read would pass for having finished.
             listed = [key for key, one in batch.items() if one.has_learning_trials]
             table = table[table["session_id"].isin(listed) | (table["phase"] == "practice")]
             n_actions = {key: one.design.n_actions for key, one in batch.items() if one.design}

@@ -125,7 +125,8 @@ def test_someone_who_begins_learning_during_an_analysis_is_not_in_it(sqlite_lab)
     wire = Wire(lab.link(*lab.invite(study)))
     data = StudyData(lab.database, study.id)
     wire.send(wire.welcome() + wire.trials(8))
-    assert set(pd.concat(data.trials())["phase"]) == {"practice"}
+    assert pd.concat(data.trials()).empty
+    assert len(pd.concat(StudyData(lab.database, study.id).trials())) == 8
 
 
 def test_many_scripts_at_once_do_not_lock_participants_out(sqlite_lab):
