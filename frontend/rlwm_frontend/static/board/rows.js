@@ -166,7 +166,9 @@ export class ResultRow extends RowView {
     show(incidents, words.joined(misses, words.counted(row.drops, "drop")));
     const values = Object.entries(outcome?.parameters ?? {});
     const estimates = values.map(([name, numbers]) => {
-      const [value, low, high] = numbers.map((one) => one && Number(one.toFixed(one < 0.1 ? 3 : 2)));
+      const [value, low, high] = numbers.map(
+        (one) => one && Number(one.toFixed(one < 0.1 ? 3 : 2)),
+      );
       return `${name}\u00a0${value}${low === null ? "" : `\u00a0[${low},\u00a0${high}]`}`;
     });
     const fitted = words.joined(outcome?.model, outcome?.is_doubtful && "not converged");
