@@ -94,11 +94,6 @@ def parameter_table(rows: Iterable[dict[str, Any]]) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=columns)
 
 
-def in_catalog_order(columns: Iterable[str]) -> list[str]:
-    """The names of parameters among `columns`."""
-    return parameter_columns(columns)
-
-
 @cache
 def _release() -> str:
     return f"rlwm-lab {version('rlwm-lab')}"

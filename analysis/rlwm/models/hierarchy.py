@@ -4,8 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from rlwm.models.catalog import Models
-from rlwm.models.fitting import in_catalog_order
+from rlwm.models.catalog import Models, parameter_columns
 from rlwm.models.forward import fitted_rows, models_in
 from rlwm.models.population.fitting import fit_population
 from rlwm.models.population.result import PopulationFit
@@ -85,7 +84,7 @@ def hierarchical_table(fits: Iterable[PopulationFit], parameters: pd.DataFrame) 
         parts.append(part.assign(model=fit.model).reset_index())
         names += own
     table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
-    names = list(dict.fromkeys([*in_catalog_order(names), *names]))
+    names = list(dict.fromkeys([*parameter_columns(names), *names]))
     paired = [name + end for name in names for end in ("", "_ml")]
     limits = [name + end for name in names for end in ("_low", "_high")]
     return table.reindex(columns=["participant", "model", *paired, "person", "visit", *limits])

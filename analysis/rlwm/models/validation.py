@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,10 +24,6 @@ class Runs:
     rt_ms: Floats | None = None  # (runs, counted), for a model of response times
     test_rows: Integers | None = None  # as `counted`, among the person's test trials, for `+test`
     test_correct: NDArray[np.bool_] | None = None  # (runs, test_rows)
-
-    def __iter__(self) -> Iterator[Any]:
-        """The fields that every model has."""
-        return iter((self.participant, self.model, self.rows, self.counted, self.correct))
 
 
 def validation_runs(

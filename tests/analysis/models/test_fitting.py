@@ -8,7 +8,7 @@ from scipy.optimize import minimize_scalar
 import rlwm
 from rlwm import MODELS, InputError
 from rlwm.models import hierarchical
-from rlwm.models.fitting import in_catalog_order
+from rlwm.models.catalog import parameter_columns
 from tests.support.data import REAL, needs_real_data
 
 
@@ -18,7 +18,7 @@ def answering(trials, actions):
 
 def assert_sound(fits):
     for _, row in fits.iterrows():
-        names = in_catalog_order(row.dropna().index)
+        names = parameter_columns(row.dropna().index)
         assert len(names) == row["n_parameters"]
         assert np.isfinite(row[["nll", "aic", "bic"]].astype(float)).all()
         assert all(row[f"{name}_low"] <= row[name] <= row[f"{name}_high"] for name in names)
