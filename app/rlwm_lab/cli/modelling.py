@@ -221,6 +221,8 @@ def recover(
     _show(summary.drop(columns=["rmse", "rmse_hierarchical"]))
     click.echo("Share of each true model's people that each model wins by AIC:")
     _show(found.confusion)
+    if len({find_model(name).data for name in found.confusion["true_model"]}) > 1:
+        click.echo("Only models of the same data compete, so one that has no rival wins them all.")
     click.echo(f"The tables and plots are in {out}.")
 
 
