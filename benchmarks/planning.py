@@ -1,6 +1,6 @@
 """`rlwm power` against whole population fits of simulated studies, and its proposed designs.
 
-python -m benchmarks.planning [STUDIES]    # for each scenario; 0 measures the proposals instead
+python -m benchmarks.planning [STUDIES]    # for each scenario
 """
 
 import sys
@@ -28,7 +28,7 @@ SCENARIOS = {
 }
 
 
-def one_study(test, n, effects, seed, brief=True):
+def one_study(test, n, effects, seed):
     """The effects that the whole fit finds, in people who are drawn without the planner."""
     rng, people = np.random.default_rng(seed), default_population(MODEL)
     spread = np.array(people.residual_covariance)
@@ -46,7 +46,7 @@ def one_study(test, n, effects, seed, brief=True):
     table = pd.DataFrame({"participant": labels, "person": person.astype(str), term: x + 1})
     trials = simulate(MODEL, truth, design=DESIGN, seed=seed)
     fit = fit_population(
-        trials, MODEL, covariates=table, formula=term, seed=seed, jobs=1, brief=brief
+        trials, MODEL, covariates=table, formula=term, seed=seed, jobs=1, brief=True
     )
     found = fit.effects.set_index("parameter")
     low, high = found["low"], found["high"]
@@ -87,16 +87,6 @@ def agreement(n_studies):
     )
 
 
-def short_against_converged(n_studies=6):
-    """The agreement takes short chains, to afford enough studies."""
-    short, whole = (
-        pd.concat(one_study("group", *SCENARIOS["group"], seed, brief) for seed in range(n_studies))
-        for brief in (True, False)
-    )
-    same, ratio = (short["found"] == whole["found"]).sum(), np.polyfit(short["z"], whole["z"], 1)[0]
-    print(f"Converged chains give the same verdict on {same} of {len(short)}; z times {ratio:.3f}")
-
-
 def _smoothed(z):
     """Counting wastes studies. A normal fitted to how far each interval is from 0 wastes less."""
     return stats.norm.sf(1.96, z.mean(), z.std()) + stats.norm.cdf(-1.96, z.mean(), z.std())
@@ -123,8 +113,5 @@ def gains(n_people=500):
 
 
 if __name__ == "__main__":
-    if studies := int(sys.argv[1]) if sys.argv[1:] else 100:
-        agreement(studies)
-        short_against_converged()
-    else:
-        gains()
+    gains()
+    agreement(int(sys.argv[1]) if sys.argv[1:] else 100)
