@@ -81,11 +81,13 @@ def test(*arguments: str) -> None:
         run(python, "-m", "playwright", "install", "chromium")
     if npm := shutil.which("npm"):
         run(npm, "ci", "--silent")
-    if versions:
-        arguments = arguments[1:]
-    else:
-        lint(python)
-        manual(python)
+    # The models are compiled once, meanwhile, and not by each of the first servers to start.
+    with subprocess.Popen([python, "-c", "import rlwm_lab.server.warm"], cwd=ROOT):
+        if versions:
+            arguments = arguments[1:]
+        else:
+            lint(python)
+            manual(python)
     # Most tests wait on a server or a browser, so there is room for more of them than cores.
     workers = min((os.cpu_count() or 1) + 1, 6)
     parallel = (f"-n{workers}", "--dist=loadfile", "--no-loadscope-reorder")
