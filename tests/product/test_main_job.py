@@ -29,7 +29,7 @@ def test_from_invitation_through_key_presses_to_a_parameter_file(new_lab, new_pa
         field.fill("three keys and six pictures")
     press(pi, "Create account")
     pi.locator("[name=preset][value=short]").check()
-    pi.locator("[name=name]").fill("Pilot")
+    pi.locator("[name=name][required]").fill("Pilot")
     press(pi, "Create study")
     pi.get_by_role("link", name="Board", exact=True).click()
     row = pi.locator('[data-id="1"]')
