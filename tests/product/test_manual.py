@@ -134,12 +134,13 @@ def lab_folder(tmp_path_factory):
 
 
 def install_a_pilot():
-    people = uploads.visits_by_person(rlwm.read_trials("trials.csv", verbose=False))
+    trials = rlwm.read_trials("trials.csv", verbose=False)
+    people = uploads.visits_by_person(trials, uploads.covariates_in(trials, ()))
     with closing(open_database(load_settings())) as database:
         queue.create_tables(database)
         with database.write() as db:
             study = create_study(db, "Pilot", DESIGN)
-            uploads.store(db, study, people, keep_labels=True, by="PI")
+        uploads.store(database, study.id, people, keep_labels=True, by="PI")
 
 
 @reads_metadata

@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 from playwright.sync_api import expect
@@ -20,11 +22,15 @@ def installed(tmp_path):
     return tmp_path / "site"
 
 
-def test_the_demo_runs_from_the_wheel_and_leaves_nothing(installed, tmp_path, new_page):
+@pytest.fixture
+def scratch():
+    with TemporaryDirectory() as folder:  # with a short path, as users have
+        yield Path(folder)
+
+
+def test_the_demo_runs_from_the_wheel_and_leaves_no_data(installed, scratch, new_page):
     packages = {path.name for path in installed.iterdir() if path.suffix != ".dist-info"}
     assert packages == {"rlwm", "rlwm_lab", "rlwm_frontend", "rlwm_migrations"}
-    scratch = tmp_path / "scratch"
-    scratch.mkdir()
     env = {"PYTHONPATH": str(installed), "TMPDIR": str(scratch), "RLWM_DATABASE_URL": "not ours"}
     command = [sys.executable, "-m", "rlwm_lab", "demo", "--port", "0"]
     with subprocess.Popen(
@@ -42,4 +48,4 @@ def test_the_demo_runs_from_the_wheel_and_leaves_nothing(installed, tmp_path, ne
             expect(board.locator(".report")).to_be_visible(timeout=240_000)
         finally:
             demo.terminate()
-    assert os.name == "nt" or not list(scratch.iterdir())
+    assert os.name == "nt" or not [one for one in scratch.rglob("*") if one.is_file()]

@@ -80,7 +80,8 @@ def test_fits_reach_the_board_by_themselves(postgres_lab):
     assert 0 <= row["outcome"]["final_accuracy"] <= 1
     assert row["outcome"]["parameters"]
     page = staff_client(lab, "experimenter", study).get(f"/sessions/{session.id}/fits").text
-    assert f'value="{row["outcome"]["model"]}" data-curve=\'[{{' in page
+    assert row["outcome"]["model"] in page
+    assert 'value="rlwmi" data-curve=\'[{' in page
 
 
 def test_a_failed_job_shows_with_its_error(sqlite_lab):

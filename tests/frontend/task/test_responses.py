@@ -52,8 +52,10 @@ def test_a_press_without_a_time_is_timed_on_arrival(visit):
 
 def test_rt_comes_from_the_press_itself_and_is_never_under_10_ms(visit):
     one = visit()
+    one.person.play("preview")
+    before = time.time()
     one.person.play("stimulus")
-    strike(one.page, "c", "KeyC", timestamp=time.time() - 30)  # made before onset, delivered after
+    strike(one.page, "c", "KeyC", timestamp=before)  # made before onset, delivered after
     assert stays_unanswered(one)
 
     # Presses at the very onset, as when someone hammers the keys.
@@ -142,6 +144,7 @@ def test_miss_says_too_slow_is_not_repeated_and_has_its_durations(visit):
       new MutationObserver(() => said.add(stage.textContent)).observe(stage, {childList: true});
     }""")
     one.person.play("preview")
+    one.page.wait_for_selector(".prompt:not(.ready)", state="detached")
     one.page.keyboard.press("x")
     one.person.sees("complete")
     assert one.page.evaluate("[tones, said.has('Too slow')]") == [4, True]

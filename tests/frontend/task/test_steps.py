@@ -64,7 +64,7 @@ def test_whole_session_by_keyboard_alone_stores_what_was_said_and_pressed(visit,
     one.await_empty_browser()
 
     assert page.reload().status == 410
-    expect(page.locator(".stage")).to_contain_text("This link has been used")
+    expect(page.locator(".stage")).to_contain_text("You have finished")
     expect(page.locator(".code")).to_have_text(one.details.completion_code)
 
 

@@ -11,6 +11,7 @@ import os
 import pkgutil
 import signal
 import sys
+import tempfile
 import threading
 import time
 import traceback
@@ -39,7 +40,9 @@ PIECE_BYTES = 1_000_000
 # Work that has taken this long has probably left its process large.
 RETIRED_AFTER_S = 10
 # On Linux the libraries are imported once and shared. Elsewhere each process imports its own.
-_CONTEXT: Any = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+# Sharing needs a socket in the temporary folder, and a socket's path may have only 107 bytes.
+_SHARES = sys.platform == "linux" and len(os.fsencode(tempfile.gettempdir())) <= 70
+_CONTEXT: Any = multiprocessing.get_context("forkserver" if _SHARES else "spawn")
 
 
 class Failed(Exception):
@@ -146,7 +149,7 @@ class Processes:
             return self._idle.pop() if self._idle else self._start()
 
     def _start(self) -> _Child:
-        if sys.platform == "linux":
+        if _SHARES:
             _CONTEXT.set_forkserver_preload([__name__, self._preload])
         ours, theirs = _CONTEXT.Pipe()
         arguments = (self._settings, self._preload, theirs)
