@@ -98,6 +98,8 @@ class Fitter:
             return pd.Series(dtype=float)
         try:
             table = held_out(self.trials, models, jobs=self.jobs, **self._options)
+            if table.empty:
+                raise InputError("Half of a session is too short to fit.")
         except InputError as error:
             notes.append(f"There is no held-out prediction. {error}")
             return pd.Series(dtype=float)

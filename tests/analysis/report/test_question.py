@@ -182,3 +182,11 @@ def test_one_command_gives_the_effects_of_a_covariate(patients):
     assert result.exit_code == 0, result.output
     (row,) = pd.read_csv(folder / "effects.csv").itertuples()
     assert (row.parameter, row.term, row.planned) == ("learning_rate", "age", False)
+
+
+def test_sessions_too_short_to_halve_have_no_held_out_prediction(trials):
+    plan, fit = AnalysisPlan(primary_model="classic"), FitSettings(models=("classic", "rlf"))
+    found = rlwm.analyze(trials, AnalysisSettings(plan=plan, fit=fit))
+    assert len(found.comparison) == 2
+    assert any("no held-out prediction" in note for note in found.notes)
+    assert found.report()
