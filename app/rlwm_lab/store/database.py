@@ -50,7 +50,8 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Db]:
-        with Db(self.engine) as db:
+        # Without autoflush, an object that is changed here cannot ask for SQLite's write lock.
+        with Db(self.engine, autoflush=False) as db:
             yield db
 
     @contextmanager

@@ -25,7 +25,7 @@ def test_each_preset_is_played_to_an_export_and_a_replay_that_follow_its_plan(sq
         misleading = trials["feedback"] == 1 - trials["correct"]
         assert misleading.any() == (name == "mcdougle2021")
         with lab.database.read() as db:
-            replay = scenes(db, db.merge(session))
+            replay = scenes(db, db.get_one(type(session), session.id))
         assert ["misleading" in scene.label for scene in replay] == misleading.tolist()
         shown = [scene.frames[-1][0].get("points", 99) for scene in replay]
         assert shown == trials["points"].fillna(99).tolist()
