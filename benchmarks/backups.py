@@ -23,9 +23,9 @@ with gzip.open(sys.argv[2], "wt", 1) as file:
     file.writelines(sqlite3.connect(sys.argv[1]).iterdump())
 """
 REWRITE = """
-from rlwm_lab.erasure.scrubbing import Database, rewrite
+from rlwm_lab.services.erasure.scrubbing import Database, _clear_sqlite
 from rlwm_lab.settings import Settings
-assert rewrite(Database(Settings()))
+assert _clear_sqlite(Database(Settings()), may_be_slow=True)
 """
 
 

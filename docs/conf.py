@@ -9,6 +9,7 @@ import shutil
 from pathlib import Path
 
 import rlwm
+from rlwm.models import planning, population
 
 project = html_title = "RLWM Lab"
 root_doc = "README"
@@ -25,7 +26,7 @@ napoleon_use_ivar = True
 html_theme = "furo"
 html_show_copyright = html_copy_source = False
 
-PUBLIC = (rlwm, rlwm.models, rlwm.exports, rlwm.eeg)
+PUBLIC = (rlwm, rlwm.models, population, planning, rlwm.exports, rlwm.eeg)
 LINKED_PAGE = re.compile(r"\]\(([\w/-]+)\.md\)")
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from rlwm.design import PRESETS, Design, load_design, toml_value
+from rlwm.design import PRESETS, Design, load_design
 from rlwm.errors import InputError
 
 
@@ -78,9 +78,6 @@ def test_an_unknown_name_lists_the_presets():
         load_design("shrot")
 
 
-def test_the_manual_gives_every_field_and_a_file_that_works():
+def test_the_manual_gives_a_file_that_works():
     manual = (Path(__file__).parents[2] / "docs" / "designs.md").read_text(encoding="utf-8")
-    for name, value in Design().to_mapping().items():
-        field = Design.model_fields[name]
-        assert f"| `{name}` | `{toml_value(value)}` | {field.title}. {field.description}" in manual
     assert Design.from_toml(manual.split("```toml")[1].split("```")[0]).keys == ("f", "j")

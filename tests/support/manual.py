@@ -7,6 +7,9 @@ import shlex
 import click
 from markdown_it import MarkdownIt
 
+from rlwm.design import PRESETS, Design, toml_value
+from rlwm.feedback import Condition
+from rlwm.reading import USUAL
 from rlwm_lab.cli import main
 from rlwm_lab.cli.options import trial_files
 from tests.support.data import ROOT
@@ -64,14 +67,53 @@ def _option_rows(command):
     return [[f"`{flags}`", " ".join(text.split())] for flags, text in options]
 
 
-def _table(rows):
+def table(rows, heading=("Option", "Does")):
+    rows = [heading, ["---"] * len(heading), *rows]
     cells = (" | ".join(cell.replace("|", r"\|") for cell in row) for row in rows)
-    return "\n".join(["| Option | Does |", "| --- | --- |", *(f"| {row} |" for row in cells)])
+    return "\n".join(f"| {row} |" for row in cells)
+
+
+def _field_table(model, defaults):
+    shown = {name: f"`{toml_value(value)}`" for name, value in defaults.items()}
+    rows = [
+        [f"`{name}`", shown.get(name, ""), f"{field.title}. {field.description}"]
+        for name, field in model.model_fields.items()
+    ]
+    return table(rows, ("Field", "Default", "Meaning"))
+
+
+def _preset_table():
+    default = Design().to_mapping()
+    rows = []
+    for name, design in PRESETS.items():
+        own = {field: one for field, one in design.to_mapping().items() if one != default[field]}
+        changes = ", ".join(f"`{field} = {toml_value(one)}`" for field, one in own.items())
+        rows.append([f"`{name}`", changes or "Nothing"])
+    return table(rows, ("Preset", "Differs from the defaults in"))
+
+
+def _input_files():
+    """What `--design` and the commands with `FILE...` understand."""
+    rule = Condition(name="any").model_dump(exclude={"name"}, exclude_none=True)
+    usual = [
+        [f"`{role}`", one.meaning, *(", ".join(n.split()) for n in (one.names, one.fallbacks))]
+        for role, one in USUAL.items()
+    ]
+    return [
+        "## Fields of a design",
+        _field_table(Design, Design().to_mapping()),
+        "## Presets",
+        _preset_table(),
+        "## Fields of a feedback rule or condition",
+        _field_table(Condition, rule),
+        "## Usual column names",
+        table(usual, ("Role", "Holds", "Usual names", "Fallbacks")),
+    ]
 
 
 def command_reference():
     shared = _option_rows(READING)
-    parts = [_table(shared)]
+    parts = [table(shared)]
     for name, command in commands():
         rows = _option_rows(command)
         own = [row for row in rows if row not in shared]
@@ -81,8 +123,8 @@ def command_reference():
         if own != rows:
             parts[-1] += " It also takes [the options for trial files](#trial-files)."
         if own:
-            parts.append(_table(own))
-    return "\n" + "\n\n".join(parts) + "\n"
+            parts.append(table(own))
+    return "\n" + "\n\n".join(parts + _input_files()) + "\n"
 
 
 if __name__ == "__main__":
