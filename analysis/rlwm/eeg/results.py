@@ -47,7 +47,31 @@ class LockResults:
 
 @dataclass(frozen=True)
 class EegResults:
-    """The tables have the columns of the files of the same names, which docs/eeg.md lists."""
+    """What `analyze` found. Each table has the columns of the CSV file of its name.
+
+    `tables` also gives `t_values`, with t at each electrode for each lock, term and time, and
+    `corrected_erps`, with µV at each electrode for each lock, term, level and time.
+
+    Attributes
+    ----------
+    matching : pandas.DataFrame
+        For each person and lock: `matched_by`, `n_trials`, `n_epochs` and `n_regressed`.
+    parameters : pandas.DataFrame
+        The fit behind Q and δ. Its file is `eeg_parameters.csv`.
+    indices : pandas.DataFrame
+        Each learning trial, with its regressors and onsets, `swm`, `sq` and `fpe`.
+    index_curves : pandas.DataFrame
+        For each index, set size and iteration: `mean`, `se` and `n` across people, on correct
+        trials.
+    index_changes : pandas.DataFrame
+        For each index and person: `low`, `high` and `low_minus_high`.
+    index_tests, link : pandas.DataFrame
+        For each index and contrast, or each analysis and term: `estimate`, `se`, `t`, `p` and `n`.
+    link_weights : pandas.DataFrame
+        The `estimate` for each person, analysis and term.
+    link_correlations : pandas.DataFrame
+        The `r` for each person and pair of regressors.
+    """
 
     settings: EegSettings
     model: str
@@ -67,7 +91,11 @@ class EegResults:
 
     @property
     def clusters(self) -> pd.DataFrame:
-        """The significant clusters. `p_bonferroni` also allows for the number of terms tested."""
+        """The significant clusters. `p_bonferroni` also allows for the number of terms tested.
+
+        The other columns are `lock`, `term`, `start_s`, `end_s`, `channels` (apart by spaces), `p`,
+        `mass`, `peak_channel`, `peak_s` and `peak_t`.
+        """
         n_tests = sum(len(results.tests) for results in self.locks.values())
         rows = []
         for lock, results in self.locks.items():
@@ -84,7 +112,7 @@ class EegResults:
 
     @property
     def term_tests(self) -> pd.DataFrame:
-        """A row for each test, whether or not it found a cluster."""
+        """A row for each lock and term, with `n`, `n_clusters` and `smallest_p`."""
         rows = [
             (lock, term, test.n_people, len(test.clusters), test.smallest_p)
             for lock, results in self.locks.items()
