@@ -22,7 +22,7 @@ suppress_warnings = ["misc.highlighting_failure"]  # Pygments knows no CSV
 default_role = "literal"
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
-napoleon_use_ivar = True
+napoleon_custom_sections = [("Attributes", "params_style")]  # the usual style garbles "a, b : int"
 html_theme = "furo"
 html_show_copyright = html_copy_source = False
 
