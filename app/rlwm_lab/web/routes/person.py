@@ -50,7 +50,7 @@ def person_page(
         contact=_contact(person),
         cancelled=[one.session.id for one in visits if listing.dropped(db, one.session)],
         drawn=assignments.shown_to(db, study, person.id, request.state.role),
-        visits=[(visit, messages.invitation(lab.settings, visit)) for visit in reversed(visits)],
+        visits=[(visit, messages.invitation(lab.settings, visit)) for visit in visits],
         sample_consent_in=wording.languages_with_sample_consent(db, study),
         states=listing.STATES,
         team=appointments.team_of(db, study),
