@@ -1,8 +1,10 @@
 """What a study sets out to test, fixed before its data are seen. Needs no pandas."""
 
+import math
 import re
+from collections.abc import Mapping
 from datetime import datetime
-from typing import TYPE_CHECKING, Annotated, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
@@ -109,6 +111,19 @@ class ExclusionRules(BaseModel):
     max_missed_share: float | None = Field(default=None, ge=0, lt=1)
     min_median_rt_ms: float | None = Field(default=None, gt=0)
     careless: bool = False
+
+    def first_broken(self, quality: Mapping[Any, Any]) -> str:
+        """The name of the first rule that a row of the quality table breaks, if any."""
+        # What is missing or not in force is NaN, with which every comparison is false.
+        given = {**quality, **self.model_dump()}
+        value = {name: math.nan if one is None else one for name, one in given.items()}
+        broken = {
+            "min_final_accuracy": value["final_accuracy"] < value["min_final_accuracy"],
+            "max_missed_share": value["n_missed"] / value["n_trials"] > value["max_missed_share"],
+            "min_median_rt_ms": value["median_rt_ms"] < value["min_median_rt_ms"],
+            "careless": self.careless and value["careless_at_trial"] > 0,
+        }
+        return next((name for name, is_broken in broken.items() if is_broken), "")
 
     def in_words(self) -> dict[str, str]:
         """What breaks each rule that is in force, by the rule's name."""

@@ -40,15 +40,8 @@ def participants(
 
 
 def _first_broken(quality: pd.DataFrame, rules: ExclusionRules) -> pd.Series:
-    # A rule that is not in force is NaN, with which every comparison is false.
-    limits = pd.Series(rules.model_dump(), dtype=float)
-    broken = {
-        "min_final_accuracy": quality["final_accuracy"] < limits["min_final_accuracy"],
-        "max_missed_share": quality["n_missed"] / quality["n_trials"] > limits["max_missed_share"],
-        "min_median_rt_ms": quality["median_rt_ms"] < limits["min_median_rt_ms"],
-        "careless": quality["careless_at_trial"].notna() & rules.careless,
-    }
-    return pd.Series(np.select(list(broken.values()), list(broken), ""), quality.index)
+    rows = quality.astype(float).to_dict("records")
+    return pd.Series(list(map(rules.first_broken, rows)), quality.index, "str")
 
 
 def _by_participant(sessions: pd.DataFrame | None) -> pd.DataFrame:

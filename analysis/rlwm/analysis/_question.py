@@ -46,9 +46,14 @@ def choose_model(
     planned = settings.plan and (settings.plan.primary_model or default_model(trials))
     if wanted := named or planned:
         wanted = find_model(wanted).name
-        if not (objection := unsuitable(wanted, trials)):
-            return wanted, "plan" if wanted == planned else "named"
-        notes.append(f"{wanted} is not the primary model after all. {objection}")
+        # Without the response times or the test phase, the same parameters can still be had.
+        fewer = (wanted.replace("+test", ""), wanted.replace("+rt", ""))
+        forms = [wanted, *fewer, find_model(wanted).choice_model]
+        usable = next((name for name in forms if not unsuitable(name, trials)), None)
+        if objection := unsuitable(wanted, trials):
+            notes.append(f"{wanted} is not the primary model after all. {objection}")
+        if usable:
+            return usable, "plan" if wanted == planned else "named"
     default = default_model(trials)
     suited = [name for name in settings.fit.models_for(trials) if not unsuitable(name, trials)]
     if default in suited or find_model(default).choice_model in suited or not suited:

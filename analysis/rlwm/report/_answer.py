@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from rlwm.models.catalog import find_model
-from rlwm.report.wording import Cell, Interval, Table, amounts, label, p_value, with_interval
+from rlwm.report.wording import (
+    Cell,
+    Interval,
+    Table,
+    amounts,
+    label,
+    levels,
+    p_value,
+    with_interval,
+)
 from rlwm.results import Question, Results
 from rlwm.words import counted, listing
 
@@ -24,7 +33,7 @@ class Effect:
     in_sd: Interval
     planned: bool
     p: float | None = None
-    baseline: float | None = None
+    baseline: Interval | None = None
 
     @property
     def is_clear(self) -> bool:
@@ -42,7 +51,7 @@ def effects(analysis: Results) -> list[Effect]:
         name = row["parameter"]
         values = ends(row, "natural"), ends(row, "in_sd"), row["planned"]
         words = parameter_label(analysis.primary_model, name)
-        found.append(Effect(name, words, row["term"], *values, baseline=row["baseline"]))
+        found.append(Effect(name, words, row["term"], *values, baseline=ends(row, "baseline")))
     for row in analysis.measure_effects.dropna(subset="p").to_dict("records"):
         name = row["measure"]
         values = (row["estimate"], row["low"], row["high"]), ends(row, "in_sd"), row["planned"]
@@ -114,9 +123,11 @@ def sentence(effect: Effect, question: Question) -> str:
     per = f" for each unit of {listing(numeric)}" * bool(numeric)
     (size, low, high), unit = amounts(effect.outcome, effect.natural)
     (sds, fewest, most), _ = amounts("", effect.in_sd)
-    start = (
-        "" if effect.baseline is None or others else f", from a baseline of {effect.baseline:.2g}"
-    )
+    start = ""
+    if effect.baseline and not others:
+        # With its interval, or a fall could seem to be more than there was to lose.
+        typical, least, greatest = levels(effect.baseline)
+        start = f", from a baseline of {typical} ({least} to {greatest})"
     holding = _holding(effect.term, question)
     return (
         f"{effect.name}{claim}{f', {holding}' * bool(holding)}: {size}{unit}{per} "

@@ -5,7 +5,7 @@ from importlib.metadata import version
 from rlwm.checks import rules
 from rlwm.checks.regressions import PRIOR_SD
 from rlwm.checks.validation import N_RUNS
-from rlwm.models.catalog import MODELS
+from rlwm.models.catalog import MODELS, find_model
 from rlwm.report._methods_task import tasks
 from rlwm.report.wording import percent
 from rlwm.results import Results
@@ -79,6 +79,8 @@ def _effects(analysis: Results) -> list[str]:
         sentences.append("All effects were exploratory.")
     if fit:
         why = _PRIMARY[question.model_from]
+        if plan and plan.primary_model and find_model(plan.primary_model).name != fit.model:
+            why = f"although the plan named {plan.primary_model} [say why]"
         sentences += [f"The primary model was {fit.model}, {why}.", fit.method]
         sentences.append(fit.warning * (fit.warning not in fit.method))
     if len(analysis.measure_effects):

@@ -95,6 +95,11 @@ def amounts(name: str, values: Interval) -> tuple[list[str], str]:
     return texts, " points" if is_share else " ms" * name.endswith("_ms")
 
 
+def levels(values: Interval) -> list[str]:
+    """A parameter's value and its interval, with the digits that the interval deserves."""
+    return [text.removeprefix("+") for text in amounts("parameter", values)[0]]
+
+
 def with_interval(name: str, values: Interval) -> Cell:
     if _is_missing(values[1]):
         return Cell(measure(name, values[0]))

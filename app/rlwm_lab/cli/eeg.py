@@ -122,8 +122,9 @@ def eeg(
 
     settings = _settings(**options)
     out.mkdir(parents=True, exist_ok=True)
+    _, left_out = exported.checked(trials)
     results = analyze(
-        trials[~trials["participant"].isin(exported.left_out())],
+        trials[~trials["participant"].isin(left_out)],
         stimulus_epochs,
         feedback_epochs,
         settings,

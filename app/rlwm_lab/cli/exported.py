@@ -2,11 +2,15 @@
 
 import zipfile
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
 from rlwm.errors import InputError
 from rlwm.settings import MAX_SETTINGS_BYTES, AnalysisSettings
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SETTINGS = "settings.toml"
 # From the top of an export: where the CSV, Psych-DS and BIDS layouts keep it.
@@ -33,10 +37,16 @@ def read_settings(path: Path | None) -> AnalysisSettings:
     return AnalysisSettings.from_toml(packed) if packed else AnalysisSettings.read(path)
 
 
-def left_out() -> set[str]:
-    """Those whom the export's settings keep out of group results."""
+def checked(trials: "pd.DataFrame") -> tuple["pd.DataFrame", set[str]]:
+    """The quality table, and those whom the export's settings keep out of group results."""
+    from rlwm.checks.history import with_history
+    from rlwm.checks.quality import quality
+    from rlwm.inclusion import participants
+
     settings = read_settings(settings_file())
-    return {*settings.excluded, *settings.incomplete}
+    table = quality(with_history(trials), settings.careless_threshold)
+    people = participants(table, settings, None)
+    return table, {*settings.excluded, *settings.incomplete, *people.index[~people["included"]]}
 
 
 def _settings_for(path: Path) -> Path | None:

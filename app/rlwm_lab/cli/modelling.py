@@ -56,14 +56,11 @@ def fit(
     from rlwm import models
     from rlwm.checks.curves import learning_curves
     from rlwm.checks.history import with_history
-    from rlwm.checks.quality import quality
     from rlwm.writing import earlier_tables
 
-    history = with_history(trials)
+    quality, left_out = exported.checked(trials)
     out.mkdir(parents=True, exist_ok=True)
-    tables: Tables = {"quality": quality(history), "learning_curves": learning_curves(history)}
-    left_out = exported.left_out()
-    del history
+    tables: Tables = {"quality": quality, "learning_curves": learning_curves(with_history(trials))}
     names, min_rt_ms = fit_settings.models_for(trials), fit_settings.min_rt_ms
     parameters = models.fit(trials, names, min_rt_ms=min_rt_ms, seed=fit_settings.seed, jobs=jobs)
     counted = parameters[~parameters["participant"].isin(left_out)]

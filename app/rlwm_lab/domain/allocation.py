@@ -55,6 +55,12 @@ class Allocation(Part, frozen=True):
         names += ["visit_condition", "visit_order"] * bool(self.visit_conditions)
         return [(name, COLUMNS[name]) for name in names]
 
+    def levels(self) -> dict[str, list[str]]:
+        """The values that each of `columns` can have."""
+        every = ["-".join(order) for order in orders(self.visit_conditions)]
+        values = dict(zip(COLUMNS, (self.arms, self.visit_conditions, every), strict=False))
+        return {name: list(values[name]) for name, _ in self.columns()}
+
     def sets_task(self, design: Design) -> bool:
         """Whether a session has one of the design's conditions throughout."""
         tied = 0
@@ -69,6 +75,16 @@ class Allocation(Part, frozen=True):
         if tied > 1:
             raise InputError("The design's conditions can vary by arm or by visit, but not both.")
         return bool(tied)
+
+    def require_conditions_kept(self, before: Design, after: Design) -> None:
+        """An arm whose condition is gone would go on as a label, with everyone's task alike."""
+        for what, names in (("an arm", self.arms), ("a visit", self.visit_conditions)):
+            for name in names:
+                if name in before.condition_names and name not in after.condition_names:
+                    raise InputError(
+                        f'The condition "{name}" sets the task of {what}, and this design lacks '
+                        "it. Keep it, or first take it out under Arms and orders."
+                    )
 
     def draw(self, rng: Random, design: Design, others: Sequence[Drawn]) -> Drawn:
         """`others` hold a place in the same stratum. Orders are balanced within each arm."""

@@ -1,5 +1,6 @@
 """From a question to its answer: people, covariates, the plan and the primary model."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -119,6 +120,16 @@ def test_the_plans_rules_leave_out_those_who_break_them(trials):
     assert "below 250 ms) left out 1 participant." in words(analysis.report())
 
 
+def test_the_fit_command_follows_the_plans_rules_too(trials, tmp_path):
+    few = trials[trials["participant"].isin(["3", "4"])]
+    hasty = few.assign(rt_ms=few["rt_ms"].mask(few["participant"] == "4", 210))
+    write_csv(hasty, tmp_path / "trials.csv")
+    (tmp_path / "settings.toml").write_text("[plan.exclusions]\nmin_median_rt_ms = 250\n")
+    arguments = [tmp_path / "trials.csv", "--model", "classic", "--out", tmp_path]
+    assert "keep 1 out" in CliRunner().invoke(main, ["fit", *map(str, arguments)]).output
+    assert pd.read_csv(tmp_path / "comparison.csv")["n_participants"].tolist() == [1]
+
+
 def test_a_condition_that_changes_between_blocks_is_compared_within_people(trials):
     hard = trials.assign(condition=np.where(trials["set_size"] == 6, "hard", "easy"))
     effects = model_free(hard, formula="condition").measure_effects.set_index("measure")
@@ -142,7 +153,7 @@ def patients(tmp_path_factory):
         learning_rate=0.2, decay=0.02, perseveration=0.3, noise=noise
     )
     trials = rlwm.simulate("rlf", values, design=rlwm.Design(set_sizes=(3, 3, 4, 4) * 2))
-    plan = AnalysisPlan(primary_model="rlf", terms=("group", "age"), outcomes=("noise",))
+    plan = AnalysisPlan(primary_model="rlf+rt", terms=("group", "age"), outcomes=("noise",))
     settings = AnalysisSettings(plan=plan, fit=FitSettings(models=("classic", "rlf")))
     write_csv(trials, folder / "trials.csv")
     return folder, rlwm.analyze(trials, settings, covariates=PEOPLE)
@@ -166,6 +177,20 @@ def test_the_report_leads_with_the_planned_effects(patients):
     summary = analysis.summary.set_index("participant")
     medians = analysis.draws.groupby("participant")["noise"].median().reindex(summary.index)
     assert medians.between(summary["noise_low"], summary["noise_high"]).all()
+
+
+def test_a_planned_model_goes_without_the_response_times_that_the_data_lack(patients):
+    _, analysis = patients
+    assert analysis.primary_model == "rlf"
+    assert "was rlf, although the plan named rlf+rt" in " ".join(words(analysis.report()).split())
+
+
+def test_no_effect_takes_more_than_the_interval_of_its_baseline_allows(patients):
+    _, analysis = patients
+    assert (analysis.effects.eval("natural_low + baseline_high") >= 0).all()
+    said = re.search(r"baseline of (\S+) \((\S+) to (\S+)\)", words(analysis.report()))
+    typical, low, high = map(float, said.groups())
+    assert low < typical < high < 0.2
 
 
 def test_a_fit_that_did_not_converge_says_so_beside_its_results(patients):

@@ -79,7 +79,7 @@ def effects_table(posterior: Posterior, bank: Bank, terms: Terms) -> pd.DataFram
         **_interval("", effects),
         **_interval("in_sd", effects / _session_sd(posterior)[:, :, None]),
         **_interval("natural", natural(bank.scale, start + effects) - baseline),
-        "baseline": _interval("baseline", baseline)["baseline"],
+        **_interval("baseline", baseline),
         "p_direction": np.maximum(rising, 1 - rising),
     }
     return pd.DataFrame(columns, index).reset_index()

@@ -30,12 +30,12 @@ _NOTES = ("note", "notes", "remarks", "comment", "comments", "source", "notas")
 _OPTION = re.compile(r"([-+]?\d{1,9})\s*(?:[=:\t]\s*(.*))?")
 
 
-def _slug(text: str) -> str:
+def slug(text: str) -> str:
     plain = unicodedata.normalize("NFKD", text.casefold()).encode("ascii", "ignore").decode()
     return re.sub(r"[^a-z0-9]+", "_", plain).strip("_")
 
 
-_FIELD_OF = {_slug(word): field for field, words in HEADINGS.items() for word in words.split(", ")}
+_FIELD_OF = {slug(word): field for field, words in HEADINGS.items() for word in words.split(", ")}
 
 
 def read_items(name: str, content: bytes) -> tuple[Item, ...]:
@@ -49,7 +49,7 @@ def read_items(name: str, content: bytes) -> tuple[Item, ...]:
     table = read_table(name, content=content, expected=[*_FIELD_OF, "item"])
     if not 1 <= len(table) <= MAX_ITEMS:
         raise InputError(f"{name} must have 1 to {MAX_ITEMS} rows below its header.")
-    table = table.loc[:, [_slug(heading) not in _NOTES for heading in table.columns]]
+    table = table.loc[:, [slug(heading) not in _NOTES for heading in table.columns]]
     fields = _fields(name, list(table.columns))
     items = []
     for place, (row, *values) in enumerate(table.itertuples(name=None), 1):
@@ -63,10 +63,10 @@ def read_items(name: str, content: bytes) -> tuple[Item, ...]:
 
 
 def _fields(name: str, headings: list[str]) -> list[str]:
-    slugs = list(map(_slug, headings))
-    has_text = any(_FIELD_OF.get(slug) == "text" for slug in slugs)
+    slugs = list(map(slug, headings))
+    has_text = any(_FIELD_OF.get(one) == "text" for one in slugs)
     known = _FIELD_OF | {"item": "name" if has_text else "text"}
-    fields = [known.get(slug, "") for slug in slugs]
+    fields = [known.get(one, "") for one in slugs]
     for index, (heading, field) in enumerate(zip(headings, fields, strict=True)):
         if not field or fields.index(field) < index:
             raise InputError(
@@ -79,9 +79,9 @@ def _fields(name: str, headings: list[str]) -> list[str]:
 
 
 def _item(place: int, cells: dict[str, str]) -> Item:
-    name = _slug(cells["name"]) or str(place)
-    if _slug(cells["reversed"]) not in _YES | _NO or (
-        cells["reversed"] and not _slug(cells["reversed"])
+    name = slug(cells["name"]) or str(place)
+    if slug(cells["reversed"]) not in _YES | _NO or (
+        cells["reversed"] and not slug(cells["reversed"])
     ):
         raise InputError(f'reversed is "{cells["reversed"]:.40}", but it must be yes, no or empty')
     subscales = [one.strip() for one in re.split("[,;]", cells["subscale"]) if one.strip()]
@@ -91,8 +91,8 @@ def _item(place: int, cells: dict[str, str]) -> Item:
     return Item(
         name=f"q{name}" if name[0].isdigit() else name,
         text=cells["text"].replace("\r\n", "\n"),
-        subscales=tuple(_slug(one) or one for one in subscales),
-        reversed=_slug(cells["reversed"]) in _YES,
+        subscales=tuple(slug(one) or one for one in subscales),
+        reversed=slug(cells["reversed"]) in _YES,
         expected=expected,
         minimum=minimum,
         maximum=maximum,

@@ -62,6 +62,7 @@ def term_choices(db: Db, study: Study) -> dict[str, list[str]]:
     asked = {
         one.name: sorted(one.choices) for one in study.procedure.questions if one.kind != "text"
     }
+    asked |= study.procedure.allocation.levels()
     if study.design.conditions:
         asked["condition"] = list(study.design.condition_names)
     names = [GROUP, "visit", *covariates.names(db, study.id), *asked, *study.procedure.columns()]

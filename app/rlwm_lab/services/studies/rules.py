@@ -75,6 +75,7 @@ def rename(db: Db, study: Study, name: str) -> None:
 
 def set_design(db: Db, study: Study, design: Design, *, by: str) -> None:
     changes = versions.differences(lock(db, study).design, design)
+    study.procedure.allocation.require_conditions_kept(study.design, design)
     versions.of_design(db, study)
     study.design = design
     require_playable(db, study)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from rlwm.analysis_plan import default_model
+from rlwm.analysis_plan import default_model, outcome_choices
 from rlwm.design import PRESETS
 from rlwm.errors import InputError
 from rlwm.models.catalog import BUILT_IN, find_model, suffixes_for
@@ -36,7 +36,7 @@ def planning_page(
     ]
     parameters = {
         model.name: {
-            name: model.parameter(name).meaning
+            name: outcome_choices(model.name)[model.family_of(name)]
             for name in model.parameter_names(design.set_sizes, design.condition_names)
         }
         for model in models

@@ -46,7 +46,7 @@ def save_questionnaire(
     lab: TheLab,
     name: str = "",
 ) -> Response:
-    new = _read(form, name or fields.text(form, "name"))
+    new = _read(form, name or item_table.slug(fields.text(form, "name")))
     with lab.database.write() as db:
         locked = rules.get_locked(db, study.id)
         require_unchanged(form, _named(locked, name))

@@ -5,8 +5,10 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
+from rlwm.analysis_plan import AnalysisPlan
 from rlwm_lab.services.jobs import queue, updates
 from rlwm_lab.services.results import decisions, stored
+from rlwm_lab.services.studies import plans
 from rlwm_lab.web.access import CurrentStaff, OwnedStudy
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
 from rlwm_lab.web.edits import require_unchanged
@@ -71,7 +73,13 @@ def people(
 ) -> Response:
     rows = decisions.listed(db, study.id, start, PEOPLE_A_PAGE + 1)
     return page(
-        request, "results/people.html", study=study, rows=rows, start=start, size=PEOPLE_A_PAGE
+        request,
+        "results/people.html",
+        study=study,
+        rows=rows,
+        start=start,
+        size=PEOPLE_A_PAGE,
+        rules=(plans.present(db, study.id) or AnalysisPlan()).exclusions,
     )
 
 

@@ -8,7 +8,9 @@ from playwright.sync_api import expect
 from rlwm_lab.tables.sessions import Session
 from tests.support.data import DATA
 from tests.support.downloads import Downloads
+from tests.support.participant import TINY
 from tests.support.staff import log_in
+from tests.support.waiting import eventually
 from tests.support.wire import Wire
 
 TRIALS = (DATA / "simulated" / "trials.csv").read_bytes()
@@ -67,6 +69,17 @@ def test_an_upload_can_be_taken_back_and_counts_as_no_erasure(lab, new_page):
     expect(page.get_by_text("The upload is removed")).to_be_visible()
     assert downloads.table("sessions")["participant"].tolist() == ["P001", "P002"]
     assert "n_erased = 0" in downloads.files()["settings.toml"]
+
+
+def test_whom_the_plans_rules_leave_out_is_not_listed_as_included(sqlite_lab):
+    study = sqlite_lab.new_study(TINY.changed(presentations=6))
+    downloads = Downloads(sqlite_lab, study)
+    downloads.pi.post(f"{downloads.path}/settings/fitting", data={"model": "classic"})
+    rule = {"min_median_rt_ms": 50_000}
+    downloads.pi.post(f"{downloads.path}/settings/plan", data=rule).raise_for_status()
+    sqlite_lab.play(sqlite_lab.invite(study))
+    people = f"{downloads.path}/results/people"
+    eventually(lambda: "response time below 50000 ms" in downloads.pi.get(people).text, 200)
 
 
 def test_labels_that_differ_in_case_are_one_group(sqlite_lab):

@@ -117,6 +117,17 @@ def test_bad_arms_are_refused_with_their_cause(sqlite_lab, form, cause):
     assert cause in answer.json()["message"]
 
 
+def test_conditions_that_set_an_arms_task_cannot_leave_the_design(sqlite_lab):
+    study = sqlite_lab.new_study(GAIN_LOSS, allocation=Allocation(arms=("gain", "loss")))
+    pi, settings = staff_client(sqlite_lab), f"/studies/{study.id}/settings"
+    assert 'name="reference.arm"' in pi.get(f"{settings}/plan").text
+    without = {"toml": TINY.to_toml()}
+    assert '"gain" sets the task' in pi.post(f"{settings}/design", data=without).json()["message"]
+    assert sqlite_lab.rows(Study, id=study.id)[0].design == GAIN_LOSS
+    pi.post(f"{settings}/steps/arms", data={"arms": ""}).raise_for_status()
+    pi.post(f"{settings}/design", data=without).raise_for_status()
+
+
 def test_a_hidden_condition_sets_the_task_and_reaches_no_experimenter(sqlite_lab):
     lab, design = sqlite_lab, GAIN_LOSS.changed(presentations=6)  # long enough to be fitted
     allocation = TWO_ARMS.model_copy(

@@ -69,7 +69,7 @@ def test_answers_are_scored_by_the_version_that_each_session_had(lab):
     post_questionnaire(
         files.pi, study, files={"file": ("i.csv", ITEMS)}, items=""
     ).raise_for_status()
-    assert "are named" in post_questionnaire(files.pi, study).json()["message"]
+    assert "are named" in post_questionnaire(files.pi, study, name="Mood").json()["message"]
     steps = {"step_kind": ["questionnaire", "learning", "questionnaire"]}
     steps |= {
         "step_start": ["itself"] * 3,
