@@ -16,6 +16,7 @@ from rlwm_lab.tables.sessions import IN_DATA, ItemAnswer, Session
 # By a questionnaire's label, and then by item.
 Answered = dict[str, dict[str, float | None]]
 FEWEST_FOR_ALPHA = 3
+ABOUT_ALPHA = "Cronbach's α of that score, over everyone at this visit and version: see scales."
 
 
 def answers(db: Db, which: ColumnElement[bool]) -> dict[int, Answered]:
@@ -63,6 +64,16 @@ def consistency(sessions: Iterable[tuple[Row, Procedure, Answered]]) -> Iterator
     for key, people in sorted(complete.items()):
         found = {"n_people": len(people), "cronbach_alpha": cronbach_alpha(people)}
         yield dict(zip(names, key, strict=True)) | found
+
+
+def with_alphas(rows: Iterable[Row], scales: Iterable[Row]) -> list[Row]:
+    """Sessions' rows, each with the α of its visit and version. A column of that name stays."""
+    alphas: dict[tuple[int, int], Row] = defaultdict(dict)
+    for one in scales:
+        if one["n_items"] > 1:
+            columns = alphas[one["visit"], one["questions_version"]]
+            columns[f"{one['score']}_alpha"] = one["cronbach_alpha"]
+    return [row | alphas[row["visit"], row["questions_version"]] | row for row in rows]
 
 
 def item_rows(content: Questionnaire) -> Iterator[Row]:

@@ -7,6 +7,7 @@ import json
 from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -102,7 +103,8 @@ class StudyData:
 
     def sessions(self) -> Iterator[pd.DataFrame]:
         if self.rows:
-            table = pd.DataFrame([one.row for one in self.rows]).convert_dtypes()
+            rows = scores.with_alphas([one.row for one in self.rows], self._scales)
+            table = pd.DataFrame(rows).convert_dtypes()
             for name in table.columns[table.dtypes == "object"]:  # labels, some like numbers
                 table[name] = table[name].map(
                     lambda cell: f"{cell:.15g}" if isinstance(cell, float) else cell, "ignore"
@@ -132,10 +134,14 @@ class StudyData:
         if rows:
             yield pd.DataFrame(rows).drop_duplicates()
 
-    def scales(self) -> Iterator[pd.DataFrame]:
+    @cached_property
+    def _scales(self) -> list[Row]:
         had = ((one.row, one.procedure, one.answered) for one in self.rows if one.procedure)
-        if rows := list(scores.consistency(had)):
-            yield pd.DataFrame(rows)
+        return list(scores.consistency(had))
+
+    def scales(self) -> Iterator[pd.DataFrame]:
+        if self._scales:
+            yield pd.DataFrame(self._scales)
 
     def descriptions(self) -> dict[str, str]:
         """What each question's column holds, with every wording that anyone answered."""
@@ -145,7 +151,8 @@ class StudyData:
                 versions[column][wording].add(one.row["questions_version"])
         assigned = {k: v for k, v in COLUMNS.items() if any(k in one.row for one in self.rows)}
         meanings = [one.procedure.columns() for one in self.rows if one.procedure]
-        return dict(ChainMap(*reversed(meanings), assigned)) | {
+        alphas = {f"{one['score']}_alpha": scores.ABOUT_ALPHA for one in self._scales}
+        return dict(ChainMap(*reversed(meanings), assigned, alphas)) | {
             column: "The answer to: "
             + "; ".join(
                 wording + f" (questions_version {listing(sorted(numbers))})" * (len(wordings) > 1)

@@ -96,6 +96,10 @@ def test_answers_are_scored_by_the_version_that_each_session_had(lab):
     old, new = sessions.questions_version.unique()
     scales = files.table("scales").query("score == 'mood_total'").set_index("questions_version")
     assert scales.n_people.to_dict() == {old: 4, new: 1}
+    files.report_with(late.participant)
+    alphas = files.table("summary").set_index("participant").mood_total_alpha
+    expected = sessions.questions_version.map(scales.cronbach_alpha)
+    np.testing.assert_allclose(alphas, expected[alphas.index], rtol=1e-4)
     wordings = files.table("questions").query("question == 'mood.worn'").wording
     assert list(wordings) == ["I felt worn out.", "I felt tired."]
     assert lab.rows(Study, id=study.id)[0].procedure.texts["es"].keys() <= {"consent"}
