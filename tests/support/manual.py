@@ -96,7 +96,7 @@ def _input_files():
     """What `--design` and the commands with `FILE...` understand."""
     rule = Condition(name="any").model_dump(exclude={"name"}, exclude_none=True)
     usual = [
-        [f"`{role}`", one.meaning, *(", ".join(n.split()) for n in (one.names, one.fallbacks))]
+        [f"`{role}`", one.meaning, *(", ".join(names.split()) for names in one[1:])]
         for role, one in USUAL.items()
     ]
     return [
@@ -107,7 +107,7 @@ def _input_files():
         "## Fields of a feedback rule or condition",
         _field_table(Condition, rule),
         "## Usual column names",
-        table(usual, ("Role", "Holds", "Usual names", "Fallbacks")),
+        table(usual, ("Role", "Holds", "Usual names", "Fallbacks", "Endings that any may take")),
     ]
 
 

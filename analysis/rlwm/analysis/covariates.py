@@ -12,7 +12,7 @@ from rlwm.exports.codebook import describe
 from rlwm.reading import read_table
 from rlwm.reading.cells import Column, as_label, as_text, listed
 from rlwm.settings import AnalysisSettings
-from rlwm.words import counted, one_spelling
+from rlwm.words import counted, maybe_thousands, one_spelling
 
 KEYS = ("participant", "person")
 LABELS = ("person", "visit", "group")
@@ -43,6 +43,8 @@ def read_covariates(path: str | Path) -> pd.DataFrame:
         if numeric.sum() > (column.filled & ~numeric).sum():
             problem = "most of the column is numbers. Make it a number, or leave it empty"
             column.refuse(column.filled & ~numeric, problem)
+            doubtful = column.values == maybe_thousands(column.texts.names)
+            column.refuse(doubtful, "its mark may separate thousands. Save the file without those.")
     return _typed(table).reset_index(drop=True)
 
 

@@ -1,12 +1,13 @@
 """Which of a file's columns plays which role, and which of its rows are trials."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
 
 from rlwm.errors import InputError
-from rlwm.reading._names import USUAL, Names, keyboard_of, plural_of
+from rlwm.reading._names import USUAL, Names, keyboard_of, phase_named, plural_of
 from rlwm.reading._report import FileReport, Options
 from rlwm.reading._spreadsheets import plain
 from rlwm.reading.cells import Array, Column, NoTrialsError, Table, listed
@@ -85,6 +86,7 @@ def trial_rows(table: Table, names: Names, options: Options) -> Rows:
     """Give the columns their roles, and leave out instructions, fixations and the like."""
     rows = Rows(table, names, options, FileReport(table.name, notes=list(table.notes)), {})
     _check_header(rows)
+    rows = _without_other_keyboards(rows)
     tiers = (tier for role in SCORES for tier in rows.candidates(role))
     filled = (np.any([column.filled for column in tier], axis=0) for tier in tiers)
     scored = next((cells for cells in filled if cells.any()), None)
@@ -94,7 +96,8 @@ def trial_rows(table: Table, names: Names, options: Options) -> Rows:
         if column := _choose(rows, role, scored):
             rows.roles[role] = column
     if not rows.is_ours:
-        used = [c for c in table.columns if names.is_known(c.name) or c in rows.roles.values()]
+        columns = rows.table.columns
+        used = [c for c in columns if names.is_known(c.name) or c in rows.roles.values()]
         rows = replace(rows, table=replace(table, columns=used))
     return rows.without(~_is_trial(rows), "without a trial")
 
@@ -117,6 +120,29 @@ def _check_header(rows: Rows) -> None:
         needs = " or ".join(f"{role} ({USUAL[role].meaning})" for role in absent)
         options = " ".join(f"--column {role}=NAME" for role in absent)
         raise refusal(f"{rows.file} has no column for {needs}.", f"Name it with {options}. {has}")
+
+
+def _without_other_keyboards(rows: Rows) -> Rows:
+    """In PsychoPy, practice and the test often have keyboards of their own, named after them."""
+    boards = {column: keyboard_of(column.name) or "" for column in rows.table.columns}
+    chosen = keyboard_of(rows.names.given.get("action", ""))
+    others = {
+        board
+        for board in boards.values()
+        if board != chosen and phase_named(board) in ("practice", "test")
+    }
+    main = [c for c in chain(*rows.candidates("action")) if boards[c] not in others]
+    main = [column for column in main if not _is_idle(column, column.filled)]
+    if not (others and main):
+        return rows
+    theirs = np.any([c.filled for c, board in boards.items() if board in others], axis=0)
+    ours = np.any([column.filled for column in main], axis=0)
+    # Some call the task itself the test.
+    if (ours & theirs).any() or ours.sum() <= theirs.sum():
+        return rows
+    kept = [column for column, board in boards.items() if board not in others]
+    rows = replace(rows, table=replace(rows.table, columns=kept))
+    return rows.without(theirs, f"answered on {listed(sorted(others))}")
 
 
 def _choose(rows: Rows, role: str, scored: Array) -> Column | None:

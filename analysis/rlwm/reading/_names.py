@@ -15,6 +15,8 @@ class Usual(NamedTuple):
     names: str
     fallbacks: str = ""
     """Names that often mean something else, and count only when none of `names` is there."""
+    endings: str = ""
+    """Any name with one of these after it is a fallback too."""
 
 
 USUAL = {
@@ -25,7 +27,12 @@ USUAL = {
         "sub_num caseid ppt vp",
         "id sid pid ppid sona_id prolific_pid prolific_id worker_id user_id run_id",
     ),
-    "visit": Usual("which of a person's sessions", "session session_nr session_number sess"),
+    "visit": Usual(
+        "which of a person's sessions",
+        "session session_nr session_number sess",
+        "ses wave timepoint",
+        "nr no num number id",
+    ),
     "group": Usual("the participant's group", "group_name subject_group"),
     "phase": Usual(
         "practice, learning or test",
@@ -60,6 +67,7 @@ USUAL = {
         "stimuli stimNumSeq",
         "state image image_id img img_num image_file image_name stim_file stim_name picture pic "
         "item cue",
+        "nr no num number id index name label file filename path",
     ),
     "correct_action": Usual(
         "the right key",
@@ -90,14 +98,29 @@ USUAL = {
         "rt response_time reaction_time resp_time key_resp.rt rt_s rt_sec rt_seconds "
         "response_time_ms reaction_time_ms response_time_s reaction_time_s",
         "latency",
+        "ms msec milliseconds sec secs seconds",
     ),
     "n_actions": Usual("the number of keys", "n_keys num_actions"),
 }
 
-_TIERS = {
-    role: [[plain(name) for name in tier.split()] for tier in (role, usual.names, usual.fallbacks)]
-    for role, usual in USUAL.items()
+
+def _tiers(role: str, usual: Usual) -> list[list[str]]:
+    tiers = [list(map(plain, tier.split())) for tier in (role, usual.names, usual.fallbacks)]
+    longer = [name + ending for name in chain(*tiers) for ending in usual.endings.split()]
+    tiers[2] += [name for name in dict.fromkeys(longer) if name not in {*chain(*tiers)}]
+    return tiers
+
+
+_TIERS = {role: _tiers(role, usual) for role, usual in USUAL.items()}
+_PHASE_WORDS = {
+    "practice": r"prac|tutorial|demo|warm.?up|example|instruction",
+    "test": r"(?<![a-z])(post)?test|recall|retention|transfer",
+    "learning": r"learn|train|main|acquisition|^(exp|experiment|experimental|task|rlwm|real)$",
 }
+
+
+def phase_named(label: str) -> str | None:
+    return next((phase for phase, words in _PHASE_WORDS.items() if re.search(words, label)), None)
 
 
 @lru_cache(maxsize=1024)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rlwm.errors import InputError
 from rlwm.reading._columns import Rows, joined
+from rlwm.reading._names import phase_named
 from rlwm.reading.cells import Array, Column, Labels, NoTrialsError, as_label, listed, quoted
 from rlwm.trials import PHASES
 
@@ -18,11 +19,6 @@ TRUTH = dict.fromkeys(
 )
 TRUTH |= dict.fromkeys(["0", "false", "f", "no", "n", "falsch", "faux", "falso"], 0.0)
 
-_PHASE_WORDS = {
-    PRACTICE: r"prac|tutorial|demo|warm.?up|example|instruction",
-    TEST: r"(?<![a-z])(post)?test|recall|retention|transfer",
-    LEARNING: r"learn|train|main|acquisition|^(exp|experiment|experimental|task|rlwm|real)$",
-}
 # The last is the weakest: beside another number, s1 or p1 may be a session or a part.
 _IDS_IN_NAMES = (
     r"(?<![a-z])(?:id|subject|subj|sub|participant|pp)[-_ ]?(\d+)(?![a-z\d])",
@@ -95,7 +91,7 @@ def by_visit(rows: Rows, people: Labels) -> tuple[Labels, dict[str, Array]]:
 
 
 def _phase_of(label: str) -> int:
-    return next((p for p, words in _PHASE_WORDS.items() if re.search(words, label)), UNKNOWN)
+    return PHASES.index(phase) if (phase := phase_named(label)) else UNKNOWN
 
 
 def _phase_column(rows: Rows) -> Column | None:

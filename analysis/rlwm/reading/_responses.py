@@ -34,8 +34,8 @@ class Responses:
 
 
 def _key(text: str) -> str:
-    """PsychoPy writes a key as ['j']. A comma or a full stop can be a key too."""
-    bare = text[2:-2] if re.fullmatch(r"\['.+'\]", text) else text
+    """PsychoPy writes a key as ['j'], or online as ["j"]. A comma or a full stop can be a key."""
+    bare = text[2:-2] if re.fullmatch(r"""\[(['"]).+\1\]""", text) else text
     label = bare if bare == "." else as_label(bare)
     return "" if _NO_RESPONSE.fullmatch(label) else label
 

@@ -14,6 +14,7 @@ import numpy.typing as npt
 import pandas as pd
 
 from rlwm.errors import InputError
+from rlwm.words import numbers_in
 from rlwm.writing import unguard
 
 Array = npt.NDArray[Any]
@@ -23,10 +24,6 @@ _NOTHING = frozenset(
 )
 _FOOTERS = ("total", "totals", "sum", "mean", "average")
 _WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0*)?")
-# Unlike a thousands mark, it can follow 0 or the other mark, or precede other than three digits.
-_DECIMAL_MARK = re.compile(r"(?:(?<=^0)|(?<=[.,]\d{3})|(?!.\d{3}$))([.,])\d+$")
-_GROUPED = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?:(?!\1)[.,]\d*)?")
-_SPACED = re.compile(r"(?<=\d)[\s'’](?=\d{3})")
 
 
 class NoTrialsError(InputError):
@@ -115,8 +112,7 @@ class Column:
         """NaN where a cell is empty or holds no number."""
         if self._is_numeric:
             return self.values.astype(np.float64)
-        marks = {mark[1] for text in self.texts.names if (mark := _DECIMAL_MARK.search(text))}
-        return self.texts.map(lambda text: _number(text, marks), np.float64)
+        return np.array(numbers_in([*self.texts.names, ""]))[self.texts.codes]
 
     @cached_property
     def is_whole(self) -> bool:
@@ -134,17 +130,6 @@ class Column:
             reason = problem if isinstance(problem, str) else problem(index)
             where = f"{self.file}, row {self.rows[index]}"
             raise InputError(f"{where}: {self.name} is {cell}, but {reason}")
-
-
-def _number(cell: str, decimal_marks: set[str]) -> float:
-    """The comma of 1,234 marks thousands if the column's decimal mark is plainly a point."""
-    text = _SPACED.sub("", cell.strip("[]").replace("−", "-"))
-    if (grouped := _GROUPED.fullmatch(text)) and decimal_marks == {".", ","} - {grouped[1]}:
-        text = text.replace(grouped[1], "")
-    try:
-        return float(text.replace(",", ".").replace("_", "?"))
-    except ValueError:
-        return math.nan
 
 
 @dataclass(frozen=True)

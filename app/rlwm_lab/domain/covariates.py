@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from rlwm.analysis_plan import column_name
 from rlwm.errors import InputError
-from rlwm.words import one_spelling
+from rlwm.words import maybe_thousands, numbers_in, one_spelling
 
 GROUP = "group"
 MAX_COVARIATES = 60
@@ -100,8 +100,10 @@ def sift(
         name = name_of(heading)
         is_known = name in USUAL or name in known
         try:
-            values = [value_of(name, cell) for cell in cells]
+            values = _values(name, cells)
             why = _doubt(name, values, is_known, are_meant)
+            if not why and name != GROUP and (cell := maybe_thousands(cells)):
+                why = f'"{cell}" may have a mark for thousands: save it without'
         except InputError:
             why = "free text"
         try:
@@ -114,6 +116,14 @@ def sift(
             spelled = one_spelling(values)
             sifted.kept[name] = [spelled[value] for value in values]
     return sifted
+
+
+def _values(name: str, cells: Sequence[str]) -> list[str]:
+    """A column shows what one cell cannot: which mark is its decimal one."""
+    return [
+        value_of(name, repr(found) if name != GROUP and math.isfinite(found) else cell)
+        for cell, found in zip(cells, numbers_in(cells), strict=True)
+    ]
 
 
 def _doubt(name: str, values: list[str], is_known: bool, is_meant: bool) -> str:

@@ -53,6 +53,17 @@ KINDS = {
     "a second keyboard beside key_resp": T.rename(
         columns={"choice": "key_resp.keys", "rt": "key_resp.rt"}
     ).assign(**{"sure.keys": T.trial % 2, "sure.rt": T.trial}),
+    "keys as PsychoPy lists them online": KEYBOARD.assign(
+        **{"answer.keys": T.choice.map(lambda key: f'["{key:g}"]', "ignore")}
+    ),
+    "keyboards for practice and the test": pd.concat(
+        [
+            KEYBOARD.head(6).rename(columns=lambda name: name.replace("answer.", "prac_resp.")),
+            KEYBOARD,
+            KEYBOARD.tail(6).rename(columns=lambda name: name.replace("answer.", "test_resp.")),
+        ]
+    ),
+    "names with an ending": T.rename(columns={"stim": "Stimulus Name", "rt": "RT (msec)"}),
     "999 in seconds": ANY_KEY.assign(rt=(T.rt / 1000).round(4).fillna(999)),
     "-999": ANY_KEY.assign(rt=T.rt.fillna(-999)),
     "99999 in milliseconds": ANY_KEY.assign(rt=T.rt.fillna(99999)),
@@ -62,6 +73,11 @@ KINDS = {
 @pytest.mark.parametrize("kind", KINDS)
 def test_another_file_of_such_a_kind_reads_too(kind):
     assert_same(read(KINDS[kind]), but=[] if "corAseq" in KINDS[kind] else ["correct_action"])
+
+
+def test_a_task_that_is_called_the_test_is_not_dropped_for_its_practice():
+    task = KEYBOARD.rename(columns=lambda name: name.replace("answer.", "test."))
+    assert "--column action=test.keys" in refusal(pd.concat([KEYBOARD.head(6), task]))
 
 
 def test_999_milliseconds_is_a_time():
@@ -80,6 +96,12 @@ def test_a_session_column_makes_visits(layout, in_one_file):
     visits = reading.trials[["person", "visit"]].drop_duplicates()
     assert visits.to_numpy().tolist() == [["a", 1], ["a", 2]]
     assert "is in both" in refusal([files[0], files[0]])
+
+
+@pytest.mark.parametrize("heading", ["timepoint", "Visit number"])
+def test_so_does_one_of_another_name(heading):
+    table = TRUTH.assign(**{heading: TRUTH["participant"]}, participant="a")
+    assert read(table).trials["participant"].unique().tolist() == ["a-1", "a-2"]
 
 
 def test_a_task_that_goes_on_in_a_second_sitting_stays_one_session():

@@ -73,6 +73,9 @@ def test_covariates_are_read_as_a_spreadsheet_saves_them(trials, tmp_path):
     path.write_text(header + "1;a;31;\n2;b;3o;\n3;b;30;\n", "utf-8")
     with pytest.raises(InputError, match='row 5: age_years is "3o"'):
         read_covariates(path)
+    path.write_text("participant;income\n1;950\n2;1.250\n", "utf-8")
+    with pytest.raises(InputError, match=r"row 3: .* thousands"):
+        read_covariates(path)
 
 
 @pytest.mark.parametrize(

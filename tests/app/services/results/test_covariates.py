@@ -97,6 +97,8 @@ def test_an_uploads_steady_columns_become_covariates(new_lab):
         ("other", ["a@example.org"] * 4, "free text"),
         ("town", ["Lima", "Quito", "Cali"], "seldom repeat"),
         ("age", ["20", "thirty", "40"], "among its numbers"),
+        ("income", ["1,250", "2,000"], "thousands"),
+        ("income", ["1.250", "950"], "thousands"),
         ("status", ["a", "a"], "another heading"),
     ],
 )
@@ -104,3 +106,10 @@ def test_what_could_name_someone_or_mislead_is_left_out_with_the_reason(heading,
     sifted = sift({heading: cells, "Years of school": ["12"] * len(cells)})
     assert list(sifted.kept) == ["years_of_school"]
     assert why in sifted.left_out[heading]
+
+
+@pytest.mark.parametrize(
+    "cells", [["1,250", "−3.5"], ["1.250", "-3,5"], ["1 250", "-3.5"], ["1250.0", "-3,50"]]
+)
+def test_numbers_are_read_by_the_marks_of_their_whole_column(cells):
+    assert sift({"income": cells}).kept == {"income": ["1250", "-3.5"]}
