@@ -6,6 +6,7 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from multiprocessing.connection import wait
 
 from rlwm_lab.logs import start_logging
 from rlwm_lab.services.jobs.processes import end_with_parent
@@ -30,19 +31,18 @@ def run_worker(settings: Settings) -> None:
 @contextmanager
 def child_worker(settings: Settings) -> Iterator[None]:
     """Keep a worker running for as long as this is open."""
-    stopping = threading.Event()
+    stopped, stop = multiprocessing.Pipe(duplex=False)
 
     def keep_running() -> None:
-        while not stopping.is_set():
+        while not stopped.poll():
             child = multiprocessing.get_context("spawn").Process(
                 target=run_worker, args=(settings,)
             )
             child.start()
-            while child.is_alive() and not stopping.is_set():
-                child.join(0.2)
+            wait([child.sentinel, stopped])
             child.kill()
             child.join()
-            if not stopping.wait(1):
+            if not stopped.poll(1):
                 log.warning("The worker stopped (code %s); starting another", child.exitcode)
 
     keeper = threading.Thread(target=keep_running, name="worker", daemon=True)
@@ -50,5 +50,5 @@ def child_worker(settings: Settings) -> Iterator[None]:
     try:
         yield
     finally:
-        stopping.set()
+        stop.send(None)
         keeper.join()

@@ -6,17 +6,19 @@ import logging
 import threading
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, closing, contextmanager
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 import sqlalchemy as sa
 
+from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.signals import CHANNEL, Signal, Topic, WaitingSignal, send_with_commit
 
 log = logging.getLogger(__name__)
 
 POLL_S = 0.25
+_ANY_WAITING = Bare(sa.select(WaitingSignal.id).limit(1))
 
 
 class Bus:
@@ -84,14 +86,13 @@ class Bus:
 
     def _take_from_table(self) -> None:
         self._receiving.set()
-        # The bare driver looks at a tenth of the cost, which is most of an idle server's.
-        with closing(self._database.engine.raw_connection()) as bare:
-            while not self._stopping.wait(POLL_S):
-                if bare.execute(f"SELECT 1 FROM {WaitingSignal.__tablename__} LIMIT 1").fetchall():
-                    with self._database.write() as db:
-                        taking = sa.delete(WaitingSignal).returning(WaitingSignal.signal)
-                        taken = list(db.scalars(taking))
-                    self._hand_over(taken)
+        while not self._stopping.wait(POLL_S):
+            with self._database.glance() as connection:
+                if not _ANY_WAITING.rows(connection):
+                    continue
+            with self._database.write() as db:
+                taken = list(db.scalars(sa.delete(WaitingSignal).returning(WaitingSignal.signal)))
+            self._hand_over(taken)
 
     def _listen(self) -> None:
         pooled = self._database.engine.raw_connection()

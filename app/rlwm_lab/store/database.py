@@ -11,6 +11,7 @@ from sqlalchemy.orm import Session as Db
 
 from rlwm_lab.settings import Settings
 from rlwm_lab.store import ledger, signals
+from rlwm_lab.store.bare import on_driver
 
 __all__ = ["DataError", "Database", "Db", "OperationalError"]
 
@@ -43,9 +44,10 @@ class Database:
         self.is_sqlite = settings.database_url is None
         self.engine = _sqlite(settings) if self.is_sqlite else _postgres(settings)
         self.url = self.engine.url.render_as_string(hide_password=False)
-        self._writer = self.engine.execution_options(writes=True)
         # SQLite's own wait for its one write lock is a sleep and retry, which is slow and unfair.
         self._write_lock = threading.Lock()
+        self._glance_lock = threading.Lock()
+        self._kept: dict[bool, sa.Connection] = {}
         self.deliver_here: Callable[[list[signals.Signal]], None] | None = None
 
     @contextmanager
@@ -55,10 +57,20 @@ class Database:
             yield db
 
     @contextmanager
+    def glance(self) -> Iterator[sa.Connection]:
+        """For brief `Bare` queries alone. On SQLite they wait for no writer, and no transaction."""
+        if self.is_sqlite:
+            with self._glance_lock:
+                yield self._keep(writes=False)
+        else:
+            with self.engine.connect() as connection:
+                yield connection
+
+    @contextmanager
     def write(self) -> Iterator[Db]:
         """Commits on leaving. On SQLite all others wait for it: keep it short."""
-        turn = self._sqlite_turn() if self.is_sqlite else nullcontext()
-        with turn, Db(self._writer, expire_on_commit=False) as db:
+        turn = self._sqlite_turn() if self.is_sqlite else nullcontext(self.engine)
+        with turn as writer, Db(writer, expire_on_commit=False) as db:
             yield db
             raised = signals.raised_in(db)
             if not self.deliver_here:
@@ -69,13 +81,25 @@ class Database:
             self.deliver_here(raised)
 
     @contextmanager
-    def _sqlite_turn(self) -> Iterator[None]:
+    def _sqlite_turn(self) -> Iterator[sa.Connection]:
         if not self._write_lock.acquire(timeout=LOCK_WAIT_S):
             raise OperationalError(None, None, TimeoutError("the database stays locked"))
         try:
-            yield
+            yield self._keep(writes=True)
+        except BaseException:
+            # A commit that fails can leave SQLite's transaction open, and its lock held.
+            if failed := self._kept.pop(True, None):
+                failed.invalidate()
+                failed.close()
+            raise
         finally:
             self._write_lock.release()
+
+    def _keep(self, *, writes: bool) -> sa.Connection:
+        """A connection that stays out of the pool, and so keeps SQLite's cache of pages."""
+        if writes not in self._kept:
+            self._kept[writes] = self.engine.connect().execution_options(writes=writes)
+        return self._kept[writes]
 
     def check(self) -> None:
         """Raises `OperationalError` if the database does not answer."""
@@ -83,6 +107,8 @@ class Database:
             db.execute(sa.select(1))
 
     def close(self) -> None:
+        while self._kept:
+            self._kept.popitem()[1].close()
         self.engine.dispose()
 
 
@@ -109,6 +135,6 @@ def _sqlite(settings: Settings) -> sa.Engine:
     def begin(connection: sa.Connection) -> None:
         # A transaction that reads and then writes must hold the lock from its first read.
         writes = connection.get_execution_options().get("writes")
-        connection.exec_driver_sql("BEGIN IMMEDIATE" if writes else "BEGIN")
+        on_driver(connection, "BEGIN IMMEDIATE" if writes else "BEGIN")
 
     return engine

@@ -20,6 +20,7 @@ from rlwm_lab.domain.alert_kinds import REQUESTS
 from rlwm_lab.services.alerts import rules
 from rlwm_lab.services.alerts.conditions import ABANDONED_AFTER, conditions
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
+from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.bus import Bus
 from rlwm_lab.store.database import Database, Db
 from rlwm_lab.store.schema import now
@@ -38,8 +39,8 @@ SESSIONS_PER_COMMIT = 25
 MUST_LAST_S = {"high_latency": 5.5, "idle": 2.0, "did_not_resume": 2.0, "long_gap": 2.0}
 
 _SWEPT = Alert.active & Alert.kind.not_in(REQUESTS)
-_ALL_SETTINGS = select(StudyAlerts.settings)
-_DOUBTFUL = (
+_ALL_SETTINGS = Bare(select(StudyAlerts.settings))
+_DOUBTFUL = Bare(
     select(Session.id)
     .outerjoin(Presence)
     .where(
@@ -93,9 +94,11 @@ class Sweep:
     def _sweep(self, stirred: set[int], everyone: bool) -> float:
         """Returns the CPU time that looking took, in s."""
         began = time.thread_time()
-        with self._database.read() as db:
-            ids = stirred.union(_doubtful(db) if everyone else ())
-            changes = list(_changes(db, Session.id.in_(ids))) if ids else []
+        ids = stirred.union(_doubtful(self._database) if everyone else ())
+        changes = []
+        if ids:
+            with self._database.read() as db:
+                changes = list(_changes(db, Session.id.in_(ids)))
         cpu_s = time.thread_time() - began
         self._suspect(changes, None if everyone else ids)
         due = [one.session.id for one in changes if one.cleared or self._confirmed(one)]
@@ -134,17 +137,18 @@ class Sweep:
                 rules.raise_alert(db, change.session, kind, detail)
 
 
-def _doubtful(db: Db) -> Iterable[int]:
+def _doubtful(database: Database) -> Iterable[int]:
     """Everyone who might need an alert, by the strictest study, or might be rid of one."""
-    connection = db.connection()
-    every = [one.thresholds for one in (rules.DEFAULTS, *connection.scalars(_ALL_SETTINGS))]
-    least_s = min(min(t.idle_s, t.reading_s, t.resume_s, t.gap_min * 60) for t in every)
-    limits = {
-        "quiet_since": now() - timedelta(seconds=least_s),
-        "abandoned_since": now() - ABANDONED_AFTER,
-        "latency_ms": min(one.latency_ms for one in every),
-    }
-    return connection.scalars(_DOUBTFUL, limits)
+    with database.glance() as connection:
+        every = [one.thresholds for (one,) in [(rules.DEFAULTS,), *_ALL_SETTINGS.rows(connection)]]
+        least_s = min(min(t.idle_s, t.reading_s, t.resume_s, t.gap_min * 60) for t in every)
+        found = _DOUBTFUL.rows(
+            connection,
+            quiet_since=now() - timedelta(seconds=least_s),
+            abandoned_since=now() - ABANDONED_AFTER,
+            latency_ms=min(one.latency_ms for one in every),
+        )
+    return [id_ for (id_,) in found]
 
 
 def _changes(db: Db, which: ColumnElement[bool]) -> Iterator[Change]:

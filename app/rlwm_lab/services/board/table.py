@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import Self
 
 from pydantic import TypeAdapter
-from sqlalchemy import ColumnElement, Text, bindparam, select, type_coerce
+from sqlalchemy import ColumnElement, Connection, Text, bindparam, select, type_coerce
 
 from rlwm_lab.domain.alert_kinds import REQUESTS
 from rlwm_lab.domain.progress import Progress
@@ -18,6 +18,7 @@ from rlwm_lab.services.board.outcomes import jobs_of, outcome_fields
 from rlwm_lab.services.board.rows import Fields
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
 from rlwm_lab.services.studies.assignments import hides_screen
+from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.accounts import Staff
@@ -30,7 +31,7 @@ FINISHED_STAY = timedelta(hours=12)
 
 _PROGRESS = TypeAdapter(Progress)
 # Progress is read as text, and parsed only if it differs: most signals are heartbeats.
-_MOVING = (
+_MOVING = Bare(
     select(Session.id, *rows.CONNECTION_COLUMNS, type_coerce(Session.progress, Text))
     .add_columns(*rows.COURSE_COLUMNS)
     .outerjoin(Presence)
@@ -101,7 +102,7 @@ class BoardTable:
             jobs, self._jobs = self._jobs, jobs_of(db, self._scope)
             news.noted |= {id_ for id_ in jobs | self._jobs if jobs.get(id_) != self._jobs.get(id_)}
         noted = news.noted & self._shown.keys()
-        fresh = self._moving_fields(db, noted | (news.moved & self._shown.keys()))
+        fresh = self._moving_fields(db.connection(), noted | (news.moved & self._shown.keys()))
         if noted:
             outcomes = outcome_fields(db, noted)
             for id_, background in rows.background_fields(db, noted).items():
@@ -109,8 +110,16 @@ class BoardTable:
                     fresh[id_] |= background | outcomes[id_] | self._snapshot_fields(id_)
                     self._conceal(db, id_, fresh[id_]["outcome"])
                     fresh[id_]["job"] = self._jobs.get(id_)
-        changed = [self._difference(id_, fields) for id_, fields in fresh.items()]
-        return [one for one in changed if len(one) > 1], before - self._shown.keys()
+        return self._differences(fresh), before - self._shown.keys()
+
+    def has_only_moved(self, news: News) -> bool:
+        """Whether `follow` can do for `update`, as it can for most trials and heartbeats."""
+        is_more = news.everything or news.noted or news.jobs
+        return not is_more and news.moved <= self._shown.keys()
+
+    def follow(self, connection: Connection, moved: set[int]) -> tuple[list[Fields], set[int]]:
+        fresh = self._moving_fields(connection, moved)
+        return self._differences(fresh), moved - fresh.keys()
 
     def _conceal(self, db: Db, id_: int, outcome: Fields | None) -> None:
         """A parameter can be named after its condition, and a board may be anybody's."""
@@ -140,11 +149,11 @@ class BoardTable:
         for session in db.scalars(select(Session).where(Session.id.in_(ids))).all() if ids else ():
             self._shown[session.id] = _Shown(snapshot_of(db, session))
 
-    def _moving_fields(self, db: Db, ids: set[int]) -> dict[int, Fields]:
+    def _moving_fields(self, connection: Connection, ids: set[int]) -> dict[int, Fields]:
         fresh = {}
-        for row in db.connection().execute(_MOVING, {"ids": list(ids)}).all() if ids else ():
-            id_, connection, course = row[0], row[1:5], row[5:]
-            shown, fields = self._shown[id_], rows.connection_fields(*connection)
+        for row in _MOVING.rows(connection, ids=list(ids)) if ids else ():
+            id_, presence, course = row[0], row[1:5], row[5:]
+            shown, fields = self._shown[id_], rows.connection_fields(*presence)
             if course != shown.course:
                 shown.course = course
                 progress = _PROGRESS.validate_json(course[0])
@@ -161,8 +170,11 @@ class BoardTable:
             "asks_identity": procedure.asks_identity,
         }
 
-    def _difference(self, id_: int, fields: Fields) -> Fields:
-        told = self._shown[id_].fields
-        changed = {name: value for name, value in fields.items() if told.get(name, ...) != value}
-        told.update(changed)
-        return changed | {"id": id_}
+    def _differences(self, fresh: dict[int, Fields]) -> list[Fields]:
+        differences = []
+        for id_, fields in fresh.items():
+            told = self._shown[id_].fields
+            if changed := {name: new for name, new in fields.items() if told.get(name, ...) != new}:
+                told.update(changed)
+                differences.append(changed | {"id": id_})
+        return differences

@@ -14,6 +14,7 @@ from pathlib import Path
 from sqlalchemy import select, text, update
 from sqlalchemy.exc import OperationalError
 
+from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.schema import Table, now
 from rlwm_lab.tables.erasure import Erasure
@@ -23,7 +24,7 @@ from rlwm_lab.tables.presence import Presence
 QUICK_BYTES = 100_000_000
 LONGEST_WAIT = timedelta(hours=24)
 SETTLING_S = 0.2
-_PENDING = select(Erasure.mark, Erasure.erased_at).filter_by(scrubbed=False)
+_PENDING = Bare(select(Erasure.mark, Erasure.erased_at).filter_by(scrubbed=False))
 _OLDER_TRANSACTION = text(
     "SELECT 1 FROM pg_stat_activity WHERE age(backend_xid) > age(CAST(:id AS xid)) "
     "OR datname = current_database() AND age(backend_xmin) > age(CAST(:id AS xid))"
@@ -32,17 +33,17 @@ _OLDER_TRANSACTION = text(
 
 def scrub(database: Database) -> None:
     """Do what is pending, as far as the moment allows."""
+    with database.glance() as connection:
+        pending = dict(_PENDING.rows(connection))
+    if not pending:
+        return
     with database.read() as db:
-        pending = db.connection().execute(_PENDING).all()
-        if not pending:
-            return
         is_quiet = db.scalar(select(Presence.session_id).filter_by(online=True).limit(1)) is None
-    is_overdue = min(one.erased_at for one in pending) < now() - LONGEST_WAIT
+    is_overdue = min(pending.values()) < now() - LONGEST_WAIT
     clear = _clear_sqlite if database.is_sqlite else _clear_postgres
     if clear(database, is_quiet or is_overdue):
         with database.write() as db:
-            done = Erasure.mark.in_([one.mark for one in pending])
-            db.execute(update(Erasure).where(done).values(scrubbed=True))
+            db.execute(update(Erasure).where(Erasure.mark.in_(pending)).values(scrubbed=True))
 
 
 def _clear_postgres(database: Database, may_be_slow: bool) -> bool:

@@ -1,13 +1,14 @@
 """Takes in participants' records: each exactly once, in order, and checked against the plan."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy import bindparam, insert, select, update
+from sqlalchemy.orm import make_transient_to_detached
 from sqlalchemy.orm.attributes import set_committed_value
 
 from rlwm.words import counted
@@ -20,6 +21,7 @@ from rlwm_lab.services.intake import feedback, replies
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.sessions import decisions, events
 from rlwm_lab.services.sessions.lifecycle import open_step, snapshot_of
+from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
@@ -29,17 +31,17 @@ from rlwm_lab.tables.sessions import Session, SetAside, Trial
 # What a person says holds whichever browser it comes from; the rest belongs to one run.
 FROM_ANY_RUN = (r.TextRecord, r.WithdrawalRecord, r.FeedbackRecord, r.ReceiptRecord)
 
-# Building a statement costs as much as running it, so those of every trial are built once.
 # Rows are locked in order of id, and without blocking rows that point at them, not to deadlock.
-_LOCKED = (
-    select(Session)
+_LOCKED = Bare(
+    select(Session.__table__)
     .where(Session.id.in_(bindparam("ids")))
     .order_by(Session.id)
     .with_for_update(key_share=True)
 )
-_ADVANCE = update(Session).where(Session.id == bindparam("of_session"))
-_INSERTS = {name: insert(table) for name, table in Table.metadata.tables.items()}
-_NOTE_FEEDBACK = update(Trial).where(feedback.SHOWN_TRIAL)
+_COLUMNS = Session.__table__.c.keys()
+_ADVANCE = Bare(update(Session).where(Session.id == bindparam("of_session")))
+_INSERTS = {name: Bare(insert(table)) for name, table in Table.metadata.tables.items()}
+_NOTE_FEEDBACK = Bare(update(Trial).where(feedback.SHOWN_TRIAL))
 
 
 @dataclass
@@ -67,7 +69,7 @@ Outcome = Receipt | SessionGone | r.Refused
 def take_in(db: Db, batches: Sequence[Batch]) -> list[Outcome]:
     """Store the batches of many sessions with a few statements, and say what became of each."""
     ids = {batch.session_id for batch in batches}
-    sessions = {one.id: one for one in db.scalars(_LOCKED, {"ids": list(ids)})}
+    sessions = {one.id: one for one in _locked(db, ids)}
     intake = _Intake(db)
     with db.no_autoflush:
         outcomes = [intake.take(sessions.get(batch.session_id), batch) for batch in batches]
@@ -78,6 +80,16 @@ def take_in(db: Db, batches: Sequence[Batch]) -> list[Outcome]:
         SessionGone() if batch.session_id in gone else one
         for batch, one in zip(batches, outcomes, strict=True)
     ]
+
+
+def _locked(db: Db, ids: set[int]) -> Iterator[Session]:
+    """As a query of the ORM would give them, at a third of its cost."""
+    for row in _LOCKED.rows(db.connection(), ids=list(ids)):
+        session = Session.__mapper__.class_manager.new_instance()
+        vars(session).update(zip(_COLUMNS, row, strict=True))
+        make_transient_to_detached(session)
+        db.add(session)
+        yield session
 
 
 class _Intake:
@@ -212,15 +224,15 @@ class _Intake:
     def write_rows(self) -> None:
         connection = self.db.connection()
         for table, rows in self.rows.items():
-            connection.execute(_INSERTS[table], rows)
+            _INSERTS[table].run(connection, rows)
         if self.feedback:
-            connection.execute(_NOTE_FEEDBACK, self.feedback)
+            _NOTE_FEEDBACK.run(connection, self.feedback)
         # Past the ORM, whose flush would cost a quarter of the whole.
         if advances := [
             {"of_session": one.id, "progress": one.progress, "active_at": one.active_at}
             for one in self.advanced
         ]:
-            connection.execute(_ADVANCE, advances)
+            _ADVANCE.run(connection, advances)
 
 
 def _is_after_end(session: Session, at: datetime) -> bool:

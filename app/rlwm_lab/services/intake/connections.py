@@ -27,6 +27,7 @@ GONE = p.Problem(code="gone", message="This link is not valid, or its session ha
 RETRY = p.Problem(code="retry", message="The server cannot store anything just now.")
 MAX_ROUND_TRIP_MS = 60_000
 BUSY_S = 3.0
+PINGS_TOGETHER = 32
 
 
 class Holder(NamedTuple):
@@ -56,6 +57,12 @@ class Connections:
             self.bus.listening(Topic.WATCH, self._watched),
         ):
             await asyncio.gather(self.commits.run(), self.presence.run())
+
+    def next_ping(self) -> float:
+        """Pings leave in small groups, since waking the process costs more than sending one."""
+        step_s = p.PING_S / (len(self._open) // PINGS_TOGETHER + 1)
+        # A timer can fire a little early.
+        return (time.monotonic() + p.PING_S + 0.005) // step_s * step_s
 
     def holder_of(self, token: str) -> Holder | p.Problem:
         try:
@@ -107,7 +114,7 @@ class Connection:
         self._session_run = 0
         self._state_version: str | None = None
         self._round_trip_ms: float | None = None
-        self._next_ping = time.monotonic() + p.PING_S
+        self._next_ping = connections.next_ping()
         self._is_storing = False
         self._busy_until = 0.0
         self._reading = asyncio.Lock()
@@ -209,7 +216,7 @@ class Connection:
             )
 
     def _ping(self) -> p.ToBrowser:
-        self._next_ping = time.monotonic() + p.PING_S
+        self._next_ping = self._all.next_ping()
         return p.Ping(sent_ms=time.time() * 1000, round_trip_ms=self._round_trip_ms)
 
     async def _changed_state(self) -> list[p.ToBrowser]:

@@ -24,6 +24,7 @@ RELIST_S = 600
 PROMPT_ROWS = 250
 SHORTEST_SPACING_S = 0.02
 LONGEST_SPACING_S = 0.4
+BRIEF_ROWS = 250
 
 
 class Feed:
@@ -60,8 +61,12 @@ class Feed:
         return [self._tell(), self._listen()]
 
     def _read(self, db: Db, news: News) -> Fields:
-        changed, gone = self._table.update(db, news)
-        return {"rows": changed, "gone": gone} if changed or gone else {}
+        return _message(*self._table.update(db, news))
+
+    def _is_brief(self, news: News) -> bool:
+        """Whether the event loop reads these itself, which costs less than calling a thread."""
+        is_few = self._lab.database.is_sqlite and len(news.moved) <= BRIEF_ROWS
+        return is_few and self._table.has_only_moved(news)
 
     async def _heard_from_page(self) -> None:
         """A board has nothing to say."""
@@ -94,7 +99,11 @@ class Feed:
             news, self._news = self._news, News()
             if began - listed_at > RELIST_S:
                 news.everything, listed_at = True, began
-            message = await asyncio.to_thread(self._read_now, news)
+            if self._is_brief(news):
+                with self._lab.database.glance() as connection:
+                    message = _message(*self._table.follow(connection, news.moved))
+            else:
+                message = await asyncio.to_thread(self._read_now, news)
             if message or began >= beat_due:
                 await self._send(message | {"time_ms": time.time() * 1000})
                 beat_due = began + BEAT_S
@@ -106,6 +115,10 @@ class Feed:
     def _read_now(self, news: News) -> Fields:
         with self._lab.database.read() as db:
             return self._read(db, news)
+
+
+def _message(changed: list[Fields], gone: set[int]) -> Fields:
+    return {"rows": changed, "gone": gone} if changed or gone else {}
 
 
 def spacing_s(n_rows: int) -> float:

@@ -48,6 +48,9 @@ class SessionFeed(Feed):
             message["trials"] = trials
         return message
 
+    def _is_brief(self, news: News) -> bool:
+        return False  # its trials are read too
+
     async def _heard_from_page(self) -> None:
         await self._lab.bus.relay(Topic.WATCH, [self._session_id])
         await asyncio.sleep(WATCH_SPACING_S)
