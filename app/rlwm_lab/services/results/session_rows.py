@@ -15,6 +15,7 @@ from rlwm_lab.domain.questions import Question
 from rlwm_lab.domain.records import System
 from rlwm_lab.domain.texts import texts_of
 from rlwm_lab.services.results import scores
+from rlwm_lab.services.results.shown import Shown, picture_names, shown_in
 from rlwm_lab.services.studies import assignments, covariates
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.presence import Presence
@@ -35,6 +36,7 @@ class SessionRow:
     questions: dict[str, str]  # the wording of those answered in `row`
     procedure: Procedure | None
     answered: scores.Answered
+    shown: Shown
 
     @property
     def participant(self) -> str:
@@ -42,7 +44,7 @@ class SessionRow:
 
 
 def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
-    answered = scores.answers(db, which)
+    answered, pictures = scores.answers(db, which), picture_names(db, which)
     given = covariates.stored(db, Person.id.in_(select(Session.person_id).where(which)))
     assigned = assignments.stored(db, Person.id.in_(select(Session.person_id).where(which)))
     found = db.execute(
@@ -123,6 +125,7 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
                 questions=questions,
                 procedure=snapshot.procedure if snapshot else None,
                 answered=answered[session.id],
+                shown=shown_in(snapshot.plan, pictures) if snapshot else [],
             )
         )
     return listed

@@ -8,7 +8,7 @@ from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -168,19 +168,18 @@ class StudyData:
             table = self._measured(_OF_STEPS["trials"], read, batch)
             # Whoever began learning as the roster was read would pass for having finished.
             listed = [key for key, one in batch.items() if one.has_learning_trials]
-            table = table[table["session_id"].isin(listed) | (table["phase"] == "practice")]
+            table = table[table["session_id"].isin(listed) | table["phase"].isin(["practice"])]
             n_actions = {key: one.design.n_actions for key, one in batch.items() if one.design}
             resumed = [(key, block) for key, one in batch.items() for block in one.resumed_blocks]
             table["n_actions"] = table["session_id"].map(n_actions)
             blocks = pd.MultiIndex.from_frame(table[["session_id", "block"]])
-            table["block_resumed"] = blocks.isin(resumed) & (table["phase"] == "learning")
-            with self._database.read() as db:
-                table = with_conditions_and_pictures(db, table, batch)
+            table["block_resumed"] = blocks.isin(resumed) & table["phase"].isin(["learning"])
+            table = with_conditions_and_pictures(table, {k: one.shown for k, one in batch.items()})
             uploads = select(UploadedTrials.session_id, UploadedTrials.packed)
             if packed := dict(self._read(uploads.where(UploadedTrials.session_id.in_(batch)))):
                 table = pd.concat([table, unpack_all(packed, _ALL_OF_TRIAL)])
             # Trials from before feedback was stored had true feedback.
-            was_true = table["feedback"].isna() & (table["phase"] != "test")
+            was_true = table["feedback"].isna() & ~table["phase"].isin(["test"])
             table["feedback"] = table["feedback"].mask(was_true, table["correct"])
             table = table.sort_values("session_id", kind="stable", ignore_index=True)
             dtypes = {name: _ALL_OF_TRIAL[name] for name in columns}
@@ -281,18 +280,18 @@ class StudyData:
         self, table: TrialTable, dtypes: dict[str, str], batch: dict[int, SessionRow]
     ) -> pd.DataFrame:
         dtypes = {"session_id": "int64"} | dtypes
-        columns = Table.metadata.tables[table.stored].c
+        stored = Table.metadata.tables[table.stored].c
         # Trials that come in while a large study is being read are of a later moment.
-        by_then = columns.received_time_ms <= self.as_of.timestamp() * 1000
-        chosen = select(*(columns[name] for name in dtypes))
+        by_then = stored.received_time_ms <= self.as_of.timestamp() * 1000
+        chosen = select(*(stored[name] for name in dtypes))
         with self._database.read() as db:
-            found = db.connection().execute(chosen.where(columns.session_id.in_(batch), by_then))
-            rows = found.cursor.fetchall()  # SQLAlchemy's rows would double the time
-        cells = np.array(rows, object).reshape(-1, len(dtypes)).T
-        frame = pd.DataFrame(
-            {name: as_column(one, dtypes[name]) for name, one in zip(dtypes, cells, strict=True)}
-        )
-        return frame.sort_values(["session_id", "run", "seq"], ignore_index=True)
+            found = db.connection().execute(chosen.where(stored.session_id.in_(batch), by_then))
+            # SQLAlchemy's rows would double the time, and a list of the driver's add a third.
+            fields = [(name, object if kind == "str" else float) for name, kind in dtypes.items()]
+            cells = np.fromiter(cast(Any, found.cursor), fields)
+        order = np.lexsort([cells[name] for name in ("seq", "run", "session_id")])
+        columns = {name: as_column(cells[name][order], kind) for name, kind in dtypes.items()}
+        return pd.DataFrame(columns, copy=False)
 
 
 def _labelled(table: pd.DataFrame, batch: dict[int, SessionRow]) -> pd.DataFrame:
