@@ -20,7 +20,7 @@ class Study(Table):
 
     id: Mapped[Id]
     name: Mapped[str] = mapped_column(unique=True)
-    purpose: Mapped[Literal["research", "rehearsal", "preview"]] = mapped_column(
+    purpose: Mapped[Literal["research", "rehearsal", "preview", "deleted"]] = mapped_column(
         Text, default="research"
     )
     parent_id: Mapped[int | None] = belongs_to("studies")

@@ -11,7 +11,7 @@ from rlwm.writing import csv_bytes
 from rlwm_lab.errors import NotFound, NotReady
 from rlwm_lab.services.downloads.confidential import confidential_zip
 from rlwm_lab.services.downloads.names import LIVE_TABLES, recorded
-from rlwm_lab.services.erasure.rules import erased_count
+from rlwm_lab.services.erasure.rules import removals
 from rlwm_lab.services.jobs import updates
 from rlwm_lab.services.jobs.processes import Installation
 from rlwm_lab.services.results.frames import unpack
@@ -65,13 +65,13 @@ def table_file(here: Installation, study: Study, name: str) -> Download:
 def export_file(here: Installation, study: Study, format: str) -> Download:
     yield f"{format}{FORMATS[format].suffix}", FORMATS[format].media_type
     with here.database.read() as db:
-        n_erased = erased_count(db, study.id)
+        before = removals(db, study)
     whole = dataset(here.database, study)
     if format == "xlsx":  # they would take most of its time, and a spreadsheet has no use for them
         whole = replace(whole, results={n: t for n, t in whole.results.items() if "draws" not in n})
     yield from download(whole, format)
     with here.database.read() as db:
-        if erased_count(db, study.id) != n_erased:  # the download breaks off, and is not kept
+        if removals(db, study) != before:  # the download breaks off, and is not kept
             raise NotReady
 
 

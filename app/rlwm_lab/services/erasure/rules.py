@@ -1,46 +1,49 @@
-"""Erasing. All that is a person's hangs on their row by cascade, so one delete takes it all."""
+"""Erasing, and keeping enough of a record that no restore undoes it."""
 
 from collections.abc import Collection
-from typing import Literal
 
-from sqlalchemy import ColumnElement, delete, func, select
+from sqlalchemy import delete, func, select, update
 
 from rlwm_lab.services.accounts import audit
+from rlwm_lab.services.erasure.discarding import delete_people, discard_study, set_apart
 from rlwm_lab.services.jobs.updates import drop_group_results
 from rlwm_lab.store import ledger
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.ledger import mark_of
 from rlwm_lab.store.schema import now
-from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.erasure import Erasure
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.results import Estimate, SessionFit, Simulation
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Person, Study
+from rlwm_lab.tables.uploads import TrialUpload
 from rlwm_lab.tokens import digest
 
 
 def erase_person(db: Db, person: Person, *, by: Staff | None) -> None:
     """Remove someone with all their visits, and whatever was computed from them with others."""
     study = db.get_one(Study, person.study_id)
-    if erase_people(db, study, [person.id], "person"):
+    marks = _person_marks(db, study, [person.id])
+    if _remove_people(db, study, [person.id]):
+        _keep(db, study, Erasure(mark=marks[person.id], person_id=person.id, what="person"))
         audit.record(db, by, "erasure", "one participant", study=study)
 
 
-def erase_people(
-    db: Db, study: Study, ids: Collection[int], what: Literal["person", "upload"]
-) -> int:
-    marks = _person_marks(db, study, ids)
-    removed = _remove_people(db, study, ids)
-    for person_id in removed:
-        _keep(db, study, Erasure(mark=marks[person_id], person_id=person_id, what=what))
-    return len(removed)
+def erase_upload(db: Db, study: Study, upload_id: int, person_ids: Collection[int]) -> None:
+    for person_id, mark in _person_marks(db, study, person_ids).items():
+        _keep(db, study, Erasure(mark=mark, person_id=person_id, what="upload"))
+    hidden = set_apart(db, study, person_ids)
+    upload = update(TrialUpload).filter_by(id=upload_id, study_id=study.id)
+    db.execute(upload.values(study_id=hidden.id))
+    discard_study(db, hidden.id)
+    if person_ids:
+        drop_group_results(db, study.id)
 
 
 def delete_study(db: Db, study: Study, *, by: Staff | None) -> None:
     """Remove a study with its people, its pictures, its rehearsals and its previews."""
-    if remove_study(db, study.id):
+    if discard_study(db, study.id):
         _keep(db, study, Erasure(mark=mark_of(study), what="study"))
         audit.record(db, by, "erasure", "the whole study", study=study)
 
@@ -69,6 +72,13 @@ def erased_count(db: Db, study_id: int) -> int:
     return (db.scalar(erased) or 0) + (db.scalar(waiting) or 0)
 
 
+def removals(db: Db, study: Study) -> tuple[int, int]:
+    """It changes whenever people leave a study's data."""
+    whole = select(func.count()).where(Erasure.what.in_(("study", "upload")))
+    n_whole = db.scalar(whole.where(Erasure.study_mark == mark_of(study))) or 0
+    return n_whole, erased_count(db, study.id)
+
+
 def ledger_line(erasure: Erasure) -> ledger.Line:
     value = {name: getattr(erasure, name) for name in ("study_mark", "person_id", "what")}
     return ledger.Line(
@@ -85,15 +95,9 @@ def apply_again(db: Db, line: ledger.Line) -> bool:
     if study is None or mark_of(study) != erasure.study_mark:
         return False
     if erasure.person_id is None:
-        return remove_study(db, study.id)
+        return discard_study(db, study.id)
     is_them = erasure.mark in _person_marks(db, study, [erasure.person_id]).values()
     return is_them and bool(_remove_people(db, study, [erasure.person_id]))
-
-
-def remove_study(db: Db, study_id: int) -> bool:
-    family = select(Study.id).where((Study.id == study_id) | (Study.parent_id == study_id))
-    _let_go(db, Session.study_id.in_(family))
-    return db.scalar(delete(Study).filter_by(id=study_id).returning(Study.id)) is not None
 
 
 def _keep(db: Db, study: Study, erasure: Erasure) -> None:
@@ -111,15 +115,6 @@ def _person_marks(db: Db, study: Study, ids: Collection[int]) -> dict[int, str]:
 
 
 def _remove_people(db: Db, study: Study, ids: Collection[int]) -> list[int]:
-    _let_go(db, Session.person_id.in_(ids))
-    removed = list(db.scalars(delete(Person).where(Person.id.in_(ids)).returning(Person.id)))
-    if removed:
+    if removed := delete_people(db, ids):
         drop_group_results(db, study.id)
     return removed
-
-
-def _let_go(db: Db, which: ColumnElement[bool]) -> None:
-    """Wait for trials being stored, and have browsers and boards look again after the commit."""
-    ids = db.scalars(select(Session.id).where(which).order_by(Session.id).with_for_update()).all()
-    signal(db, Topic.CONTROL, *ids)
-    signal(db, Topic.SESSION, *ids)

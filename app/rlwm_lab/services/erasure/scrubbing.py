@@ -14,6 +14,7 @@ from pathlib import Path
 from sqlalchemy import select, text, update
 from sqlalchemy.exc import OperationalError
 
+from rlwm_lab.services.erasure.discarding import delete_discarded
 from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.schema import Table, now
@@ -21,7 +22,7 @@ from rlwm_lab.tables.erasure import Erasure
 from rlwm_lab.tables.presence import Presence
 
 # VACUUM keeps trials waiting, so for a larger file it waits until nobody is taking part.
-QUICK_BYTES = 100_000_000
+QUICK_BYTES = 20_000_000
 LONGEST_WAIT = timedelta(hours=24)
 SETTLING_S = 0.2
 _PENDING = Bare(select(Erasure.mark, Erasure.erased_at).filter_by(scrubbed=False))
@@ -35,6 +36,7 @@ def scrub(database: Database) -> None:
     """Do what is pending, as far as the moment allows."""
     with database.glance() as connection:
         pending = dict(_PENDING.rows(connection))
+    delete_discarded(database)  # after the look, or a later erasure's rows could be left
     if not pending:
         return
     with database.read() as db:

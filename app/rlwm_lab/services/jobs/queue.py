@@ -46,7 +46,7 @@ RESULTS = Queue("results", 3, 1, 0.3)
 BULK = Queue("bulk", 2, 1, 0.2, gives_way=True)
 POPULATION = Queue("population", 2, 1, 1, gives_way=True)
 QUEUES = {one.name: one for one in (LIVE, RESULTS, BULK, POPULATION)}
-_USUAL = {ANALYZE_STUDY: RESULTS, FIT_POPULATION: POPULATION}
+_USUAL = {ANALYZE_STUDY: RESULTS, SEND_FITS: RESULTS, FIT_POPULATION: POPULATION}
 
 
 def enqueue(
@@ -79,7 +79,7 @@ def enqueue_fits(db: Db, study_id: int, session_ids: Sequence[int]) -> None:
     if session_ids:
         rows = [{"kind": FIT_SESSION, "study_id": study_id, "session_id": i} for i in session_ids]
         db.execute(insert(Job), rows)
-        enqueue(db, SEND_FITS, study_id, to=RESULTS)
+        enqueue(db, SEND_FITS, study_id)
 
 
 def send_waiting(

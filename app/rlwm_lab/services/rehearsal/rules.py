@@ -9,7 +9,7 @@ from rlwm.errors import InputError
 from rlwm_lab.domain.alert_settings import Thresholds
 from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.services.alerts import rules as alerts
-from rlwm_lab.services.erasure.rules import remove_study
+from rlwm_lab.services.erasure.discarding import discard_study
 from rlwm_lab.services.rehearsal.scenarios import SCENARIOS
 from rlwm_lab.services.studies.invitations import Invitee, invite_people
 from rlwm_lab.store.database import Db
@@ -32,7 +32,7 @@ def begin(db: Db, parent: Study, staff: Staff) -> tuple[Study, list[Session]]:
         raise InputError("Start a rehearsal from the board of the study itself.")
     lock(db, parent)
     if earlier := own(db, parent, staff):
-        remove_study(db, earlier)
+        discard_study(db, earlier)
     study = Study(
         name=f"{parent.name} (rehearsal {secrets.token_hex(3)})",
         purpose="rehearsal",
@@ -55,7 +55,7 @@ def end(db: Db, study: Study) -> None:
     """Delete a rehearsal with all its data. Its bots are told that they are gone, and leave."""
     if study.purpose != "rehearsal":
         raise InputError("This study is not a rehearsal.")
-    remove_study(db, study.id)
+    discard_study(db, study.id)
 
 
 def under_way(db: Db, study: Study) -> list[tuple[Rehearsal, str]]:

@@ -83,7 +83,7 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
         go_no_go=pd.concat(data.table("go_no_go"), ignore_index=True),
         simulations=_Simulations(here.database, ids),
         population=is_complete,
-        jobs=1,
+        jobs=None if is_complete else 1,  # the population fit gives way to all else
         progress=False,
     )
     result = GroupResult(

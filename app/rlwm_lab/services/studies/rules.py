@@ -4,13 +4,14 @@ import secrets
 from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import select
 
 from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm_lab.domain.procedure import Language, Procedure
 from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.domain.steps import Survey
+from rlwm_lab.services.erasure.discarding import discard_study
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.pictures import library
 from rlwm_lab.services.pictures.library import require_playable
@@ -169,7 +170,8 @@ def start_preview(db: Db, study: Study, design: Design, language: Language | Non
 
 def purge_previews(db: Db) -> None:
     old = Study.created_at < now() - PREVIEW_LIFE
-    db.execute(delete(Study).where(Study.purpose == "preview", old))
+    for study_id in db.scalars(select(Study.id).where(Study.purpose == "preview", old)).all():
+        discard_study(db, study_id)
 
 
 def _free_name(db: Db, name: str, own: Study | None = None) -> str:

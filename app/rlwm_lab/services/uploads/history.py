@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import Row, delete, func, select
+from sqlalchemy import Row, func, select
 
 from rlwm.errors import InputError
 from rlwm.words import counted
 from rlwm_lab.services.accounts import audit
-from rlwm_lab.services.erasure.rules import erase_people
+from rlwm_lab.services.erasure.rules import erase_upload
 from rlwm_lab.services.labbook import book
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.accounts import Staff
@@ -45,8 +45,8 @@ def remove(db: Db, study: Study, upload_id: int, *, by: Staff) -> None:
             f"{visit} is a visit that was added here to someone of this upload. "
             "Erase that person first."
         )
-    if n_removed := erase_people(db, study, people, "upload"):
-        detail = counted(n_removed, "participant")
+    erase_upload(db, study, upload_id, people)
+    if people:
+        detail = counted(len(people), "participant")
         book.record_for_study(db, study.id, "upload_removed", detail, by=by.name)
         audit.record(db, by, "upload removed", detail, study=study)
-    db.execute(delete(TrialUpload).filter_by(id=upload_id, study_id=study.id))

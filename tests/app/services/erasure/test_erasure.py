@@ -1,9 +1,12 @@
 import secrets
 
+import httpx
+import pandas as pd
 from sqlalchemy import select, text, update
 
-from rlwm_lab.services.erasure import scrubbing
+from rlwm_lab.services.erasure import discarding, scrubbing
 from rlwm_lab.services.erasure.rules import delete_study, erase_person, erased_count
+from rlwm_lab.services.intake import links
 from rlwm_lab.services.jobs import queue
 from rlwm_lab.services.jobs.updates import ANALYZE_STUDY
 from rlwm_lab.store.schema import Table, now
@@ -12,9 +15,12 @@ from rlwm_lab.tables.erasure import Erasure
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.presence import Presence
 from rlwm_lab.tables.results import GroupResult, GroupTable
-from rlwm_lab.tables.sessions import Trial
+from rlwm_lab.tables.sessions import Session, Trial
 from rlwm_lab.tables.studies import Identity, Person, Study
+from rlwm_lab.tables.uploads import TrialUpload
+from tests.analysis.reading.samples import person
 from tests.support.offline import files_holding, migrated
+from tests.support.staff import staff_client
 from tests.support.waiting import eventually
 from tests.support.wire import Wire, next_message
 
@@ -135,6 +141,47 @@ def test_fits_and_group_results_go_at_once_and_are_computed_again(sqlite_lab):
     with lab.database.read() as db:
         assert f'"{gone.participant}"' not in group_results(db)
         assert f'"{stays.participant}"' in group_results(db)
+
+
+def test_a_large_study_is_out_of_reach_at_once_and_its_rows_follow(lab, monkeypatch):
+    monkeypatch.setattr(discarding, "PEOPLE_AT_ONCE", 1)
+    study, admin = lab.new_study(), staff_client(lab)
+    played, invited, begun = lab.invite(study, 3)
+    lab.play([played])
+    httpx.post(f"{lab.link(begun)}/begin").raise_for_status()
+    pages = [f"/studies/{study.id}", f"/sessions/{played.id}", f"/p/{invited.token}"]
+    assert [admin.get(page).status_code for page in pages] == [200] * 3
+
+    with lab.database.write() as db:
+        delete_study(db, db.get(Study, study.id), by=None)
+        assert set(db.scalars(select(Session.id).filter_by(study_id=study.id))) == {
+            played.id,
+            invited.id,
+        }
+        assert links.find(db, invited.token) == (None, None)
+    assert [admin.get(page).status_code for page in pages] == [404] * 3
+    assert study.name not in admin.get("/").text
+    eventually(lambda: not lab.rows(Study, id=study.id))
+    assert not tables_holding(lab, played) | tables_holding(lab, invited)
+
+
+def test_removing_a_large_upload_takes_its_people_and_no_others(lab):
+    study, pi = lab.new_study(), staff_client(lab)
+    [stays], path = lab.invite(study), f"/studies/{study.id}/results/upload"
+    first = person("1").head(3)
+    trials = pd.concat(first.assign(participant=n) for n in range(discarding.PEOPLE_AT_ONCE + 1))
+    files = {"files": ("trials.csv", trials.to_csv(index=False))}
+    pi.post(path, files=files, data={"store": True}).raise_for_status()
+    uploaded = lab.rows(Session, study_id=study.id, status="complete")
+    assert len(uploaded) == discarding.PEOPLE_AT_ONCE + 1
+
+    [upload] = lab.rows(TrialUpload, study_id=study.id)
+    pi.post(f"{path}/{upload.id}/remove").raise_for_status()
+    assert [one.id for one in lab.rows(Session, study_id=study.id)] == [stays.id]
+    eventually(lambda: not lab.rows(TrialUpload, id=upload.id))
+    assert all(tables_holding(lab, one) == {"erasures"} for one in uploaded)
+    with lab.database.read() as db:
+        assert erased_count(db, study.id) == 0
 
 
 def test_deleting_a_study_takes_its_rehearsals_and_tells_their_browsers(lab):
