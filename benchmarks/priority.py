@@ -2,9 +2,9 @@
 
     python dev.py benchmark priority [--live 100] [--upload 1000] [--invitees 5000] [--other 100]
 
-Staff upload people, import invitees, add the largest pictures, export every format, back up, refit
-and erase, and exclude someone in another study. Meanwhile the live participants send trials at a
-person's pace, and every few seconds a further one finishes learning.
+Staff upload people, import invitees, add the largest pictures, export every format, back up, erase,
+refit and delete, and exclude someone in another study. Meanwhile the live participants send trials
+at a person's pace, and every few seconds a further one finishes learning.
 """
 
 import argparse
@@ -49,6 +49,7 @@ class Staff:
         self.client.timeout = PATIENCE_S
         self.large, self.other, self.invited = (lab.new_study(DESIGN) for _ in range(3))
         self.exclusions_s: list[float] = []
+        self.acks_s: dict[str, float] = defaultdict(float)  # the longest during each step
         self.trials = {self.large.id: _trials(sizes.upload), self.other.id: _trials(sizes.other)}
         picture = io.BytesIO()
         Image.new("RGBA", (10_000, MAX_PIXELS // 10_000), "teal").save(picture, "PNG")
@@ -88,6 +89,10 @@ class Staff:
                         pass
                     return
 
+    def delete_large(self) -> None:
+        self.post(self.large, "delete", data={"name": self.large.name})
+        eventually(lambda: not self.lab.rows(Study, id=self.large.id), PATIENCE_S)
+
     def work(self) -> None:
         large, rows = self.large, range(self.sizes.invitees)
         people = "name,email,group,age\n"
@@ -115,11 +120,13 @@ class Staff:
             "refit": lambda: self.post(large, "settings/fitting", data={"model": "rlwmi"}),
             "exclude, behind the refit": self.exclude_elsewhere,
             "finish the refit": lambda: self.await_jobs(large, kind=queue.FIT_SESSION),
+            "delete the study": self.delete_large,
         }
         for self.doing, step in steps.items():
             began = time.monotonic()
             step()
-            print(f"{self.doing:<30}{time.monotonic() - began:8.1f} s", flush=True)
+            took_s, ack_s = time.monotonic() - began, self.acks_s[self.doing]
+            print(f"{self.doing:<30}{took_s:8.1f} s, acknowledged in {ack_s:.2f} s", flush=True)
 
 
 def _trials(n_people: int) -> bytes:
@@ -129,7 +136,7 @@ def _trials(n_people: int) -> bytes:
 
 async def run(lab: Lab, staff: Staff, n_live: int) -> None:
     study, web = lab.new_study(DESIGN), psutil.Process(lab.process.pid)
-    acks_s: dict[str, float] = defaultdict(float)
+    acks_s = staff.acks_s
     fits_s: list[float] = []
     peak_mb = 0.0
 
@@ -167,7 +174,6 @@ async def run(lab: Lab, staff: Staff, n_live: int) -> None:
     worst = max(acks_s, key=lambda doing: acks_s[doing])
     print(f"\nFrom the end of learning to its fit, worst of {len(fits_s)}: {max(fits_s):.1f} s")
     print(f"Longest acknowledgement: {acks_s[worst]:.2f} s, during: {worst}")
-    print("  " + ", ".join(f"{doing} {wait_s:.2f}" for doing, wait_s in acks_s.items()))
     print(f"Another study's quick results after an exclusion: {max(staff.exclusions_s):.1f} s")
     print(f"Peak memory of the web process: {peak_mb:.0f} MB")
 

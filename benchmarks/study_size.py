@@ -1,96 +1,151 @@
-"""Staff pages, exports and the worker's analysis, for a study of 250 finished sessions and 2,500.
+"""Every page, change, job and export of a study, at two sizes.
 
-python dev.py benchmark study_size [--sessions 250 2500]
+    python dev.py benchmark study_size [--sessions 100 1000]
+
+The study has the default design and models, two arms and a questionnaire. A bot plays one session,
+which is then copied. Requests are timed by the clock, and jobs and exports in CPU seconds.
 """
 
 import argparse
+import gc
 import tempfile
 import time
+import tomllib
+from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
-import psutil
-from sqlalchemy import insert, literal, select
+from sqlalchemy import delete, insert, select, update
 
 from benchmarks.load_lab import DESIGN
-from rlwm.models.catalog import FitSettings
-from rlwm_lab.services.jobs import updates
-from rlwm_lab.store.database import Db
+from benchmarks.randomised import ARMS, MOOD
+from rlwm.exports import FORMATS
+from rlwm_lab.domain.allocation import Drawn
+from rlwm_lab.services.downloads.contents import export_file, table_file
+from rlwm_lab.services.jobs.processes import Installation
+from rlwm_lab.services.results.session_job import fit_session
+from rlwm_lab.services.results.study_job import analyze_study
+from rlwm_lab.services.studies import rules as studies
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.labbook import Entry
-from rlwm_lab.tables.results import GroupResult, SessionFit
-from rlwm_lab.tables.sessions import GoNoGoTrial, Session, Trial
+from rlwm_lab.tables.results import Estimate, SessionFit, Simulation
+from rlwm_lab.tables.sessions import GoNoGoTrial, ItemAnswer, Session, SessionDetails, Trial
+from rlwm_lab.tables.studies import Assignment, Study
 from tests.support.lab import Lab
 from tests.support.staff import staff_client
-from tests.support.waiting import eventually
 
-PLAYED = 10
-OF_SESSION = (
-    "status",
-    "step",
-    "progress",
-    "consent_version",
-    "started_at",
-    "learned_at",
-    "ended_at",
-)
-OF_FIT = ("fitted_at", "version", "settings", "quality", "best", "curves")
-PATHS = ("", "/people", "/lab-book", "/results", "/results/people", "/results/report", "/downloads")
-PATHS += ("/downloads/parameters.csv", "/downloads/trials.csv", "/downloads/export/csv")
+ROUTES = Path(__file__).parents[1] / "tests/app/web/routes.toml"
+OWN_COLUMNS = {"id", "study_id", "person_id", "participant", "token"}
+COPIED = (SessionDetails, Trial, GoNoGoTrial, ItemAnswer, Entry, Simulation, Estimate)
+LACKING = ("/draft", "/power.csv", "/appointment.ics")  # this study has none
+Steps = Iterator[tuple[str, Callable[[], object]]]
 
 
-def copy_session(db: Db, source: Session, copy: Session) -> None:
-    for name in OF_SESSION:
-        setattr(copy, name, getattr(source, name))
-    copy.details.snapshot = source.details.snapshot
-    for table in (Trial, GoNoGoTrial, Entry):
-        kept = [column for column in table.__table__.c if column.name not in ("id", "session_id")]
-        rows = select(literal(copy.id), *kept).where(table.session_id == source.id)
-        db.execute(insert(table).from_select(["session_id", *kept], rows))
-    fit = db.get_one(SessionFit, source.id)
-    fits = [row | {"participant": copy.participant} for row in fit.fits]
-    db.add(SessionFit(session_id=copy.id, fits=fits, **{one: getattr(fit, one) for one in OF_FIT}))
-
-
-def measure(lab: Lab, n_sessions: int) -> dict[str, float]:
-    study = lab.new_study(DESIGN)
+def copy_session(lab: Lab, study: Study, played: Session, count: int) -> None:
+    copies = lab.invite(study, count)
+    ids, names = [one.id for one in copies], set(Session.__table__.c.keys()) - OWN_COLUMNS
     with lab.database.write() as db:
-        updates.refit(db, study.id, FitSettings(models=("rlwmi",)))
-    sessions = lab.invite(study, n_sessions)
-    lab.play(sessions[:PLAYED])
-    eventually(lambda: not lab.rows(Job), 300)
-    for number, copy in enumerate(sessions[PLAYED:]):
+        db.execute(delete(Job))
+        values = {name: getattr(played, name) for name in names}
+        db.execute(update(Session).where(Session.id.in_(ids)).values(values))
+        db.execute(delete(SessionDetails).where(SessionDetails.session_id.in_(ids)))
+        for table in (one.__table__ for one in COPIED):
+            others = [column for column in table.c if column.name not in ("id", "session_id")]
+            rows = select(Session.id, *others).join(table, table.c.session_id == played.id)
+            db.execute(
+                insert(table).from_select(["session_id", *others], rows.where(Session.id.in_(ids)))
+            )
+        fit = dict(db.execute(select(SessionFit.__table__)).mappings().one())
+        for one in copies:
+            fits = [row | {"participant": one.participant} for row in fit["fits"]]
+            db.add(SessionFit(**fit | {"session_id": one.id, "fits": fits}))
+            drawn = Drawn(arm=ARMS.arms[one.id % 2])
+            db.add(Assignment(person_id=one.person_id, stratum="", drawn=drawn))
+
+
+def run(lab: Lab, task: Callable, study: Study, session_id: int | None = None) -> None:
+    store = task(
+        Installation(lab.settings, lab.database), Job(study_id=study.id, session_id=session_id)
+    )
+    with lab.database.write() as db:
+        store(db)
+
+
+def heavy_work(lab: Lab, study: Study, played: Session) -> Steps:
+    here = Installation(lab.settings, lab.database)
+    yield "One session's fits and estimate", lambda: run(lab, fit_session, study, played.id)
+    yield "Results, without the population fit", lambda: run(lab, analyze_study, study)
+    yield "trials.csv", lambda: sum(1 for _ in table_file(here, study, "trials"))
+    for name in FORMATS:
+        yield f"Export as {name}", lambda name=name: sum(1 for _ in export_file(here, study, name))
+
+
+def requests(lab: Lab, study: Study, played: Session) -> Steps:
+    client, root = staff_client(lab), f"/studies/{study.id}"
+
+    def send(method: str, path: str, **content: object) -> None:
+        answer = client.request(method, path, **content)
+        assert answer.status_code < 400 or path.endswith(LACKING), path
+
+    def post(path: str, **content: object) -> tuple[str, Callable[[], None]]:
+        return f"POST {path}", partial(send, "POST", root + path, **content)
+
+    sessions = lab.rows(Session, study_id=study.id)
+    sheet = "person,age,iq\n" + "".join(
+        f"{one.participant},{20 + one.id % 50},{80 + one.id % 41}\n" for one in sessions
+    )
+    yield post("/results/covariates/file", files={"file": ("people.csv", sheet)})
+    yield post("/settings/steps/visits", data={"earliest_days": 7, "latest_days": 14})
+    [arriving, *_] = lab.invite(study)
+    yield "Beginning, with an arm drawn", partial(send, "POST", f"/p/{arriving.token}/begin")
+    run(lab, analyze_study, study)  # the covariates have outdated its results
+    ids = {"study_id": study.id, "session_id": played.id, "person_id": played.person_id}
+    listed = tomllib.loads(ROUTES.read_text())
+    del listed["anyone"]
+    for method, path in (route.split() for routes in listed.values() for route in routes):
+        is_known = path.count("{") == sum(f"{{{name}}}" in path for name in ids)
+        if method == "GET" and is_known and "/downloads/" not in path and "/api/" not in path:
+            short = path.removeprefix("/studies/{study_id}") or "overview"
+            yield f"GET {short}", partial(send, "GET", path.format(**ids))
+    yield post("/results/people", data={"decision": "exclude", "session": played.id, "reason": "-"})
+    yield post("/settings/fitting", data={"model": "rlwmi"})
+    yield post("/delete", data={"name": study.name})
+
+
+def measure(n_sessions: int) -> dict[str, float]:
+    found = {}
+
+    def time_each(steps: Steps, clock: Callable[[], float]) -> None:
+        for name, step in steps:
+            began = clock()
+            step()
+            found[name] = clock() - began
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        closing(Lab(Path(folder) / "data", worker=False)) as lab,
+    ):
+        study = lab.start().new_study(DESIGN, allocation=ARMS)
         with lab.database.write() as db:
-            source = db.get_one(Session, sessions[number % PLAYED].id)
-            copy_session(db, source, db.get_one(Session, copy.id))
-    with lab.database.write() as db:
-        updates.update_now(db, study.id)
-    eventually(lambda: not lab.rows(Job), 900)
-    [result] = lab.rows(GroupResult, study_id=study.id)
-    assert result.n_included == n_sessions
-
-    found = {"The worker's analysis and report, s": result.took_s}
-    client, web = staff_client(lab), psutil.Process(lab.process.pid)
-    client.get(f"/studies/{study.id}/downloads/inclusion.csv")  # loads pandas
-    largest = 0
-    for path in PATHS:
-        began = time.perf_counter()
-        with client.stream("GET", f"/studies/{study.id}{path}") as response:
-            for _ in response.raise_for_status().iter_bytes():
-                largest = max(largest, web.memory_info().rss)
-        found[f"{path or 'Overview'}, s"] = time.perf_counter() - began
-    return found | {"The web process at its largest, MB": largest / 1e6}
+            studies.set_questionnaire(db, studies.get(db, study.id), MOOD, is_new=True, by="")
+        [played] = lab.invite(study)
+        lab.play([played])
+        run(lab, fit_session, study, played.id)
+        run(lab, analyze_study, study)  # which loads the libraries
+        copy_session(lab, study, lab.session(played), n_sessions - 1)
+        time_each(heavy_work(lab, study, played), time.process_time)
+        time_each(requests(lab, study, played), time.perf_counter)
+    return found
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--sessions", type=int, nargs=2, default=[250, 2500])
-    results = []
-    for n_sessions in parser.parse_args().sessions:
-        with tempfile.TemporaryDirectory() as folder, closing(Lab(Path(folder) / "data")) as lab:
-            results.append(measure(lab.start(), n_sessions))
-    for name, small in results[0].items():
-        print(f"| {name} | {small:.3g} | {results[1][name]:.3g} | {results[1][name] / small:.1f} |")
+    parser.add_argument("--sessions", type=int, nargs=2, default=[100, 1000])
+    gc.set_threshold(100_000)  # as in the processes that do the heavy work
+    small, large = map(measure, parser.parse_args().sessions)
+    for name, seconds in small.items():
+        print(f"| {name} | {seconds:.3f} | {large[name]:.3f} | {large[name] / seconds:.1f} |")
 
 
 if __name__ == "__main__":
