@@ -230,6 +230,12 @@ def test_an_upload_is_bounded_in_all_that_takes_memory(monkeypatch):
         assert f"more than the limit of {limit}" in refusal(files)
 
 
+def test_a_header_does_not_count_against_the_limit_of_trials(monkeypatch):
+    monkeypatch.setattr("rlwm.reading.OF_UPLOADS", replace(_limits.OF_UPLOADS, rows=len(T)))
+    assert len(read(upload(T)).trials) == len(T)
+    assert "more than the limit" in refusal(upload(pd.concat([T, T.tail(1).assign(trial=999)])))
+
+
 def test_own_files_and_frames_are_not_held_to_the_limits_of_uploads(monkeypatch, tmp_path):
     monkeypatch.setattr("rlwm.reading.OF_UPLOADS", SMALL_LIMITS)
     T.to_csv(tmp_path / "lab.csv")

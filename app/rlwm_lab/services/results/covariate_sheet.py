@@ -11,6 +11,7 @@ from rlwm.errors import InputError
 from rlwm.words import counted, listing
 from rlwm_lab.domain.covariates import GROUP, Sifted, Values, name_of, sift
 from rlwm_lab.domain.words import fold
+from rlwm_lab.services.jobs.processes import Installation
 from rlwm_lab.services.studies import covariates
 from rlwm_lab.services.studies.covariates import EVERY_VISIT, Whose
 from rlwm_lab.services.studies.rules import note_change
@@ -85,8 +86,8 @@ class Sheet:
     sifted: Sifted
 
 
-def read(name: str, content: bytes, known: list[str]) -> Sheet:
-    from rlwm.reading import read_table  # the web process needs pandas for little else
+def read(_here: Installation, name: str, content: bytes, known: list[str]) -> Sheet:
+    from rlwm.reading import read_table  # in a process of its own, with pandas
 
     if len(content) > MAX_FILE_BYTES:
         raise InputError(f"{name} is larger than {MAX_FILE_BYTES // 10**6} MB.")

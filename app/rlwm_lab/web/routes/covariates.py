@@ -65,8 +65,8 @@ def fill(
 ) -> Response:
     with lab.database.read() as db:
         known = sheets.columns(db, study)
-    content = file.file.read(sheets.MAX_FILE_BYTES + 1)
-    read = sheets.read(file.filename or "The file", content, known)
+    name, content = file.filename or "The file", file.file.read(sheets.MAX_FILE_BYTES + 1)
+    read = lab.processes.call(f"{sheets.__name__}:read", name, content, known)
     with lab.database.write() as db:
         notice = sheets.fill(db, studies.get(db, study.id), read, by=staff.name)
     return redirect(request, f"/studies/{study.id}/results/covariates", notice)
