@@ -1,6 +1,7 @@
 """Connections and transactions."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from typing import Any
@@ -16,6 +17,7 @@ from rlwm_lab.store.bare import on_driver
 __all__ = ["DataError", "Database", "Db", "OperationalError"]
 
 LOCK_WAIT_S = 30
+LOCK_TRY_MS = 18
 # A connection that has gone silent, or a frozen process's lock, must not hold up trials for good.
 POSTGRES_OPTIONS = {
     "connect_timeout": 5,
@@ -88,9 +90,7 @@ class Database:
             yield self._keep(writes=True)
         except BaseException:
             # A commit that fails can leave SQLite's transaction open, and its lock held.
-            if failed := self._kept.pop(True, None):
-                failed.invalidate()
-                failed.close()
+            self._forget(True)
             raise
         finally:
             self._write_lock.release()
@@ -99,7 +99,14 @@ class Database:
         """A connection that stays out of the pool, and so keeps SQLite's cache of pages."""
         if writes not in self._kept:
             self._kept[writes] = self.engine.connect().execution_options(writes=writes)
+            if writes:
+                on_driver(self._kept[writes], f"PRAGMA busy_timeout = {LOCK_TRY_MS}")
         return self._kept[writes]
+
+    def _forget(self, writes: bool) -> None:
+        if connection := self._kept.pop(writes, None):
+            connection.invalidate()
+            connection.close()
 
     def check(self) -> None:
         """Raises `OperationalError` if the database does not answer."""
@@ -107,8 +114,8 @@ class Database:
             db.execute(sa.select(1))
 
     def close(self) -> None:
-        while self._kept:
-            self._kept.popitem()[1].close()
+        for writes in list(self._kept):
+            self._forget(writes)
         self.engine.dispose()
 
 
@@ -134,7 +141,22 @@ def _sqlite(settings: Settings) -> sa.Engine:
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
         # A transaction that reads and then writes must hold the lock from its first read.
-        writes = connection.get_execution_options().get("writes")
-        on_driver(connection, "BEGIN IMMEDIATE" if writes else "BEGIN")
+        if connection.get_execution_options().get("writes"):
+            _take_lock(connection)
+        else:
+            on_driver(connection, "BEGIN")
 
     return engine
+
+
+def _take_lock(connection: sa.Connection) -> None:
+    """In short tries, as SQLite's pauses grow to 100 ms and miss the gaps between other writes."""
+    give_up = time.monotonic() + LOCK_WAIT_S
+    while True:
+        try:
+            on_driver(connection, "BEGIN IMMEDIATE")
+            return
+        except OperationalError as error:
+            code = getattr(error.orig, "sqlite_errorname", "")
+            if not code.startswith("SQLITE_BUSY") or time.monotonic() > give_up:
+                raise

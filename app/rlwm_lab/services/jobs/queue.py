@@ -98,7 +98,7 @@ def send_waiting(
 def database_turns(items: Sequence[T], size: int = 20) -> Iterator[Sequence[T]]:
     """Batches to write. The pause lets in a process that is waiting for SQLite's lock."""
     for start in range(0, len(items), size):
-        time.sleep(0.05 * bool(start))
+        time.sleep(0.025 * bool(start))
         yield items[start : start + size]
 
 
@@ -129,6 +129,11 @@ def retry(db: Db, study_id: int, job_id: int) -> None:
 def renew_pending(db: Db) -> None:
     """After a restore, when DBOS has never heard of these jobs or has them as done."""
     _send_again(db, update(Job).where(Job.state != "failed"))
+
+
+def prepare(database: Database) -> None:
+    """Load DBOS now, and not in the first transaction that queues a job, while trials wait."""
+    _client(database.engine)
 
 
 def create_tables(database: Database) -> None:

@@ -24,7 +24,8 @@ def prepare(name: str, content: bytes) -> bytes:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             image.draft(None, (SIDE_PX, SIDE_PX))
-            upright = _eight_bit(ImageOps.exif_transpose(image)).convert("RGBA")
+            ImageOps.exif_transpose(image, in_place=True)
+            upright = _shrunk(_eight_bit(image)).convert("RGBA")
         flat = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright)
         square = ImageOps.pad(flat.convert("RGB"), (SIDE_PX, SIDE_PX), color="white")
     except (Image.DecompressionBombError, Image.DecompressionBombWarning):
@@ -51,6 +52,13 @@ def as_prepared(name: str, content: bytes) -> bytes:
                 image.load()
             return content
     raise InputError(f"{name} is not a picture as RLWM Lab stores them.")
+
+
+def _shrunk(image: Image.Image) -> Image.Image:
+    """Before anything else copies it, since a copy of the largest takes 200 MB."""
+    mode = "RGBA" if image.has_transparency_data else "RGB"
+    image = image if image.mode == mode else image.convert(mode)
+    return image.reduce(max(image.size) // (4 * SIDE_PX) or 1)
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:

@@ -8,9 +8,8 @@ from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
-import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 from sqlalchemy import Select, func, select
@@ -26,13 +25,13 @@ from rlwm_lab.services.alerts.rules import settings_of as alert_settings
 from rlwm_lab.services.erasure.rules import erased_count
 from rlwm_lab.services.jobs.updates import fit_settings
 from rlwm_lab.services.results import scores
-from rlwm_lab.services.results.frames import as_column, unpack_all
+from rlwm_lab.services.results.frames import unpack_all
+from rlwm_lab.services.results.measured import dtypes_of, measured
 from rlwm_lab.services.results.session_rows import SessionRow, asked, iso, session_rows
 from rlwm_lab.services.results.shown import with_conditions_and_pictures
 from rlwm_lab.services.studies import plans
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.schema import now
-from rlwm_lab.tables import Table
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.results import Row, SessionFit
@@ -40,20 +39,9 @@ from rlwm_lab.tables.sessions import ASKED_ERASURE, Session, SetAside
 from rlwm_lab.tables.uploads import UploadedTrials
 
 SESSIONS_AT_ONCE = 50
-_DTYPES = {int: "Int64", float: "float64", bool: "boolean", str: "str"}
 _OF_SET_ASIDE = ("kind", "phase", "block", "trial", "stimulus", "action", "rt_ms")
-
-
-def _dtypes(table: TrialTable) -> dict[str, str]:
-    stored = {
-        one.name: _DTYPES[one.type.python_type] for one in Table.metadata.tables[table.stored].c
-    }
-    del stored["session_id"]
-    return {name: stored[name] for name in (*table.leading, *stored)}
-
-
 _OF_STEPS = {table.exported: table for table in TRIAL_TABLES}
-_TRIAL = _dtypes(_OF_STEPS["trials"]) | {"correct": "Int64"}
+_TRIAL = dtypes_of(_OF_STEPS["trials"]) | {"correct": "Int64"}
 _LABELS = {"participant": "str", "person": "str", "visit": "Int64"}
 _ALL_OF_TRIAL = {"participant": "str"} | _TRIAL | _LABELS
 _ALL_OF_TRIAL |= {"n_actions": "Int64", "block_resumed": "boolean"}
@@ -200,7 +188,7 @@ class StudyData:
         if read := {method.__name__: method for method in own}.get(name):
             yield from read()
             return
-        dtypes = _dtypes(_OF_STEPS[name])
+        dtypes = dtypes_of(_OF_STEPS[name])
         for batch in self._batches():
             yield _labelled(self._measured(_OF_STEPS[name], dtypes, batch), batch)[
                 [*_LABELS, *dtypes]
@@ -279,19 +267,8 @@ class StudyData:
     def _measured(
         self, table: TrialTable, dtypes: dict[str, str], batch: dict[int, SessionRow]
     ) -> pd.DataFrame:
-        dtypes = {"session_id": "int64"} | dtypes
-        stored = Table.metadata.tables[table.stored].c
-        # Trials that come in while a large study is being read are of a later moment.
-        by_then = stored.received_time_ms <= self.as_of.timestamp() * 1000
-        chosen = select(*(stored[name] for name in dtypes))
         with self._database.read() as db:
-            found = db.connection().execute(chosen.where(stored.session_id.in_(batch), by_then))
-            # SQLAlchemy's rows would double the time, and a list of the driver's add a third.
-            fields = [(name, object if kind == "str" else float) for name, kind in dtypes.items()]
-            cells = np.fromiter(cast(Any, found.cursor), fields)
-        order = np.lexsort([cells[name] for name in ("seq", "run", "session_id")])
-        columns = {name: as_column(cells[name][order], kind) for name, kind in dtypes.items()}
-        return pd.DataFrame(columns, copy=False)
+            return measured(db, table, dtypes, batch, self.as_of)
 
 
 def _labelled(table: pd.DataFrame, batch: dict[int, SessionRow]) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Identity, Study
 
-ROWS_AT_ONCE = 60
+ROWS_AT_ONCE = 25
 
 
 def import_list(

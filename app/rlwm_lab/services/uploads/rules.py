@@ -12,7 +12,7 @@ from rlwm.errors import InputError
 from rlwm.exports.codebook import describe
 from rlwm.trials import COLUMNS, OPTIONAL
 from rlwm_lab.domain.covariates import GROUP, USUAL, Sifted, Values, name_of, sift
-from rlwm_lab.services.jobs.queue import enqueue_fits
+from rlwm_lab.services.jobs.queue import enqueue_fits, prepare
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.results.frames import pack
 from rlwm_lab.services.studies import covariates
@@ -27,7 +27,7 @@ from rlwm_lab.tables.uploads import TrialUpload, UploadedTrials
 
 MAX_PEOPLE_IN_AN_UPLOAD = 5000
 MAX_LABEL_CHARACTERS = 100
-PEOPLE_AT_ONCE = 20
+PEOPLE_AT_ONCE = 10
 
 
 @dataclass
@@ -142,4 +142,5 @@ def store(
         covariates.put(db, study, given)
         enqueue_fits(db, study.id, [session.id for session in sessions])
 
+    prepare(database)
     add_in_turns(database, study_id, list(people), add, finish, PEOPLE_AT_ONCE)

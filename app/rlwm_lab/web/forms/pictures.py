@@ -38,7 +38,7 @@ def read(
 
 
 def convert(_here: Installation, files: list[File]) -> bytes:
-    """In a process of its own, as the largest picture takes over 500 MB."""
+    """In a process of its own, as the largest picture takes 400 MB."""
     return images.prepare(*files[0])
 
 
