@@ -78,6 +78,7 @@ def test_an_unknown_name_lists_the_presets():
         load_design("shrot")
 
 
-def test_the_manual_gives_a_file_that_works():
+def test_the_manual_gives_files_that_work():
     manual = (Path(__file__).parents[2] / "docs" / "designs.md").read_text(encoding="utf-8")
-    assert Design.from_toml(manual.split("```toml")[1].split("```")[0]).keys == ("f", "j")
+    designs = [Design.from_toml(one.split("```")[0]) for one in manual.split("```toml")[1:]]
+    assert designs[0].keys == ("f", "j")
