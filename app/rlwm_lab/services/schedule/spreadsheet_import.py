@@ -35,7 +35,8 @@ HEADINGS = {
 _FIELD_OF = {fold(word): field for field, words in HEADINGS.items() for word in words.split(", ")}
 _FILLERS = (
     "participant participants participante s of the do da de del number número home work "
-    "main other primary secondary alternative principal alternativo residencial"
+    "main other primary secondary alternative principal alternativo residencial "
+    "your seu sua su tu personal pessoal contact contato contacto preferred"
 )
 # A person may have several, of which the first in the order of HEADINGS is kept.
 _CONTACTS = ("email", "phone")

@@ -24,6 +24,7 @@ _WITH_MONTH_NAME = [
     for parts in ((_DAY, _MONTH, _YEAR), (_MONTH, _DAY + r"\b", _YEAR), (_YEAR, _MONTH, _DAY))
 ]
 _WEEKDAY = re.compile(r"([^\W\d_]+(?:-feira)?)[\s.,]+")
+_TIME_FIRST = re.compile(r"(\d\d?[:h]\d\d(?:\s*[ap]\.?m\.?)?)[\s,]+(?:on\s+)?(.+)")
 _CLOCK = re.compile(
     r"[\st,–-]*(?:(?:at|[àa]s|a las?)\s+)?"
     r"(?P<hour>\d\d?)(?:\s*[:.h]\s*(?P<minute>\d\d)(?::\d\d(?:\.0+)?)?)?"
@@ -47,9 +48,11 @@ def _weekdays() -> set[str]:
     return names | {name[:3] for name in names} | {name.removesuffix("feira") for name in names}
 
 
-def _without_weekday(text: str) -> str:
-    """In Spanish "mar" is Tuesday as well as March, so a whole date is left as it is."""
+def _date_first(text: str) -> str:
+    """Less its weekday. In Spanish "mar" is Tuesday and March, so a whole date stays as it is."""
     text = text.strip().lower()
+    if turned := _TIME_FIRST.fullmatch(text):
+        text = f"{turned[2]} {turned[1]}"
     found = _WEEKDAY.match(text)
     is_weekday = found and fold(found[1]) in _weekdays() and not _with_month_name(text)
     return text[found.end() :] if found and is_weekday else text
@@ -63,7 +66,7 @@ def _with_month_name(text: str) -> re.Match[str] | None:
 def date_order(texts: Iterable[str]) -> DateOrder | None:
     """The order that a column's dates reveal, by a number above 12."""
     for text in texts:
-        if found := _YEAR_LAST.match(_without_weekday(text)):
+        if found := _YEAR_LAST.match(_date_first(text)):
             if int(found[1]) > 12:
                 return "day_first"
             if int(found[2]) > 12:
@@ -74,7 +77,7 @@ def date_order(texts: Iterable[str]) -> DateOrder | None:
 def moment(text: str, zone: ZoneInfo, order: DateOrder | None = None) -> datetime:
     """The moment at which the clocks of `zone` show this date and time."""
     try:
-        day, rest = _split_date(_without_weekday(text), order)
+        day, rest = _split_date(_date_first(text), order)
         local = datetime.combine(day, _clock(rest), zone)
     except InputError:
         raise

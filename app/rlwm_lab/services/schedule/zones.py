@@ -29,7 +29,7 @@ def zone_names() -> list[str]:
 
 def zone_named(text: str) -> ZoneInfo:
     """The zone of an IANA name or of its city. Offsets are refused, as they miss summer time."""
-    name = _by_spelling().get(_spelling(text))
+    name = _by_spelling().get(_spelling(text)) or _city_in_country(text)
     if name is None:
         raise InputError(
             f'"{text:.60}" is not a time zone; give one such as America/Sao_Paulo, or its city'
@@ -42,6 +42,14 @@ def country_of(zone: str) -> str | None:
     return countries.get(zone) or countries.get(get_global("zone_aliases").get(zone, ""))
 
 
+def _city_in_country(text: str) -> str | None:
+    """Such as "Lisboa, Portugal". Santiago in Spain is not the zone of Santiago."""
+    city, _, country = map(_spelling, text.rpartition(","))
+    zone = _by_spelling().get(city)
+    is_there = any(one == zone and _spelling(name) == country for name, one in _countries())
+    return zone if is_there else None
+
+
 def _spelling(text: str) -> str:
     return fold(_AROUND.sub("", text.replace("_", " ")))
 
@@ -51,7 +59,7 @@ def _by_spelling() -> dict[str, str]:
     """A name counts only if the clocks of all the zones that it may mean agree."""
     n_aliases, known = Counter(get_global("zone_aliases").values()), set(zone_names())
     found: dict[str, str] = {}
-    for names in (_shared_times(), _cities(), _official_names()):
+    for names in (_countries(), _shared_times(), _cities(), _official_names()):
         meant = defaultdict(set)
         for name, zone in names:
             if zone in known:
@@ -89,8 +97,21 @@ def _cities() -> Iterator[tuple[str, str]]:
                 yield about["city"], zone
 
 
+@cache
+def _countries() -> list[tuple[str, str]]:
+    locales = list(map(Locale.parse, LOCALES))
+    return [
+        (locale.territories[country], zone)
+        for zone in zone_names()
+        for locale in locales
+        if (country := country_of(zone)) in locale.territories
+    ]
+
+
 def _shared_times() -> Iterator[tuple[str, str]]:
-    """Such as "Horário de Brasília" or "Central European Time"."""
+    """Such as "Horário de Brasília" or "Central European Time", and the names that Windows has."""
+    windows = get_global("windows_zone_mapping").items()
+    yield from ((name, zone) for name, zone in windows if name.endswith("Time"))
     for locale in map(Locale.parse, LOCALES):
         for zone, shared in get_global("meta_zones").items():
             if name := locale.meta_zones.get(shared, {}).get("long", {}).get("generic"):

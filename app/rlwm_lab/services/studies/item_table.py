@@ -27,7 +27,7 @@ _YES, _NO = (
 )
 _NOTHING = ("-", "–", "na", "n/a", "nan")
 _NOTES = ("note", "notes", "remarks", "comment", "comments", "source", "notas")
-_OPTION = re.compile(r"([-+]?\d{1,9})\s*(?:[=:\t]\s*(.*))?")
+_OPTION = re.compile(r"([-+]?\d{1,9})\s*(?:(?:[=:\t]|[-–—.,;)](?!\d))\s*(.*))?")
 
 
 def slug(text: str) -> str:

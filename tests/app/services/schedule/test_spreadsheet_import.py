@@ -32,6 +32,7 @@ def facts(listed):
         "name,email,appointment\nAção Teste,a@example.org,2027-03-15 14:30",
         "Lista\r\n\r\nNOME;E-mail;Data;Horário\r\n"
         "Ação Teste;a@example.org;15/03/2027;14h30\r\n;;;".encode("cp1252"),
+        "Your name,E-mail pessoal,date\nAção Teste,a@example.org,2027-03-15 14:30",
         "First name\tLast name\tEmail\tDate\tTime\nAção\tTeste\ta@example.org\t3/15/27\t2:30 PM",
         "name,email,appointment,Time zone\nAção Teste,a@example.org,2027-03-15T18:30:00,berlin",
         "nombre,correo,fecha,zona horaria\nAção  Teste,a@example.org,15.03.2027 14:30,São Paulo",
@@ -105,7 +106,8 @@ def test_a_wrong_list_is_refused_with_its_cause(content, message):
     ("zone", "names"),
     [
         ("America/Sao_Paulo", "Brasília; Horário de Brasília; Brazil/East; (UTC-03:00) Brasilia"),
-        ("Europe/Lisbon", "Lisboa; Portugal; europe/lisbon"),
+        ("Europe/Lisbon", "Lisboa; Portugal; europe/lisbon; Lisboa, Portugal"),
+        ("Europe/Berlin", "Alemanha; Berlin, Germany; W. Europe Standard Time"),
         ("America/New_York", "Nova York; Nueva York; Nova Iorque; new york"),
         ("America/Mexico_City", "Ciudad de México; Cidade do México; Mexico/General"),
         ("Europe/London", "Londres"),
@@ -120,6 +122,7 @@ def test_a_zone_is_known_by_its_city_in_each_language(zone, names):
     [
         "15/03/2027 14h30min",
         "15 Mar 2027 14:30",
+        "2:30 PM, 15 March 2027",
         "15-mar-27 14.30",
         "Mar 15, 2027 2:30 pm",
         "Monday, March 15th, 2027 at 2.30pm",
@@ -148,3 +151,9 @@ def test_the_people_are_found_on_a_later_sheet():
     listed = read(workbook.read_bytes(), workbook.name)
     assert [entry.invitee.identity.email for entry in listed.entries] == ["made.up@example.org"]
     assert listed.unused_sheets == ["Notes"]
+
+
+@pytest.mark.parametrize("place", ["Santiago, Spain", "Brazil", "Georgia"])
+def test_a_place_that_may_have_another_clock_is_refused(place):
+    with pytest.raises(InputError, match="not a time zone"):
+        zone_named(place)

@@ -34,6 +34,13 @@ def test_alpha_is_the_reliability_of_parallel_items(loading, truth):
     assert cronbach_alpha([[1, 1]] * 5) is cronbach_alpha([[1], [2], [3]]) is None
 
 
+def test_a_scale_reads_however_its_numbers_are_set_off():
+    typed = read_scale("0 - Never\n1. Sometimes\n2) Often\n3,Always")
+    assert typed == read_scale(FORM["scale"])
+    with pytest.raises(InputError, match="1-2 days"):
+        read_scale("1-2 days")
+
+
 def test_a_table_reads_alike_from_a_spreadsheet_and_from_its_own_page():
     items = made().items
     assert read_items("", items_text(items).encode()) == items
