@@ -45,6 +45,6 @@ def minutes(design: Design, procedure: Procedure) -> int:
 def _minutes(design: Design, steps: tuple[AnyStep, ...]) -> int:
     # Which pictures they are makes no difference to the time.
     blanks = {str(number): [""] * size for number, size in enumerate(design.category_sizes)}
-    plan = draw_plan(design.model_copy(update={"conditions": ()}), 0, blanks)
+    plan = draw_plan(design.model_copy(update={"conditions": (), "bonus": None}), 0, blanks)
     snapshot = Snapshot(plan=plan, procedure=Procedure(steps=steps))
     return minutes_left(snapshot, 0, Progress())

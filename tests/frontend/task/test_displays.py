@@ -56,8 +56,9 @@ def test_a_dark_contrast_theme_leaves_trials_on_white(visit, new_page):
     expect(one.page.locator(".stage")).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
-@pytest.mark.parametrize("blocked", ["sync.js", "stage.css"])
+@pytest.mark.parametrize("blocked", ["sync.js", "stage.css", "page.css"])
 def test_a_blocked_file_leaves_a_message(visit, new_page, blocked):
     (page := new_page()).route(f"**/{blocked}", lambda route: route.abort())
     visit(page=page)
     expect(page.get_by_text("The study has not loaded")).to_be_visible()
+    expect(page.get_by_text("The study has not loaded")).to_be_in_viewport()

@@ -70,6 +70,7 @@ export class App {
 }
 
 // Without its styles a trial would lack its cross and shapes, so the page's own message stays.
-if (getComputedStyle(document.querySelector(".stage") ?? document.body).display === "grid") {
+const styled = [...document.querySelectorAll(".frame, .stage")];
+if (styled.every((part) => getComputedStyle(part).display === "grid")) {
   new App(JSON.parse(document.getElementById("boot")?.textContent ?? "")).start();
 }

@@ -128,6 +128,12 @@ def test_conditions_that_set_an_arms_task_cannot_leave_the_design(sqlite_lab):
     pi.post(f"{settings}/design", data=without).raise_for_status()
 
 
+def test_a_study_that_pays_for_its_conditions_points_has_its_pages(sqlite_lab):
+    bonus = {"basis": "points", "rate": 0.01, "start": 1, "cap": 2, "currency": "GBP"}
+    study = sqlite_lab.new_study(GAIN_LOSS.changed(bonus=bonus))
+    assert "minutes in all" in staff_client(sqlite_lab).get(f"/studies/{study.id}").text
+
+
 def test_a_hidden_condition_sets_the_task_and_reaches_no_experimenter(sqlite_lab):
     lab, design = sqlite_lab, GAIN_LOSS.changed(presentations=6)  # long enough to be fitted
     allocation = TWO_ARMS.model_copy(
