@@ -6,6 +6,7 @@ import sys
 import time
 
 OUTAGE_REPEAT_S = 30
+_OUTAGE = "The database is not answering: %s"
 _QUOTED = re.compile(
     r"""
     (DETAIL:\s+) .*                           # PostgreSQL quotes rows and keys
@@ -28,6 +29,10 @@ def outage(error: BaseException | None) -> str | None:
     return str(getattr(error, "orig", error)).partition("\n")[0]
 
 
+def log_outage(error: BaseException) -> None:
+    logging.getLogger(__name__).warning(_OUTAGE, outage(error))
+
+
 class BriefOutages(logging.Filter):
     """Every thread meets the same outage. One line now and then says all there is to say."""
 
@@ -40,7 +45,7 @@ class BriefOutages(logging.Filter):
         if time.monotonic() < self._quiet_until:
             return False
         self._quiet_until = time.monotonic() + OUTAGE_REPEAT_S
-        record.msg, record.args = "The database is not answering: %s", (reason,)
+        record.msg, record.args = _OUTAGE, (reason,)
         record.exc_info = record.exc_text = None
         return True
 

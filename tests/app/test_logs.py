@@ -2,9 +2,9 @@ import logging
 
 import pytest
 from pydantic import TypeAdapter, ValidationError
-from sqlalchemy.exc import IntegrityError
+from sqlalchemy.exc import IntegrityError, OperationalError
 
-from rlwm_lab.logs import Discreet
+from rlwm_lab.logs import BriefOutages, Discreet, log_outage
 from rlwm_lab.tables.accounts import Staff
 from tests.support.staff import new_staff
 
@@ -31,3 +31,19 @@ def test_a_validation_error_is_logged_without_its_input():
 
 def test_a_link_is_logged_without_its_token():
     assert logged("GET /lab/p/PqK3-x_9aB7cD1eF5gH2iJ8k/socket") == "GET /lab/p/…/socket"
+
+
+def test_an_outage_is_one_line_in_one_wording_whoever_meets_it(caplog):
+    def meet(*loggers):
+        caplog.clear()
+        caplog.handler.addFilter(brief := BriefOutages())
+        for log in loggers:
+            try:
+                raise OperationalError("SELECT 1", {}, OSError("refused\nat length"))
+            except OperationalError as error:
+                log(error)
+        caplog.handler.removeFilter(brief)
+        return caplog.messages
+
+    said = ["The database is not answering: refused"]
+    assert meet(log_outage, logging.exception) == meet(logging.exception, log_outage) == said

@@ -1,6 +1,5 @@
 """Errors become a plain message: a page for a browser, `{"message": …}` for a script."""
 
-import logging
 from collections.abc import Mapping
 
 from fastapi import FastAPI, Request, Response
@@ -12,10 +11,9 @@ from starlette.requests import ClientDisconnect
 from rlwm.errors import InputError
 from rlwm.parsing import reason
 from rlwm_lab.errors import Forbidden, NotFound, NotReady
+from rlwm_lab.logs import log_outage
 from rlwm_lab.store.database import DataError, OperationalError
 from rlwm_lab.web.pages import page, redirect, wants_json
-
-log = logging.getLogger(__name__)
 
 REFUSALS = (HTTPException, NotFound, Forbidden, NotReady)
 
@@ -81,5 +79,5 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(OperationalError)
     def unavailable(request: Request, error: OperationalError) -> Response:
-        log.warning("The database is not answering: %s", error.orig)
+        log_outage(error)
         return explain(request, 503, "The database is down or full. Try again in a moment.")

@@ -8,6 +8,7 @@ from threading import Thread
 
 from sqlalchemy.exc import OperationalError
 
+from rlwm_lab.logs import log_outage
 from rlwm_lab.services.intake.batches import Batch, Outcome, take_in
 from rlwm_lab.store.database import Database
 
@@ -65,7 +66,7 @@ class GroupCommit:
             with self._database.write() as db:
                 return [*take_in(db, batches)]
         except OperationalError as error:
-            log.warning("The database is not taking trials: %s", error.orig)
+            log_outage(error)
         except Exception:
             if len(batches) > 1:  # so that one session's fault holds up no other
                 return [self._commit([batch])[0] for batch in batches]

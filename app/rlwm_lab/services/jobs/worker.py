@@ -16,6 +16,7 @@ from sqlalchemy import delete, func, select, update
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
 from rlwm.errors import InputError
+from rlwm_lab.logs import log_outage
 from rlwm_lab.services.jobs import queue
 from rlwm_lab.services.jobs.processes import Installation, Processes, TooSlow, giving_way
 from rlwm_lab.services.jobs.queue import DEAD_AFTER, count_workers
@@ -107,7 +108,7 @@ class Runner:
                 self._report_the_dead()
                 self._clear_ended()
             except SQLAlchemyError as error:
-                log.warning("The worker cannot reach the database: %s", error)
+                log.warning("The worker's upkeep failed: %s", error)
 
     def finish(self, study_id: int, kind: str) -> list[Job]:
         """Wait for a study's pending jobs of a kind, or try each once if no worker is running.
@@ -136,7 +137,7 @@ class Runner:
             try:
                 return self._run(job_id, gives_way)
             except OperationalError as error:  # down or full, which is no fault of the job
-                log.warning("Job %d waits for the database: %s", job_id, error.orig)
+                log_outage(error)
                 time.sleep(BEAT_S)
             except Exception as error:
                 log.exception("Job %d failed", job_id)

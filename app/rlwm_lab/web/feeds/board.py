@@ -1,7 +1,6 @@
 """Keeps a staff page up to date over its socket. Signals pile up while it reads, and merge."""
 
 import asyncio
-import logging
 import time
 from contextlib import suppress
 
@@ -9,14 +8,13 @@ from fastapi import WebSocket, WebSocketDisconnect
 from pydantic_core import to_json
 
 from rlwm_lab.concurrency import Duty, sleep_until, until_one_ends
+from rlwm_lab.logs import log_outage
 from rlwm_lab.services.board.rows import Fields
 from rlwm_lab.services.board.table import BoardTable, News
 from rlwm_lab.store.database import Db, OperationalError
 from rlwm_lab.store.signals import Topic
 from rlwm_lab.web.access import while_allowed
 from rlwm_lab.web.dependencies import Lab
-
-log = logging.getLogger(__name__)
 
 BEAT_S = 2.0  # the page takes a longer silence for a lost connection
 RELIST_S = 600
@@ -55,7 +53,7 @@ class Feed:
             with suppress(WebSocketDisconnect, RuntimeError):
                 await until_one_ends(*self._duties())
         except OperationalError as error:  # the page says so, and connects again
-            log.warning("A board lost the database: %s", error.orig)
+            log_outage(error)
 
     def _duties(self) -> list[Duty]:
         return [self._tell(), self._listen()]
