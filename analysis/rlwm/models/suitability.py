@@ -21,8 +21,11 @@ def lacking(model: Model, data: "pd.DataFrame | Design") -> str:
         has_rts, has_test, has_conditions = True, data.test_passes > 0, bool(data.conditions)
     else:
         has_rts = "rt_ms" in data and bool(data["rt_ms"].notna().any())
-        has_test = "phase" in data and bool((data["phase"] == "test").any())
-        has_conditions = "condition" in data and bool(data["condition"].notna().any())
+        # Columns of text are slow to look through, so only for a model that needs them.
+        has_test = model.test and "phase" in data and bool(data["phase"].isin(["test"]).any())
+        has_conditions = bool(
+            model.by_condition and "condition" in data and data["condition"].notna().any()
+        )
     needs = {
         "response times": model.has_rts and not has_rts,
         "a test phase": model.test and not has_test,

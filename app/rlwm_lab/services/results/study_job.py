@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 
 import pandas as pd
-from sqlalchemy import delete, insert, select
+from sqlalchemy import bindparam, delete, insert, select
 
 from rlwm.analysis import Analysis, analyze
 from rlwm.trials import COLUMNS
@@ -16,6 +16,7 @@ from rlwm_lab.services.results import own_models
 from rlwm_lab.services.results.frames import pack, rows_of
 from rlwm_lab.services.results.session_job import intervals_in
 from rlwm_lab.services.results.study_data import StudyData
+from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.database import Database, Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
@@ -34,6 +35,7 @@ PATIENCE_S = 60
 # The other columns would triple the memory that a large study takes.
 ANALYSED_COLUMNS = [*COLUMNS, "feedback", "points", "condition"]
 ANALYSED_COLUMNS += ["n_actions", "person", "visit", "round_trip_ms"]
+_PACKED = Bare(select(Simulation.packed).where(Simulation.session_id.in_(bindparam("ids"))))
 
 
 class _Simulations(Mapping[str, bytes]):
@@ -43,9 +45,9 @@ class _Simulations(Mapping[str, bytes]):
         self._database, self._ids = database, ids
 
     def __getitem__(self, participant: str) -> bytes:
-        with self._database.read() as db:
-            packed = select(Simulation.packed).filter_by(session_id=self._ids[participant])
-            return db.scalar(packed) or b""
+        with self._database.glance() as connection:
+            found = _PACKED.rows(connection, ids=[self._ids[participant]])
+        return found[0][0] if found else b""
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._ids)
