@@ -16,6 +16,7 @@ from rlwm.models.population import PopulationFit, estimate_sessions, fit_populat
 _FEWEST_FOR_OTHER_MODELS = 5
 _DRAWS_A_SESSION = 100
 _DRAWS_A_CHAIN = 100
+_DECIMALS = 7  # draws are kept in single precision, and further digits would double the table
 
 
 @dataclass(frozen=True)
@@ -114,7 +115,7 @@ class Fitter:
 def session_draws(fit: PopulationFit | None) -> pd.DataFrame:
     if fit is None:
         return pd.DataFrame(columns=["participant", "person", "visit", "draw"])
-    return fit.session_draws(_DRAWS_A_SESSION)
+    return fit.session_draws(_DRAWS_A_SESSION).round(_DECIMALS)
 
 
 def population_draws(fit: PopulationFit | None) -> pd.DataFrame:

@@ -128,10 +128,10 @@ class StudyPopulation(Table):
 
 
 class GroupTable(Table):
-    """One table of that analysis, as `frames.pack` writes it."""
+    """One table of that analysis, as `frames.compress` writes it."""
 
     __tablename__ = "group_tables"
 
     study_id: Mapped[int] = belongs_to("studies", primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
-    packed: Mapped[str]
+    packed: Mapped[bytes]

@@ -84,5 +84,8 @@ def _withdraw_results() -> None:
             "SELECT 'analyze_study', study_id, 'waiting', :now FROM group_results"
         ).bindparams(now)
     )
-    op.execute("DELETE FROM group_tables")
+    op.drop_table("group_tables")
+    _create(
+        "group_tables", "studies", {"study_id": sa.Integer, "name": sa.Text}, packed=sa.LargeBinary
+    )
     op.execute("DELETE FROM group_results")

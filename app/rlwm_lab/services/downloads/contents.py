@@ -14,7 +14,7 @@ from rlwm_lab.services.downloads.names import LIVE_TABLES, recorded
 from rlwm_lab.services.erasure.rules import removals
 from rlwm_lab.services.jobs import updates
 from rlwm_lab.services.jobs.processes import Installation
-from rlwm_lab.services.results.frames import unpack
+from rlwm_lab.services.results.frames import decompress
 from rlwm_lab.services.results.study_data import StudyData
 from rlwm_lab.store.database import Database
 from rlwm_lab.tables.results import GroupResult, GroupTable
@@ -38,7 +38,7 @@ def dataset(database: Database, study: Study) -> Dataset:
     return Dataset(
         study.name,
         data={name: data.table(name) for name in names},
-        results={table.name: unpack(table.packed) for table in tables},
+        results={table.name: decompress(table.packed) for table in tables},
         documents={name: text.encode() for name, text in documents.items() if text},
         descriptions=data.descriptions(),
     )
@@ -52,7 +52,7 @@ def table_file(here: Installation, study: Study, name: str) -> Download:
         with here.database.read() as db:
             if not (stored := db.get(GroupTable, (study.id, name))):
                 raise NotFound("This study has no such table.")
-        pieces = iter([unpack(stored.packed)])
+        pieces = iter([decompress(stored.packed)])
     table = Codebook(Dataset(study.name, {})).note(name, pieces)
     if name == "parameters":  # read by now, so that a refit since the wait would show
         with here.database.read() as db:

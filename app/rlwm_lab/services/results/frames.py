@@ -1,6 +1,7 @@
 """DataFrames in the database. pandas' own JSON would round their numbers."""
 
 import json
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -25,8 +26,13 @@ def pack(frame: pd.DataFrame) -> str:
     return json.dumps({name: [str(frame[name].dtype), cells] for name, cells in columns.items()})
 
 
-def unpack(packed: str) -> pd.DataFrame:
-    columns = json.loads(packed).items()
+def compress(frame: pd.DataFrame) -> bytes:
+    """For a study's tables, which are stored in one transaction while trials wait."""
+    return zlib.compress(pack(frame).encode(), 1)
+
+
+def decompress(packed: bytes) -> pd.DataFrame:
+    columns = json.loads(zlib.decompress(packed)).items()
     return pd.DataFrame({name: as_column(cells, dtype) for name, (dtype, cells) in columns})
 
 

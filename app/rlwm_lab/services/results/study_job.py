@@ -13,7 +13,7 @@ from rlwm_lab.services.jobs import updates
 from rlwm_lab.services.jobs.processes import Installation
 from rlwm_lab.services.jobs.worker import Store
 from rlwm_lab.services.results import own_models
-from rlwm_lab.services.results.frames import pack, rows_of
+from rlwm_lab.services.results.frames import compress, rows_of
 from rlwm_lab.services.results.session_job import intervals_in
 from rlwm_lab.services.results.study_data import StudyData
 from rlwm_lab.store.bare import Bare
@@ -97,7 +97,7 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
         is_complete=is_complete,
     )
     tables = [
-        GroupTable(study_id=study.id, name=name, packed=pack(table))
+        GroupTable(study_id=study.id, name=name, packed=compress(table))
         for name, table in analysis.tables().items()
     ]
     result.took_s = (now() - data.as_of).total_seconds()

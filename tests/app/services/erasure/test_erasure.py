@@ -1,4 +1,5 @@
 import secrets
+import zlib
 
 import httpx
 import pandas as pd
@@ -125,7 +126,9 @@ def test_fits_and_group_results_go_at_once_and_are_computed_again(sqlite_lab):
     def group_results(db):
         report = select(GroupResult.report).filter_by(study_id=study.id)
         tables = select(GroupTable.packed).filter_by(study_id=study.id)
-        return "".join([*db.scalars(report), *db.scalars(tables)])
+        return "".join(
+            [*db.scalars(report), *(zlib.decompress(one).decode() for one in db.scalars(tables))]
+        )
 
     with lab.database.write() as db:
         assert f'"{gone.participant}"' in group_results(db)
