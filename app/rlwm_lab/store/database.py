@@ -114,8 +114,10 @@ class Database:
             db.execute(sa.select(1))
 
     def close(self) -> None:
-        for writes in list(self._kept):
-            self._forget(writes)
+        for writes, lock in ((False, self._glance_lock), (True, self._write_lock)):
+            if lock.acquire(timeout=1):  # or a background thread is still using it
+                self._forget(writes)
+                lock.release()
         self.engine.dispose()
 
 
@@ -158,5 +160,5 @@ def _take_lock(connection: sa.Connection) -> None:
             return
         except OperationalError as error:
             code = getattr(error.orig, "sqlite_errorname", "")
-            if not code.startswith("SQLITE_BUSY") or time.monotonic() > give_up:
+            if code not in ("SQLITE_BUSY", "SQLITE_BUSY_RECOVERY") or time.monotonic() > give_up:
                 raise
