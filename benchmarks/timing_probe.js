@@ -8,7 +8,10 @@ window.probe = {
   watch(root, nameOfScreen) {
     new PerformanceObserver((list) => {
       for (const entry of list.getEntries()) {
-        Object.assign(this.screens[entry.identifier], {
+        const screen = this.screens[entry.identifier];
+        // As the task ends, Chromium reports the last letters a second time.
+        if ("painted_ms" in screen) continue;
+        Object.assign(screen, {
           painted_ms: performance.timeOrigin + entry.paintTime,
           presented_ms: performance.timeOrigin + entry.presentationTime,
         });
