@@ -9,19 +9,18 @@ import numpy as np
 from rlwm.models._bank import Bank, log_likelihood
 from rlwm.models._layout import Floats, Integers
 from rlwm.models._simd import WIDTH
-from rlwm.models.population._moves import TAIL_DEGREES, Groups, State, move_groups
-from rlwm.models.population._surrogate import Moments, climb, transposed
+from rlwm.models.population._moves import Groups, State, move_groups
+from rlwm.models.population._surrogate import Surrogates, climb, transposed
 
-STEPS = 2
+# The angles that paths may span. Beyond a quarter turn, a group ends on the far side of its mean.
+_ANGLES = (1.6, 3.0)
+# Every so many sweeps, everyone also redraws one parameter from the population.
+REDRAW_EVERY = 5
 
 
 def by_chain(lanes: Floats) -> Floats:
     """From the moves' layout, with chains last, to that of numpy's algebra, with chains first."""
     return np.ascontiguousarray(lanes.transpose(2, 0, 1))
-
-
-def by_lane(chains: Floats) -> Floats:
-    return np.ascontiguousarray(chains.transpose(1, 2, 0))
 
 
 class Level:
@@ -31,7 +30,7 @@ class Level:
         self.groups, self.now = groups, now
         self.new = State(now.precision, *(np.zeros_like(part) for part in now[1:]))
         self.n = len(now.deviations)
-        self.steps = np.full(self.n, 0.5)
+        self.steps = np.ones(self.n)
 
 
 class Chains:
@@ -55,7 +54,7 @@ class Chains:
         self._problems = [bank.problem() for _ in range(n_threads)]
         n, self.k = bank.has.shape
         precision = np.asarray(np.linalg.inv(covariance), float)
-        self.points, self.curves, self.slopes = _start(bank, mean, covariance, precision, rng)
+        self.points, self.surrogates = _start(bank, mean, covariance, precision, rng)
         self.log_likelihoods = np.zeros((n, WIDTH))
         for i in range(n):
             log_likelihood(self._problems[0], i, self.points[i], self.log_likelihoods[i])
@@ -68,14 +67,14 @@ class Chains:
             own = np.add.reduceat(deviations, people[:-1]) / (counts + 0.5)[:, None, None]
             parts = [(people, own), (np.arange(n + 1), deviations - own.repeat(counts, axis=0))]
         lanes = np.repeat(len(parts) * precision[:, :, None], WIDTH, axis=2)
+        surrogates = self.surrogates.curves, self.surrogates.slopes, self.surrogates.shapes
         self.levels = [
             Level(
-                Groups(edges.astype(np.int64), self.curves, self.slopes),
+                Groups(edges.astype(np.int64), *surrogates),
                 State(lanes.copy(), part, self.points, self.log_likelihoods),
             )
             for edges, part in parts
         ]
-        self.moments = Moments(n, self.k)
 
     def check(self) -> None:
         """Raise if a lab's own model has failed."""
@@ -96,32 +95,30 @@ class Chains:
             other.result()
 
     def move(self, level: Level, tuning: float, redrawn: int = -1) -> None:
-        rng, shape = self.rng, (level.n, STEPS, WIDTH)
-        normals = rng.standard_normal((level.n, STEPS, self.k, WIDTH))
-        random = normals, rng.chisquare(TAIL_DEGREES + self.k, shape), rng.exponential(size=shape)
+        rng, shape = self.rng, (level.n, WIDTH)
+        normals = rng.standard_normal((level.n, self.k if redrawn < 0 else 1, WIDTH))
+        random = normals, rng.uniform(*_ANGLES, shape), rng.standard_exponential(shape)
         settings = level.steps, tuning, redrawn
         self.in_threads(move_groups, level.groups, level.now, level.new, *random, *settings)
 
     def observe(self) -> None:
         """Add the present draw to those that the surrogates will be fitted to."""
-        now = self.levels[-1].now
-        self.moments.add(self.points, by_lane(-by_chain(now.deviations) @ by_chain(now.precision)))
+        self.surrogates.observe(self.points, self.log_likelihoods)
 
     def sweep(self, tuning: float) -> None:
         for level in self.levels:
-            self.move(level, tuning, max(-1, int(self.rng.integers(-self.k, self.k))))
+            self.move(level, tuning)
+            if (redrawn := int(self.rng.integers(REDRAW_EVERY * self.k))) < self.k:
+                self.move(level, tuning, redrawn)
 
     def adapt(self) -> None:
-        """Fit the surrogates to the draws observed since the last call."""
         self.check()
-        trust = self.moments.n / (self.moments.n + 10 * self.k)
-        self.moments.refit(self.curves, self.slopes, self.bank.has.astype(float), trust)
-        self.moments = Moments(*self.slopes.shape)
+        self.surrogates.refit()
 
 
 def _start(
     bank: Bank, mean: Floats, covariance: Floats, precision: Floats, rng: np.random.Generator
-) -> tuple[Floats, Floats, Floats]:
+) -> tuple[Floats, Surrogates]:
     """Chains scattered around two modes of each session, and the first surrogates.
 
     One climb begins at the mean and one at a random point, so that chains start in both of the
@@ -136,5 +133,5 @@ def _start(
         noise = np.linalg.solve(transposed(root), rng.standard_normal((n, k, WIDTH // 2)))
         scattered.append(modes[:, :, None] + noise)
     modes, curves = climbs[0]
-    slopes = (curves @ modes[:, :, None])[:, :, 0] + (modes - mean) @ precision
-    return np.concatenate(scattered, axis=2), curves, slopes
+    surrogates = Surrogates(bank.has, modes, curves, (modes - mean) @ precision)
+    return np.concatenate(scattered, axis=2), surrogates

@@ -1,9 +1,9 @@
 """The compiled Metropolis moves, which run eight chains at once, one in each lane.
 
 A level is a set of groups of sessions (people, or single sessions), each with a deviation that is
-normal with the level's precision. Each session's likelihood has a Gaussian surrogate, which with
-that precision gives a Gaussian guess at the deviation's posterior. Both moves work in the
-coordinates that whiten the guess. The guess only shapes proposals: the true likelihood judges them.
+normal with the level's precision. With that precision, the sessions' Gaussian surrogates give a
+Gaussian guess at the deviation's posterior. Both moves work in the coordinates that whiten the
+guess. Surrogates only shape proposals: the true likelihood judges them.
 """
 
 import math
@@ -13,17 +13,28 @@ import numpy as np
 
 from rlwm.models._bank import log_likelihood
 from rlwm.models._layout import Floats, Integers
-from rlwm.models._simd import WIDTH, Lanes, compiled, helper, load, log, spread, sqrt, store
+from rlwm.models._simd import WIDTH, Lanes, compiled, exp, helper, load, log, spread, sqrt, store
+from rlwm.models.population._algebra import (
+    add,
+    cholesky,
+    clear,
+    copy,
+    dot,
+    solve,
+    solve_transposed,
+    times_transposed,
+)
 
-# Proposals have the tails of Student's t, since likelihoods level off and the guess does not.
-TAIL_DEGREES = 10.0
-_ACCEPTANCE = 0.3
+_LEAPS, _ACCEPTANCE = 9, 0.3
+# A surrogate can be steep where it was never fitted. No kick is harder than this.
+_HARDEST = 20.0
 
 
 class Groups(NamedTuple):
     edges: Integers  # (groups + 1,): each group's first session
-    curves: Floats  # (sessions, k, k): the surrogate is slopes · x - x · curves · x / 2
+    curves: Floats  # (sessions, k, k), and the next two: see `Surrogates`
     slopes: Floats  # (sessions, k)
+    shapes: Floats  # (sessions, k, k + 2)
 
 
 class State(NamedTuple):
@@ -35,51 +46,56 @@ class State(NamedTuple):
 
 @helper
 def _guess(groups: Groups, g: int, state: State, root: Floats, pull: Floats) -> None:
-    """The Cholesky `root` of the guess's precision, with its diagonal inverted.
+    """The Cholesky `root` of the guess's precision.
 
     The whitened deviation is root' · deviation - `pull`.
     """
-    k, curves = len(pull), groups.curves
+    k = len(pull)
+    clear(pull)
     for i in range(k):
-        slope = spread(0.0)
-        for j in range(k):
-            curve = 0.0
-            for s in range(groups.edges[g], groups.edges[g + 1]):
-                curve += curves[s, i, j]
+        copy(root[i], 1.0, state.precision[i])
+    for s in range(groups.edges[g], groups.edges[g + 1]):
+        for i in range(k):
+            slope, curves = load(pull, i) + groups.slopes[s, i], groups.curves[s, i]
+            for j in range(k):
                 rest = load(state.points, s * k + j) - load(state.deviations, g * k + j)
-                slope += groups.slopes[s, i] * (i == j) - curves[s, i, j] * rest
-            if j <= i:
-                entry = load(state.precision, i * k + j) + curve
-                for m in range(j):
-                    entry -= load(root, i * k + m) * load(root, j * k + m)
-                entry = entry * load(root, j * k + j) if j < i else 1.0 / sqrt(entry)
-                store(root, i * k + j, entry)
-        for m in range(i):
-            slope -= load(root, i * k + m) * load(pull, m)
-        store(pull, i, slope * load(root, i * k + i))
+                slope -= curves[j] * rest
+                store(root, i * k + j, load(root, i * k + j) + curves[j])
+            store(pull, i, slope)
+    cholesky(root)
+    solve(root, pull)
 
 
 @helper
-def _whiten(root: Floats, pull: Floats, deviation: Floats, white: Floats) -> Lanes:
-    """Fill `white`, and return its squared length."""
-    k, length = len(pull), spread(0.0)
-    for i in range(k):
-        entry = load(deviation, i) / load(root, i * k + i) - load(pull, i)
-        for j in range(i + 1, k):
-            entry += load(root, j * k + i) * load(deviation, j)
-        store(white, i, entry)
-        length += entry * entry
-    return length
+def _whiten(root: Floats, pull: Floats, deviation: Floats, white: Floats) -> None:
+    copy(white, 1.0, deviation)
+    times_transposed(root, white)
+    add(white, -1.0, pull)
 
 
 @helper
 def _colour(root: Floats, pull: Floats, white: Floats, deviation: Floats) -> None:
-    k = len(pull)
-    for i in range(k - 1, -1, -1):
-        entry = load(white, i) + load(pull, i)
-        for j in range(i + 1, k):
-            entry -= load(root, j * k + i) * load(deviation, j)
-        store(deviation, i, entry * load(root, i * k + i))
+    copy(deviation, 1.0, white)
+    add(deviation, 1.0, pull)
+    solve_transposed(root, deviation)
+
+
+@helper
+def _force(groups: Groups, g: int, now: State, deviation: Floats, work: Floats) -> None:
+    """Fill `work[0]` with the gradient of the group's log posterior, as `shapes` have it."""
+    k, force, shares = len(deviation), work[0], work[1]
+    for i in range(k):
+        store(force, i, 0.0 - dot(now.precision[i], deviation))
+    for s in range(groups.edges[g], groups.edges[g + 1]):
+        for j in range(k):
+            x = load(now.points, s * k + j) - load(now.deviations, g * k + j) + load(deviation, j)
+            store(shares, j, 1.0 / (1.0 + exp(0.0 - x)))
+        for i in range(k):
+            shape, share = groups.shapes[s, i], load(shares, i)
+            slope = spread(shape[k])
+            for j in range(k):
+                slope += shape[j] * load(shares, j)
+            store(force, i, load(force, i) + slope * share * (1.0 - share) + shape[k + 1])
 
 
 @helper
@@ -122,47 +138,71 @@ def move_groups(
     now: State,
     new: State,
     normals: Floats,
-    chi_squares: Floats,
+    angles: Floats,
     exponentials: Floats,
     steps: Floats,
     tuning: float,
     redrawn: int,
 ) -> None:
-    """Move each group by itself, with a few Crank-Nicolson steps around its guess.
+    """Move each group by itself, at the cost of one likelihood for each of its sessions.
 
-    A step of 1 is a fresh draw from the guess, and the first step is always that long, so that
-    chains cross between modes. Unless `redrawn` is -1, the last step instead draws that one
-    parameter from the population, which frees a chain that is far out where the likelihood is flat.
-    `normals` is (groups, steps, k, lanes), and `new` is room to work in.
+    Unless `redrawn` is -1, that one parameter is drawn from the population instead, which frees a
+    chain that is far out where the likelihood is flat, and crosses between modes. `normals` is
+    (groups, k, lanes) and is overwritten. `new` is room to work in.
     """
     k = now.points.shape[1]
-    root, work = np.empty((k * k, WIDTH)), np.empty((4, k, WIDTH))
-    pull, white, moved, gains = work[0], work[1], work[2], work[3]
-    n_steps = normals.shape[1]
+    root, work, gains = np.empty((k, k, WIDTH)), np.empty((4, k, WIDTH)), np.empty(WIDTH)
     for g in range(first, last):
-        _guess(groups, g, now, root, pull)
-        for n in range(n_steps):
-            step, redraws = 1.0 if n == 0 else steps[g], redrawn >= 0 and n == n_steps - 1
-            if redraws:
-                ratio = _redraw(now, new, g, redrawn, load(normals[g, n], 0))
-            else:
-                before = TAIL_DEGREES + _whiten(root, pull, now.deviations[g], white)
-                reach = step * sqrt(before / load(chi_squares, g * n_steps + n))
-                kept, after = math.sqrt(1 - step * step), spread(TAIL_DEGREES)
-                for j in range(k):
-                    entry = kept * load(white, j) + reach * load(normals[g, n], j)
-                    store(moved, j, entry)
-                    after += entry * entry
-                _colour(root, pull, moved, new.deviations[g])
-                ratio = 0.5 * (TAIL_DEGREES + k) * log(after / before)
-            store(gains, 0, ratio + _try(problem, groups, g, now, new, now.points))
-            accepted = 0
-            for lane in range(WIDTH):
-                if gains[0, lane] > -exponentials[g, n, lane]:
-                    accepted += 1
-                    _accept(groups, g, lane, now, new)
-            if n and not redraws:
-                steps[g] = min(1.0, step * math.exp(tuning * (accepted / WIDTH - _ACCEPTANCE)))
+        if redrawn >= 0:
+            ratio = _redraw(now, new, g, redrawn, load(normals[g], 0))
+        else:
+            angle = load(angles, g) * steps[g]
+            ratio = _glide(groups, g, now, new.deviations[g], normals[g], angle, root, work)
+        store(gains, 0, ratio + _try(problem, groups, g, now, new, now.points))
+        accepted = 0
+        for lane in range(WIDTH):
+            if gains[lane] > -exponentials[g, lane]:
+                accepted += 1
+                _accept(groups, g, lane, now, new)
+        if redrawn < 0:
+            steps[g] = min(1.0, steps[g] * math.exp(tuning * (accepted / WIDTH - _ACCEPTANCE)))
+
+
+@helper
+def _glide(
+    groups: Groups,
+    g: int,
+    now: State,
+    deviation: Floats,
+    speed: Floats,
+    angle: Lanes,
+    root: Floats,
+    work: Floats,
+) -> Lanes:
+    """Propose a `deviation` by a Hamiltonian path, and return the kinetic energy that it lost.
+
+    The path turns exactly as the guess would have it, with kicks for what the guess leaves out.
+    Whatever the kicks, it can be retraced and keeps volume, so the surrogates may be wrong.
+    """
+    force, pull, white = work[0], work[2], work[3]
+    _guess(groups, g, now, root, pull)
+    _whiten(root, pull, now.deviations[g], white)
+    energy, tangent = 0.5 * dot(speed, speed), angle * (0.25 / _LEAPS)
+    sine = 2.0 * tangent / (1.0 + tangent * tangent)
+    cosine = 1.0 - tangent * sine
+    for half in range(2 * _LEAPS):
+        for j in range(len(white)):
+            place, pace = load(white, j), load(speed, j)
+            store(white, j, cosine * place + sine * pace)
+            store(speed, j, cosine * pace - sine * place)
+        if half % 2 == 0:
+            _colour(root, pull, white, deviation)
+            _force(groups, g, now, deviation, work)
+            solve(root, force)
+            add(force, 1.0, white)
+            add(speed, 4.0 * tangent / sqrt(1.0 + dot(force, force) * _HARDEST**-2), force)
+    _colour(root, pull, white, deviation)
+    return energy - 0.5 * dot(speed, speed)
 
 
 @helper
@@ -198,7 +238,7 @@ def carry_groups(
     the change in log density, with the Jacobian and without the prior's normalising constant.
     """
     k = now.points.shape[1]
-    root, work = np.empty((k * k, WIDTH)), np.empty((2, k, WIDTH))
+    root, work = np.empty((k, k, WIDTH)), np.empty((2, k, WIDTH))
     pull, white = work[0], work[1]
     between = State(new.precision, now.deviations, new.points, now.log_likelihoods)
     for g in range(first, last):
@@ -209,32 +249,3 @@ def carry_groups(
         _colour(root, pull, white, new.deviations[g])
         gain -= _log_determinant(root, k)
         store(gains, g, gain + _try(problem, groups, g, now, new, new.points))
-
-
-@compiled
-def move_scales(
-    log_scales: Floats,
-    products: Floats,
-    degrees: float,
-    centre: Floats,
-    width: float,
-    normals: Floats,
-    exponentials: Floats,
-) -> None:
-    """Update the (chains, k) scales of an inverse Wishart prior, one at a time.
-
-    `products` is the precision times the prior's matrix at unit scales, entry by entry.
-    """
-    n_chains, k = log_scales.shape
-    for chain in range(n_chains):
-        own = log_scales[chain]
-        for j in range(k):
-            others = 0.0
-            for i in range(k):
-                others += products[chain, j, i] * math.exp(own[i]) * (i != j)
-            old, new = own[j], own[j] + normals[chain, j] * 1.7 / math.sqrt(degrees + 1.5)
-            gain = degrees * (new - old) - others * (math.exp(new) - math.exp(old))
-            gain -= 0.5 * products[chain, j, j] * (math.exp(2 * new) - math.exp(2 * old))
-            gain -= 0.5 * (new - old) * (new + old - 2 * centre[j]) / (width * width)
-            if gain > -exponentials[chain, j]:
-                own[j] = new

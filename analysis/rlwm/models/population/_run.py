@@ -16,9 +16,10 @@ from rlwm.models._layout import Floats, Integers
 from rlwm.models.population._chains import Chains
 from rlwm.models.population._convergence import r_hat_and_ess
 from rlwm.models.population._hierarchy import Hierarchy
+from rlwm.models.population._surrogate import MOST_OBSERVED
 from rlwm.models.population.prior import Prior
 
-MAX_R_HAT, MIN_ESS, MAX_SWEEPS = 1.01, 400, 20_000
+MAX_R_HAT, MIN_ESS, MAX_SWEEPS = 1.01, 400, 50_000
 _WARM_UP, _BRIEF_WARM_UP = (15, 25, 50, 110), (15, 25, 40)
 _FIRST_CHECK, _BRIEF_SWEEPS = 250, 128
 _KEPT_OF_POPULATION, _KEPT_OF_SESSIONS = 1024, 160
@@ -123,7 +124,7 @@ def sample_population(
         while True:
             for sweep in range(done, planned):
                 hierarchy.sweep(_TUNING / (1 + sweep / 20))
-                if sweep % 2 == 0:
+                if sweep % math.ceil(next_adaptation / MOST_OBSERVED) == 0:
                     chains.observe()
                 if population.wants(sweep):
                     population.draws.append((hierarchy.weights.copy(), hierarchy.covariances()))
@@ -147,7 +148,7 @@ def sample_population(
             bar.set_postfix_str(f"R-hat {r_hat.max():.3f}, ESS {ess.min():.0f}")
     points = np.concatenate(sessions.draws, axis=2).transpose(0, 2, 1)
     weights, covariances = weights.swapaxes(0, 1), covariances.swapaxes(0, 1)
-    return Posterior(weights, covariances, points, chains.curves, r_hat, ess, done)
+    return Posterior(weights, covariances, points, chains.surrogates.curves, r_hat, ess, done)
 
 
 def _diagnose(weights: Floats, covariances: Floats) -> tuple[Floats, Floats]:

@@ -1,14 +1,18 @@
-"""A Gaussian stand-in for each session's likelihood, from which the sampler shapes proposals."""
+"""Cheap stand-ins for each session's likelihood, from which the sampler shapes proposals."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from rlwm.models._bank import Bank, information
 from rlwm.models._layout import Floats
+from rlwm.models._simd import WIDTH
 
 _NEWTON_STEPS = 12
+MOST_OBSERVED = 160
+_SESSIONS_AT_ONCE = 8
 
 
 def transposed(matrices: NDArray[Any]) -> Floats:
@@ -41,39 +45,76 @@ def climb(bank: Bank, starts: Floats, mean: Floats, precision: Floats) -> tuple[
     return best, curves
 
 
-class Moments:
-    """Sums over draws of each session's point and of the prior's gradient there.
+class Surrogates:
+    """Two for each session, with x its point and s the logistic of that, its shares.
 
-    The posterior's gradient has mean 0 and covariance -I with the point (Stein's identity), so
-    these give the regression of the likelihood's gradient on the point without computing it.
+    `shapes` holds the log likelihood s · bends · s / 2 + rises · s + tilts · x. In shares, it
+    levels off towards a bound and has curved ridges, as real likelihoods do. `curves` and `slopes`
+    hold the Gaussian nearest to it, slopes · x - x · curves · x / 2.
     """
 
-    def __init__(self, n_sessions: int, k: int) -> None:
-        self.n = 0
-        self.sums, self.products = np.zeros((n_sessions, 2 * k)), np.zeros((n_sessions, 2 * k, k))
+    def __init__(self, has: NDArray[np.bool_], at: Floats, curves: Floats, slopes: Floats) -> None:
+        """From the likelihood's curvature and gradient `at` one point of each session."""
+        n, k = has.shape
+        self._has, self.curves, self.slopes = has, curves, slopes + _times(curves, at)
+        shares = expit(at)
+        rates = (shares * (1 - shares)).clip(1e-9)
+        bends = -curves / rates[:, :, None] / rates[:, None]
+        self.shapes = np.dstack([bends, slopes / rates - _times(bends, shares), np.zeros((n, k))])
+        self._seen, self._n_seen = np.empty((MOST_OBSERVED, n, k + 1, WIDTH), np.float32), 0
 
-    def add(self, points: Floats, prior_gradients: Floats) -> None:
-        """Both are (sessions, k, lanes)."""
-        both = np.concatenate([points, prior_gradients], axis=1)
-        self.n += points.shape[2]
-        self.sums += both.sum(axis=2)
-        self.products += both @ transposed(points)
+    def observe(self, points: Floats, log_likelihoods: Floats) -> None:
+        place = self._seen[self._n_seen % MOST_OBSERVED]
+        place[:, :-1], place[:, -1] = points, log_likelihoods
+        self._n_seen += 1
 
-    def centred(self) -> tuple[Floats, Floats]:
-        """The means (sessions, 2k), and their covariances with the point (sessions, 2k, k)."""
-        means, k = self.sums / self.n, self.products.shape[2]
-        return means, self.products / self.n - means[:, :, None] * means[:, None, :k]
+    def refit(self) -> None:
+        """Fit them, in place, to the draws observed since the last call."""
+        n, k = self._has.shape
+        for start in range(0, n, _SESSIONS_AT_ONCE):
+            own = slice(start, start + _SESSIONS_AT_ONCE)
+            seen = self._seen[: self._n_seen, own].transpose(1, 2, 0, 3).astype(float, order="C")
+            points, heights = np.split(seen.reshape(len(seen), k + 1, -1), [k], axis=1)
+            has = self._has[own, :, None]
+            gradients = _reshape(self.shapes[own], has, points, heights)
+            _straighten(self.curves[own], self.slopes[own], has, points, gradients)
+        self._n_seen = 0
 
-    def refit(self, curves: Floats, slopes: Floats, has: Floats, trust: float) -> None:
-        """Move the surrogates towards these draws' by the share `trust`, in place."""
-        k = slopes.shape[1]
-        means, covariances = self.centred()
-        root = np.linalg.cholesky(covariances[:, :k] + 1e-9 * np.eye(k))
-        inverse = np.linalg.inv(root)
-        white = transposed(root) @ covariances[:, k:] @ transposed(inverse)
-        values, vectors = np.linalg.eigh(np.eye(k) + (white + transposed(white)) / 2)
-        factor = (
-            transposed(inverse) @ vectors * np.sqrt(values.clip(0, 2))[:, None] * has[..., None]
-        )
-        curves += trust * (factor @ transposed(factor) - curves)
-        slopes[:] = _times(curves, means[:, :k]) - means[:, k:] * has
+
+def _reshape(shapes: Floats, has: NDArray[np.bool_], points: Floats, heights: Floats) -> Floats:
+    """Correct `shapes` by a ridge regression of their errors, and give their new gradients.
+
+    `points` is (sessions, k, draws). What the draws say nothing about stays as it was.
+    """
+    k, shares = points.shape[1], expit(points)
+    bends, rises, tilts = np.split(shapes, [k, k + 1], axis=2)
+    fitted = (shares * (bends @ shares / 2 + rises) + tilts * points).sum(axis=1, keepdims=True)
+    per_share, per_point = (has / (x.std(axis=2, keepdims=True) + 1e-9) for x in (shares, points))
+    centres, (i, j) = shares.mean(axis=2, keepdims=True), np.triu_indices(k)
+    scores = (shares - centres) * per_share
+    features = np.concatenate([scores, points * per_point, scores[:, i] * scores[:, j]], axis=1)
+    features -= features.mean(axis=2, keepdims=True)
+    products = features @ transposed(features) + np.eye(features.shape[1])
+    found = np.linalg.solve(products, features @ transposed(heights - fitted))
+    half = np.zeros(bends.shape)
+    half[:, i, j] = found[:, 2 * k :, 0]
+    change = (half + transposed(half)) * per_share * transposed(per_share)
+    bends += change
+    rises += found[:, :k] * per_share - change @ centres
+    tilts += found[:, k : 2 * k] * per_point
+    return np.asarray((bends @ shares + rises) * shares * (1 - shares) + tilts)
+
+
+def _straighten(
+    curves: Floats, slopes: Floats, has: NDArray[np.bool_], points: Floats, gradients: Floats
+) -> None:
+    """Move the Gaussians towards the regression of the gradients on the points."""
+    (_, k, n), means = points.shape, points.mean(axis=2)
+    off = transposed(points - means[..., None])
+    root = np.linalg.cholesky(transposed(off) @ off / n + 1e-9 * np.eye(k))
+    inverse = transposed(np.linalg.inv(root))
+    white = -transposed(root) @ (gradients @ off / n) @ inverse
+    values, vectors = np.linalg.eigh((white + transposed(white)) / 2)
+    factor = inverse @ vectors * np.sqrt(values.clip(0, 2))[:, None] * has
+    curves += n / (n + 10 * k) * (factor @ transposed(factor) - curves)
+    slopes[:] = _times(curves, means) + gradients.mean(axis=2)

@@ -85,6 +85,32 @@ def test_the_draws_are_those_of_the_exact_posterior(n_visits):
         assert_same(fit.draws["icc"], between**2 / (between**2 + within**2), weights)
 
 
+def test_data_that_say_nothing_give_back_the_prior_with_its_correlations():
+    names, rng, n = ["decay", "perseveration", "wm_reliance"], np.random.default_rng(0), 20_000
+    blind = rlwm.MODELS["wm"].variant("blind", fix={"noise": 1})
+    matrix = [[1, 0.8, -0.4], [0.8, 1, 0], [-0.4, 0, 1]]
+    centre = Population(
+        model="blind", parameters=names, mean=[0] * 3, covariance=matrix, residual_covariance=matrix
+    )
+    trials = rlwm.simulate(
+        "wm", n_participants=5, design=rlwm.Design(set_sizes=(3,), test_passes=0)
+    )
+    ages = pd.DataFrame({"participant": range(1, 6), "a": [1, 2, 3, 4, 6], "b": [1, 3, 3, 5, 6]})
+
+    draws = rlwm.fit_population(trials, blind, covariates=ages, prior=centre).draws
+
+    prior, evenly = Prior.around(np.zeros(3), np.array(matrix)), np.ones(n)
+    unscaled = stats.invwishart.rvs(prior.degrees, prior.wishart_matrix(False), n, rng)
+    sds = np.sqrt(np.diagonal(unscaled, 0, 1, 2))
+    for j in range(3):
+        log_sds = np.log(sds[:, j]) + rng.normal(0, SCALE_WIDTH, n)
+        assert_same(np.log(draws["sd"][..., j]), log_sds, evenly)
+        correlations = unscaled[:, j, j - 1] / sds[:, j] / sds[:, j - 1]
+        assert_same(draws["correlation"][..., j, j - 1], correlations, evenly)
+        per_sd = draws["effect"][..., 1, j] * ages["b"].std(ddof=0)
+        assert_same(per_sd, rng.normal(0, prior.effect_sd[j], n), evenly)
+
+
 def test_one_more_session_gets_its_exact_posterior_in_a_known_population():
     trials = rlwm.simulate(
         NOISY, {"noise": 0.05}, design=rlwm.Design(set_sizes=(3, 3), test_passes=0)

@@ -1,0 +1,74 @@
+"""Small matrices and vectors whose every entry is a row of lanes, one for each chain."""
+
+from rlwm.models._layout import Floats
+from rlwm.models._simd import Lanes, helper, inlined, load, spread, sqrt, store
+
+
+@helper
+def cholesky(matrix: Floats) -> None:
+    """Turn the lower triangle into its Cholesky factor, with the diagonal inverted: a root."""
+    k = len(matrix)
+    for i in range(k):
+        for j in range(i + 1):
+            entry = load(matrix, i * k + j)
+            for m in range(j):
+                entry -= load(matrix, i * k + m) * load(matrix, j * k + m)
+            entry = entry * load(matrix, j * k + j) if j < i else 1.0 / sqrt(entry)
+            store(matrix, i * k + j, entry)
+
+
+@helper
+def solve(root: Floats, vector: Floats) -> None:
+    """Divide the vector by the root."""
+    k = len(vector)
+    for i in range(k):
+        entry = load(vector, i)
+        for j in range(i):
+            entry -= load(root, i * k + j) * load(vector, j)
+        store(vector, i, entry * load(root, i * k + i))
+
+
+@helper
+def solve_transposed(root: Floats, vector: Floats) -> None:
+    k = len(vector)
+    for i in range(k - 1, -1, -1):
+        entry = load(vector, i)
+        for j in range(k - 1, i, -1):
+            entry -= load(root, j * k + i) * load(vector, j)
+        store(vector, i, entry * load(root, i * k + i))
+
+
+@helper
+def times_transposed(root: Floats, vector: Floats) -> None:
+    k = len(vector)
+    for i in range(k):
+        entry = load(vector, i) / load(root, i * k + i)
+        for j in range(i + 1, k):
+            entry += load(root, j * k + i) * load(vector, j)
+        store(vector, i, entry)
+
+
+@inlined
+def dot(left: Floats, right: Floats) -> Lanes:
+    total = spread(0.0)
+    for j in range(len(left)):
+        total += load(left, j) * load(right, j)
+    return total
+
+
+@inlined
+def add(to: Floats, factor: Lanes, vector: Floats) -> None:
+    for j in range(len(to)):
+        store(to, j, load(to, j) + factor * load(vector, j))
+
+
+@inlined
+def copy(to: Floats, factor: Lanes, vector: Floats) -> None:
+    for j in range(len(to)):
+        store(to, j, factor * load(vector, j))
+
+
+@inlined
+def clear(vector: Floats) -> None:
+    for j in range(len(vector)):
+        store(vector, j, spread(0.0))
