@@ -12,8 +12,9 @@ from rlwm.models._simd import WIDTH
 from rlwm.models.population._moves import Groups, State, move_groups
 from rlwm.models.population._surrogate import Surrogates, climb, transposed
 
-# The angles that paths may span. Beyond a quarter turn, a group ends on the far side of its mean.
-_ANGLES = (1.6, 3.0)
+# Quantiles of the angles that paths span. Beyond a quarter turn, a group ends on the far side of
+# its mean. The few short paths lead out of places where the surrogate is wrong.
+_ANGLES = (0.0, 0.1, 0.11, 1.0), (0.0, 0.8, 1.6, 3.0)
 # Every so many sweeps, everyone also redraws one parameter from the population.
 REDRAW_EVERY = 5
 
@@ -70,7 +71,7 @@ class Chains:
         surrogates = self.surrogates.curves, self.surrogates.slopes, self.surrogates.shapes
         self.levels = [
             Level(
-                Groups(edges.astype(np.int64), *surrogates),
+                Groups(edges.astype(np.int64), *surrogates, self.surrogates.links),
                 State(lanes.copy(), part, self.points, self.log_likelihoods),
             )
             for edges, part in parts
@@ -97,7 +98,7 @@ class Chains:
     def move(self, level: Level, tuning: float, redrawn: int = -1) -> None:
         rng, shape = self.rng, (level.n, WIDTH)
         normals = rng.standard_normal((level.n, self.k if redrawn < 0 else 1, WIDTH))
-        random = normals, rng.uniform(*_ANGLES, shape), rng.standard_exponential(shape)
+        random = normals, np.interp(rng.random(shape), *_ANGLES), rng.standard_exponential(shape)
         settings = level.steps, tuning, redrawn
         self.in_threads(move_groups, level.groups, level.now, level.new, *random, *settings)
 
@@ -133,5 +134,5 @@ def _start(
         noise = np.linalg.solve(transposed(root), rng.standard_normal((n, k, WIDTH // 2)))
         scattered.append(modes[:, :, None] + noise)
     modes, curves = climbs[0]
-    surrogates = Surrogates(bank.has, modes, curves, (modes - mean) @ precision)
+    surrogates = Surrogates(bank, modes, curves, (modes - mean) @ precision)
     return np.concatenate(scattered, axis=2), surrogates

@@ -24,6 +24,7 @@ from rlwm.models.population._algebra import (
     solve_transposed,
     times_transposed,
 )
+from rlwm.models.population._surrogate import Links
 
 _LEAPS, _ACCEPTANCE = 9, 0.3
 # A surrogate can be steep where it was never fitted. No kick is harder than this.
@@ -32,9 +33,10 @@ _HARDEST = 20.0
 
 class Groups(NamedTuple):
     edges: Integers  # (groups + 1,): each group's first session
-    curves: Floats  # (sessions, k, k), and the next two: see `Surrogates`
+    curves: Floats  # (sessions, k, k), and the rest: see `Surrogates`
     slopes: Floats  # (sessions, k)
     shapes: Floats  # (sessions, k, k + 2)
+    links: Links
 
 
 class State(NamedTuple):
@@ -83,19 +85,31 @@ def _colour(root: Floats, pull: Floats, white: Floats, deviation: Floats) -> Non
 @helper
 def _force(groups: Groups, g: int, now: State, deviation: Floats, work: Floats) -> None:
     """Fill `work[0]` with the gradient of the group's log posterior, as `shapes` have it."""
-    k, force, shares = len(deviation), work[0], work[1]
+    force, shares, features, slopes = work[0], work[1], work[2], work[3]
+    k, (pairs, offsets) = len(deviation), groups.links
     for i in range(k):
         store(force, i, 0.0 - dot(now.precision[i], deviation))
     for s in range(groups.edges[g], groups.edges[g + 1]):
         for j in range(k):
             x = load(now.points, s * k + j) - load(now.deviations, g * k + j) + load(deviation, j)
             store(shares, j, 1.0 / (1.0 + exp(0.0 - x)))
+        copy(features, 1.0, shares)
+        for n in range(len(pairs)):
+            j, other = pairs[n, 0], pairs[n, 1]
+            store(features, j, (offsets[n] + load(shares, j)) * load(features, other))
         for i in range(k):
-            shape, share = groups.shapes[s, i], load(shares, i)
-            slope = spread(shape[k])
+            shape, slope = groups.shapes[s, i], spread(groups.shapes[s, i, k])
             for j in range(k):
-                slope += shape[j] * load(shares, j)
-            store(force, i, load(force, i) + slope * share * (1.0 - share) + shape[k + 1])
+                slope += shape[j] * load(features, j)
+            store(slopes, i, slope)
+        for n in range(len(pairs) - 1, -1, -1):
+            j, other = pairs[n, 0], pairs[n, 1]
+            slope = load(slopes, j)
+            store(slopes, other, load(slopes, other) + slope * (offsets[n] + load(shares, j)))
+            store(slopes, j, slope * load(features, other))
+        for i in range(k):
+            slope = load(slopes, i) * load(shares, i) * (1.0 - load(shares, i))
+            store(force, i, load(force, i) + slope + groups.shapes[s, i, k + 1])
 
 
 @helper
@@ -151,7 +165,7 @@ def move_groups(
     (groups, k, lanes) and is overwritten. `new` is room to work in.
     """
     k = now.points.shape[1]
-    root, work, gains = np.empty((k, k, WIDTH)), np.empty((4, k, WIDTH)), np.empty(WIDTH)
+    root, work, gains = np.empty((k, k, WIDTH)), np.empty((6, k, WIDTH)), np.empty(WIDTH)
     for g in range(first, last):
         if redrawn >= 0:
             ratio = _redraw(now, new, g, redrawn, load(normals[g], 0))
@@ -184,7 +198,7 @@ def _glide(
     The path turns exactly as the guess would have it, with kicks for what the guess leaves out.
     Whatever the kicks, it can be retraced and keeps volume, so the surrogates may be wrong.
     """
-    force, pull, white = work[0], work[2], work[3]
+    force, pull, white = work[0], work[4], work[5]
     _guess(groups, g, now, root, pull)
     _whiten(root, pull, now.deviations[g], white)
     energy, tangent = 0.5 * dot(speed, speed), angle * (0.25 / _LEAPS)

@@ -1,13 +1,14 @@
 """Cheap stand-ins for each session's likelihood, from which the sampler shapes proposals."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
 from rlwm.models._bank import Bank, information
-from rlwm.models._layout import Floats
+from rlwm.models._layout import Floats, Integers
+from rlwm.models._scale import Scale
 from rlwm.models._simd import WIDTH
 
 _NEWTON_STEPS = 12
@@ -45,22 +46,56 @@ def climb(bank: Bank, starts: Floats, mean: Floats, precision: Floats) -> tuple[
     return best, curves
 
 
-class Surrogates:
-    """Two for each session, with x its point and s the logistic of that, its shares.
-
-    `shapes` holds the log likelihood s · bends · s / 2 + rises · s + tilts · x. In shares, it
-    levels off towards a bound and has curved ridges, as real likelihoods do. `curves` and `slopes`
-    hold the Gaussian nearest to it, slopes · x - x · curves · x / 2.
+class Links(NamedTuple):
+    """From a point to features: each coordinate's share of its range, or for one that acts as a
+    multiple of another, (offset + share) times the other's feature.
     """
 
-    def __init__(self, has: NDArray[np.bool_], at: Floats, curves: Floats, slopes: Floats) -> None:
+    pairs: Integers  # (links, 2): such a coordinate and the other, which is linked earlier or never
+    offsets: Floats
+
+    @classmethod
+    def of(cls, scale: Scale) -> "Links":
+        pairs = [(j, scale.anchors[j]) for j in scale.order if scale.anchors[j] >= 0]
+        offsets = [0.0] * len(pairs)
+        if len(scale.weighing):
+            low, high = scale.ranges[scale.weighing[0]]
+            pairs, offsets = [*pairs, tuple(scale.weighing)], [*offsets, low / (high - low or 1)]
+        return cls(np.array(pairs, np.int64).reshape(-1, 2), np.array(offsets, float))
+
+    def features(self, points: Floats) -> Floats:
+        """Of (sessions, k, draws)."""
+        features: Floats = expit(points)
+        for (j, other), offset in zip(self.pairs, self.offsets, strict=True):
+            features[:, j] = (offset + features[:, j]) * features[:, other]
+        return features
+
+    def gradients(self, points: Floats, slopes: Floats) -> Floats:
+        """In the points, from `slopes` in the features, which are overwritten."""
+        shares, features = expit(points), self.features(points)
+        for (j, other), offset in zip(self.pairs[::-1], self.offsets[::-1], strict=True):
+            slopes[:, other] += slopes[:, j] * (offset + shares[:, j])
+            slopes[:, j] *= features[:, other]
+        return np.asarray(slopes * shares * (1 - shares))
+
+
+class Surrogates:
+    """Two for each session, with x its point and f its features.
+
+    `shapes` holds the log likelihood f · bends · f / 2 + rises · f + tilts · x, which levels off
+    towards a bound and has curved ridges, as real ones do. `curves` and `slopes` hold the Gaussian
+    nearest to it, slopes · x - x · curves · x / 2.
+    """
+
+    def __init__(self, bank: Bank, at: Floats, curves: Floats, slopes: Floats) -> None:
         """From the likelihood's curvature and gradient `at` one point of each session."""
-        n, k = has.shape
-        self._has, self.curves, self.slopes = has, curves, slopes + _times(curves, at)
-        shares = expit(at)
-        rates = (shares * (1 - shares)).clip(1e-9)
-        bends = -curves / rates[:, :, None] / rates[:, None]
-        self.shapes = np.dstack([bends, slopes / rates - _times(bends, shares), np.zeros((n, k))])
+        (n, k), self._has, self.links = bank.has.shape, bank.has, Links.of(bank.scale)
+        self.curves, self.slopes = curves, slopes + _times(curves, at)
+        rates = self.links.gradients(at[..., None], np.tile(np.eye(k), (n, 1, 1)))
+        inverse = np.linalg.inv(rates + 1e-9 * np.eye(k))
+        bends = -inverse @ curves @ transposed(inverse)
+        rises = inverse @ slopes[..., None] - bends @ self.links.features(at[..., None])
+        self.shapes = np.dstack([bends, rises, np.zeros((n, k))])
         self._seen, self._n_seen = np.empty((MOST_OBSERVED, n, k + 1, WIDTH), np.float32), 0
 
     def observe(self, points: Floats, log_likelihoods: Floats) -> None:
@@ -76,33 +111,35 @@ class Surrogates:
             seen = self._seen[: self._n_seen, own].transpose(1, 2, 0, 3).astype(float, order="C")
             points, heights = np.split(seen.reshape(len(seen), k + 1, -1), [k], axis=1)
             has = self._has[own, :, None]
-            gradients = _reshape(self.shapes[own], has, points, heights)
+            gradients = _reshape(self.shapes[own], self.links, has, points, heights)
             _straighten(self.curves[own], self.slopes[own], has, points, gradients)
         self._n_seen = 0
 
 
-def _reshape(shapes: Floats, has: NDArray[np.bool_], points: Floats, heights: Floats) -> Floats:
+def _reshape(
+    shapes: Floats, links: Links, has: NDArray[np.bool_], points: Floats, heights: Floats
+) -> Floats:
     """Correct `shapes` by a ridge regression of their errors, and give their new gradients.
 
     `points` is (sessions, k, draws). What the draws say nothing about stays as it was.
     """
-    k, shares = points.shape[1], expit(points)
+    k, features = points.shape[1], links.features(points)
     bends, rises, tilts = np.split(shapes, [k, k + 1], axis=2)
-    fitted = (shares * (bends @ shares / 2 + rises) + tilts * points).sum(axis=1, keepdims=True)
-    per_share, per_point = (has / (x.std(axis=2, keepdims=True) + 1e-9) for x in (shares, points))
-    centres, (i, j) = shares.mean(axis=2, keepdims=True), np.triu_indices(k)
-    scores = (shares - centres) * per_share
-    features = np.concatenate([scores, points * per_point, scores[:, i] * scores[:, j]], axis=1)
-    features -= features.mean(axis=2, keepdims=True)
-    products = features @ transposed(features) + np.eye(features.shape[1])
-    found = np.linalg.solve(products, features @ transposed(heights - fitted))
+    fitted = (features * (bends @ features / 2 + rises) + tilts * points).sum(axis=1, keepdims=True)
+    per_unit, per_point = (has / (x.std(axis=2, keepdims=True) + 1e-9) for x in (features, points))
+    centres, (i, j) = features.mean(axis=2, keepdims=True), np.triu_indices(k)
+    scores = (features - centres) * per_unit
+    terms = np.concatenate([scores, points * per_point, scores[:, i] * scores[:, j]], axis=1)
+    terms -= terms.mean(axis=2, keepdims=True)
+    products = terms @ transposed(terms) + np.eye(terms.shape[1])
+    found = np.linalg.solve(products, terms @ transposed(heights - fitted))
     half = np.zeros(bends.shape)
     half[:, i, j] = found[:, 2 * k :, 0]
-    change = (half + transposed(half)) * per_share * transposed(per_share)
+    change = (half + transposed(half)) * per_unit * transposed(per_unit)
     bends += change
-    rises += found[:, :k] * per_share - change @ centres
+    rises += found[:, :k] * per_unit - change @ centres
     tilts += found[:, k : 2 * k] * per_point
-    return np.asarray((bends @ shares + rises) * shares * (1 - shares) + tilts)
+    return links.gradients(points, bends @ features + rises) + tilts
 
 
 def _straighten(
