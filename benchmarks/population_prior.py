@@ -8,11 +8,13 @@ Each file is one study's trial table. `--write` replaces the package's `public_p
 
 import argparse
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
 
 import rlwm
+from rlwm.models.population import _run
 from rlwm.models.population._unbounded import scale_for, typical_moments
 from rlwm.models.population.prior import (
     PUBLIC_FILE,
@@ -21,6 +23,8 @@ from rlwm.models.population.prior import (
 )
 
 MIN_RT_MS = 150
+# The centre of a weak prior needs no more, and convergence would take ten times as long.
+SWEEPS = 1000
 DETERMINISTIC = [*rlwm.MODELS, "rlwm_2024+rt", "wmh_2024+rt"]
 PROBABILISTIC = ["rlwm_probabilistic", "wmh_probabilistic"]
 CREDIT = (
@@ -40,13 +44,14 @@ def read_studies(paths):
     return studies
 
 
-def estimate(studies, model, brief=True):
+def estimate(studies, model, n_sweeps=SWEEPS):
     """The studies' people as one population, under a prior that knows none of them."""
     model = rlwm.MODELS[model]
     trials = pd.concat(studies, join="inner", ignore_index=True)
     scale = scale_for(model, trials["set_size"].unique().tolist())
     prior = as_population(model, scale.names, *typical_moments(scale))
-    fit = rlwm.fit_population(trials, model, prior=prior, min_rt_ms=MIN_RT_MS, brief=brief, jobs=1)
+    with mock.patch.object(_run, "MAX_SWEEPS", n_sweeps):
+        fit = rlwm.fit_population(trials, model, prior=prior, min_rt_ms=MIN_RT_MS, jobs=1)
     return fit.population
 
 
@@ -65,14 +70,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="+")
     parser.add_argument("--probabilistic", nargs="*", default=[])
-    parser.add_argument("--full", action="store_true", help="run each fit until it converges")
+    parser.add_argument("--sweeps", type=int, default=SWEEPS, help="stop each fit after these")
     parser.add_argument("--write", action="store_true")
     options = parser.parse_args()
     sources = dict.fromkeys([*DETERMINISTIC, "rlwm_lba"], options.studies)
     sources |= dict.fromkeys(PROBABILISTIC if options.probabilistic else [], options.probabilistic)
     populations = []
     for model, paths in sources.items():
-        found = rounded(estimate(read_studies(paths).values(), model, not options.full))
+        found = rounded(estimate(read_studies(paths).values(), model, options.sweeps))
         populations.append(found)
         table = {"mean": found.mean, "sd": np.sqrt(np.diag(found.covariance))}
         print(model, found.n_people, pd.DataFrame(table, found.parameters).round(2).T, sep="\n")

@@ -121,14 +121,18 @@ def calibration(options):
         fit, values = fit_to(points, options, seed, design, person=person, group=person % 2)
         for name, true in truth.items():
             below = fit.draws[name].to_numpy().reshape(-1, K) < true
-            ranks.setdefault(name, []).extend(below.mean(axis=0))
+            ranks.setdefault(name, []).append(below.mean(axis=0))
         first = fit.session_draws(1000).query("participant == '000'")[NAMES]
-        ranks.setdefault("session", []).extend((first < values[NAMES].iloc[0]).mean())
+        ranks.setdefault("session", []).append((first < values[NAMES].iloc[0]).mean())
+    # A study's ranks are correlated, so each parameter is tested alone, with Bonferroni's bound.
     for name, own in ranks.items():
-        counts = np.histogram(own, 10, (0, 1))[0]
-        inside = share(np.abs(np.array(own) - 0.5) < 0.475)
+        counts = np.array([np.histogram(one, 10, (0, 1))[0] for one in np.transpose(own)])
+        p = min(1, K * stats.chisquare(counts, axis=1).pvalue.min())
+        inside = np.abs(np.array(own) - 0.5) < 0.475
+        error = 1.96 * stats.sem(inside.mean(axis=1))
         print(
-            f"{name}: tenths {counts}, p = {stats.chisquare(counts).pvalue:.2f}, covered {inside}"
+            f"{name}: tenths {counts.sum(axis=0)}, p = {p:.2f}, covered {inside.mean():.1%} "
+            f"± {error:.1%}, by parameter {inside.mean(axis=0).round(2)}"
         )
 
 

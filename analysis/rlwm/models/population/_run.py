@@ -20,8 +20,8 @@ from rlwm.models.population._surrogate import MOST_OBSERVED
 from rlwm.models.population.prior import Prior
 
 MAX_R_HAT, MIN_ESS, MAX_SWEEPS = 1.01, 400, 50_000
-_WARM_UP, _BRIEF_WARM_UP = (15, 25, 50, 110), (15, 25, 40)
-_FIRST_CHECK, _BRIEF_SWEEPS = 250, 128
+_WARM_UP, _BRIEF_WARM_UP = (15, 25, 50, 110), (15, 25, 40, 70)
+_FIRST_CHECK, _BRIEF_SWEEPS = 250, 160
 _KEPT_OF_POPULATION, _KEPT_OF_SESSIONS = 1024, 160
 _TUNING = 0.15
 # With less work than this in a thread, waking it costs more than it saves.
