@@ -124,7 +124,7 @@ def sample_population(
         while True:
             for sweep in range(done, planned):
                 hierarchy.sweep(_TUNING / (1 + sweep / 20))
-                if sweep % math.ceil(next_adaptation / MOST_OBSERVED) == 0:
+                if not brief and sweep % math.ceil(next_adaptation / MOST_OBSERVED) == 0:
                     chains.observe()
                 if population.wants(sweep):
                     population.draws.append((hierarchy.weights.copy(), hierarchy.covariances()))

@@ -9,11 +9,11 @@ from scipy.special import expit
 from rlwm.models._bank import Bank, information
 from rlwm.models._layout import Floats, Integers
 from rlwm.models._scale import Scale
-from rlwm.models._simd import WIDTH
+from rlwm.models._simd import WIDTH, compiled, load, store
+from rlwm.models.population._algebra import cholesky, dot, solve, solve_transposed
 
 _NEWTON_STEPS = 12
-MOST_OBSERVED = 160
-_SESSIONS_AT_ONCE = 8
+MOST_OBSERVED = 128
 
 
 def transposed(matrices: NDArray[Any]) -> Floats:
@@ -106,8 +106,8 @@ class Surrogates:
     def refit(self) -> None:
         """Fit them, in place, to the draws observed since the last call."""
         n, k = self._has.shape
-        for start in range(0, n, _SESSIONS_AT_ONCE):
-            own = slice(start, start + _SESSIONS_AT_ONCE)
+        for start in range(0, n, WIDTH):
+            own = slice(start, start + WIDTH)
             seen = self._seen[: self._n_seen, own].transpose(1, 2, 0, 3).astype(float, order="C")
             points, heights = np.split(seen.reshape(len(seen), k + 1, -1), [k], axis=1)
             has = self._has[own, :, None]
@@ -128,11 +128,10 @@ def _reshape(
     fitted = (features * (bends @ features / 2 + rises) + tilts * points).sum(axis=1, keepdims=True)
     per_unit, per_point = (has / (x.std(axis=2, keepdims=True) + 1e-9) for x in (features, points))
     centres, (i, j) = features.mean(axis=2, keepdims=True), np.triu_indices(k)
-    scores = (features - centres) * per_unit
-    terms = np.concatenate([scores, points * per_point, scores[:, i] * scores[:, j]], axis=1)
-    terms -= terms.mean(axis=2, keepdims=True)
-    products = terms @ transposed(terms) + np.eye(terms.shape[1])
-    found = np.linalg.solve(products, terms @ transposed(heights - fitted))
+    parts = np.concatenate([features * per_unit, points * per_point, heights - fitted], axis=1)
+    parts -= parts.mean(axis=2, keepdims=True)
+    lanes = np.ascontiguousarray(np.resize(parts, (WIDTH, *parts.shape[1:])).T)
+    found = _regress(lanes).T[: len(parts), 1:, None]
     half = np.zeros(bends.shape)
     half[:, i, j] = found[:, 2 * k :, 0]
     change = (half + transposed(half)) * per_unit * transposed(per_unit)
@@ -140,6 +139,37 @@ def _reshape(
     rises += found[:, :k] * per_unit - change @ centres
     tilts += found[:, k : 2 * k] * per_point
     return links.gradients(points, bends @ features + rises) + tilts
+
+
+@compiled
+def _regress(draws: Floats) -> Floats:
+    """From (draws, 2k + 1, sessions): the weights on the last of 1, the others, and the products of
+    the first k. BLAS would round differently with each number of threads, and a seed not repeat.
+    """
+    k = draws.shape[1] // 2
+    size = 1 + 2 * k + k * (k + 1) // 2
+    products, found = np.zeros((size, size, WIDTH)), np.zeros((size, WIDTH))
+    terms = np.ones((size + 1, WIDTH, WIDTH))
+    for start in range(0, len(draws), WIDTH):
+        for d in range(WIDTH):
+            draw, row = draws[start + d], 1 + 2 * k
+            for i in range(2 * k):
+                store(terms[1 + i], d, load(draw, i))
+            for i in range(k):
+                for j in range(i, k):
+                    store(terms[row], d, load(draw, i) * load(draw, j))
+                    row += 1
+            store(terms[size], d, load(draw, 2 * k))
+        for i in range(size):
+            store(found, i, load(found, i) + dot(terms[i], terms[size]))
+            for j in range(i + 1):
+                store(products[i], j, load(products[i], j) + dot(terms[i], terms[j]))
+    for i in range(size):
+        store(products[i], i, load(products[i], i) + 1.0)
+    cholesky(products)
+    solve(products, found)
+    solve_transposed(products, found)
+    return found
 
 
 def _straighten(
