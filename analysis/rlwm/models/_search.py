@@ -46,10 +46,11 @@ class Minima(NamedTuple):
         order = np.lexsort((self.nll, self.capacities))
         order = order[self.nll[order] < self.nll.min() + _NEAR]
         nll, capacities = self.nll[order], self.capacities[order]
-        differs = (np.diff(nll) > resolution) | (capacities[1:] != capacities[:-1])
-        firsts = np.flatnonzero(np.concatenate([[True], differs]))
-        by_nll = np.argsort(nll[firsts], kind="stable")
-        return self.pick(order[firsts[by_nll]]), np.diff(firsts, append=len(order))[by_nll]
+        edges = np.ones(len(order) + 1, bool)
+        edges[1:-1] = (nll[1:] - nll[:-1] > resolution) | (capacities[1:] != capacities[:-1])
+        firsts = edges.nonzero()[0]
+        by_nll = nll[firsts[:-1]].argsort(kind="stable")
+        return self.pick(order[firsts[by_nll]]), firsts[by_nll + 1] - firsts[by_nll]
 
 
 def search(surface: Surface, seed: int) -> Minima:
@@ -88,6 +89,8 @@ def _is_explored(found: Minima) -> bool:
 def polish(surface: Surface, found: Minima) -> Minima:
     """Follow each distinct minimum further, which merges those on one ridge, and the best fully."""
     near = found.distinct(0.01)[0]
+    if len(near.nll) == 1:
+        return Minima.of(surface.descend(near.points, near.capacities, _FINE))
     near = Minima.of(surface.descend(near.points, near.capacities, _CLOSE)).distinct(0.01)[0]
     best = Minima.of(surface.descend(near.points[:1], near.capacities[:1], _FINE))
     return best.join(near.pick(slice(1, None)))
@@ -105,7 +108,7 @@ def _fresh(
     shape = (n, WIDTH, surface.k)
     for capacity in capacities:
         typical = rng.normal(scale.typical_mean, 1.5 * scale.typical_sd, shape).clip(-EDGE, EDGE)
-        strays = rng.random(shape) < np.linspace(0, 1, n)[:, None, None]
+        strays = rng.random(shape) < np.arange(n)[:, None, None] / (n - 1)
         points = np.where(strays, rng.uniform(-EDGE, EDGE, shape), typical)
         points[:, :, scale.timing] = timing
         starts.append(points[np.arange(n), surface.screen(points, capacity).argmin(axis=1)])
@@ -122,7 +125,7 @@ def _hops(
     shape = (n, surface.k)
     points = best.points[(rng.random(n) ** 2 * min(len(best.nll), 8)).astype(int)]
     points += rng.normal(0, surface.scale.typical_sd, shape) * rng.random((n, 1))
-    redrawn = rng.random(shape) < np.linspace(0, 0.6, n)[:, None]
+    redrawn = rng.random(shape) < 0.6 * np.arange(n)[:, None] / (n - 1)
     # Half of the new values land on a bound, where narrow basins hide.
     points = np.where(redrawn, rng.uniform(-2 * EDGE, 2 * EDGE, shape), points).clip(-EDGE, EDGE)
     points[:, timing] = best.points[0, timing]
