@@ -2,10 +2,10 @@
 
     python dev.py benchmark population reliability TRIALS.csv... [--full]
     python dev.py benchmark population numpyro TRIALS.csv... [--people 30] [--draws 1000]
-    python dev.py benchmark population size
+    python dev.py benchmark population size [TRIALS.csv] [--sizes 10 100] [--model NAME]
 
 Each file is one study, and the prior for a study is estimated from the other files. `numpyro`
-measures the first file.
+measures the first file. `size` simulates people, unless it is given a file.
 """
 
 import argparse
@@ -103,14 +103,23 @@ def numpyro(options):
     print(pd.DataFrame(agreement, index).round(2).to_string())
 
 
+def people_for(options, n):
+    """Simulated people, half with an effect in the model's first decay, or a file's first `n`."""
+    if options.studies:
+        trials = pd.read_csv(options.studies[0])
+        return trials[trials["participant"].isin(trials["participant"].unique()[:n])]
+    decays = [name for name in rlwm.MODELS[options.model].free if "decay" in name]
+    people = draw_people(options.model, n, shift=dict.fromkeys(decays[:1], np.arange(n) % 2 * 0.8))
+    return rlwm.simulate(options.model, people, design=options.design)
+
+
 def size(options):
-    model = "rlwm_2024+rt"
+    model = options.model
     rlwm.fit_population(rlwm.simulate(model), model, brief=True)
     for n in options.sizes:
-        group = np.arange(n) % 2
-        people = draw_people(model, n, shift={"wm_decay": 0.8 * group})
-        trials = rlwm.simulate(model, people)
-        covariates = people[["participant"]].assign(group=group)
+        trials = people_for(options, n)
+        labels = trials["participant"].unique()
+        covariates = pd.DataFrame({"participant": labels, "group": np.arange(len(labels)) % 2})
         began, cpu = time.perf_counter(), time.process_time()
         fit = rlwm.fit_population(trials, model, covariates=covariates, jobs=options.jobs)
         wall, cpu = time.perf_counter() - began, time.process_time() - cpu
@@ -118,9 +127,8 @@ def size(options):
         rlwm.fit_population(trials, model, covariates=covariates, brief=True, jobs=options.jobs)
         peak = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
-        print(
-            f"{n} people: {wall:.1f} s, {cpu:.1f} CPU s, {peak:.0f} MB, converged {fit.converged}"
-        )
+        cost = f"{wall:.1f} s, {cpu:.1f} CPU s, {peak:.0f} MB"
+        print(f"{len(labels)} people: {cost}, converged {fit.converged}")
 
 
 def main():
@@ -133,6 +141,8 @@ def main():
     parser.add_argument("--draws", type=int, default=1000)
     parser.add_argument("--minutes", type=float, default=60, help="stop NUTS after this long")
     parser.add_argument("--sizes", type=int, nargs="+", default=[10, 100, 1000])
+    parser.add_argument("--model", default="rlwm_2024+rt")
+    parser.add_argument("--design", default="weydmann2023")
     parser.add_argument("--jobs", type=int, default=2)
     options = parser.parse_args()
     {"reliability": reliability, "numpyro": numpyro, "size": size}[options.measure](options)
