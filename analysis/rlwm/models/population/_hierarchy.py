@@ -81,7 +81,7 @@ class Hierarchy:
         rng, k, people = self.rng, self.chains.k, self.chains.levels[0]
         if len(self._layers) > 1:
             normals = rng.standard_normal((people.n, k, WIDTH))
-            draw_people(people.groups.edges, *self._layers, normals)
+            draw_people(people.groups.edges, self._layers[0], self._layers[1], normals)
         for layer in self._layers:
             draw_weights(layer, kept, rng.standard_normal((len(layer.axes), k, WIDTH)))
             degrees = layer.degrees + len(layer.deviations) - np.arange(k)
