@@ -17,6 +17,7 @@ class Behaviour:
     learns: bool = True
     forgetfulness: float = 1.0
     by_condition: Mapping[str, float] = field(default_factory=dict)  # a further factor on it
+    span: float = math.inf  # trials after which a newly learned key is as likely lost as kept
     median_rt_ms: float = 520
     lapse_rate: float = 0.015  # trials on which attention wanders for seconds
     drop_rate: float = 0.0  # trials at which the connection drops
@@ -45,6 +46,8 @@ class Mind:
         self._forgetfulness = rng.uniform(0.04, 0.1) * behaviour.forgetfulness
         # For each picture and key, its good feedback less its bad.
         self._tallies: dict[str, Counter[int]] = defaultdict(Counter)
+        self._n_trials = 0
+        self._last_seen: dict[str, int] = {}
 
     def answer(self, picture: str, block: Block, *, is_test: bool) -> tuple[int, float]:
         """The action, and its RT in ms."""
@@ -52,6 +55,11 @@ class Mind:
         best = max(tally[key] for key in self._actions)
         factor = self._behaviour.by_condition.get(block.condition or "", 1)
         forgets = 0.3 if is_test else factor * self._forgetfulness * set_size / max(best, 1)
+        self._n_trials += 1
+        delay = self._n_trials - self._last_seen.get(picture, self._n_trials)
+        self._last_seen[picture] = self._n_trials
+        if not is_test:
+            forgets += delay**4 / (delay**4 + self._behaviour.span**4) * 0.85 ** max(best - 1, 0)
         if not self._behaviour.learns or self._rng.random() < 0.03 + forgets:
             action = self._rng.choice(self._actions)
         else:

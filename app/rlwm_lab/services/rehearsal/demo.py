@@ -20,11 +20,11 @@ from rlwm_lab.tables.studies import Study
 
 DESIGN = PRESETS["weydmann2023"]
 # One study finishes at once, so that there are results to look at. Its patients forget faster.
-FORGETFULNESS = {"controls": 1.0, "patients": 2.5}
-GROUP_SIZE = 8
-PLAN = AnalysisPlan(
-    primary_model="rlwm_2024", terms=("group",), outcomes=("wm_decay", "learning_rate")
-)
+SPANS = {
+    group: [share * span for span in range(10, 18)]
+    for group, share in (("controls", 1), ("patients", 1 / 3))
+}
+PLAN = AnalysisPlan(primary_model="rlwm_2024", terms=("group",), outcomes=("wm_decay", "noise"))
 EARLY_SPEED = 300
 ROUNDS = 3
 
@@ -33,19 +33,14 @@ def _clinic(db: Db, settings: Settings) -> tuple[Study, list[Bot]]:
     study = create_study(db, "Demo: patients against controls", DESIGN, supervised=False)
     plans.save(db, study, PLAN, by="Demo")
     plans.freeze(db, study, by="Demo")
-    groups = [*FORGETFULNESS] * GROUP_SIZE
-    seated = list(zip(invitations.invite(db, study, len(groups)), groups, strict=True))
-    given = {(one.person_id, covariates.EVERY_VISIT): {"group": group} for one, group in seated}
+    people = [(group, span) for group, spans in SPANS.items() for span in spans]
+    given, bots = {}, []
+    for one, (group, span) in zip(invitations.invite(db, study, len(people)), people, strict=True):
+        given[one.person_id, covariates.EVERY_VISIT] = {"group": group}
+        behaviour = Behaviour(forgetfulness=0.3, span=span)
+        bots.append(Bot(invitations.link(settings, one), behaviour, EARLY_SPEED, direct=True))
     covariates.put(db, study, given)
-    return study, [
-        Bot(
-            invitations.link(settings, session),
-            Behaviour(forgetfulness=FORGETFULNESS[group]),
-            EARLY_SPEED,
-            direct=True,
-        )
-        for session, group in seated
-    ]
+    return study, bots
 
 
 async def run_demo(database: Database, settings: Settings, say: Callable[[str], None]) -> None:

@@ -65,3 +65,10 @@ def test_an_effect_cannot_be_planted_in_a_condition_that_the_study_lacks(sqlite_
         "bots", sqlite_lab.link(session), "--forgetfulness", "los=2", check=False
     )
     assert 'no condition "los"' in done.stderr
+
+
+def test_a_short_span_costs_a_key_only_after_other_pictures():
+    one, six = (PRESETS["short"].changed(set_sizes=(size,) * 20) for size in (1, 6))
+    for design, least, most in ((one, -0.05, 0.05), (six, 0.15, 1)):
+        loss = accuracy(Behaviour(), design, None) - accuracy(Behaviour(span=4), design, None)
+        assert least < loss < most
