@@ -6,8 +6,8 @@ document.querySelector("#new-token")?.addEventListener("posted", async (event) =
   made.hidden = false;
   // A reload would take the token off the page, so only the list is fetched again.
   const html = await (await fetch(location.href)).text();
-  const list = new DOMParser().parseFromString(html, "text/html").querySelector("#made + table");
+  const list = new DOMParser().parseFromString(html, "text/html").querySelector("#made + .scrolls");
   if (!list) return;
-  document.querySelector("#made + table")?.remove();
+  document.querySelector("#made + .scrolls")?.remove();
   made.after(list);
 });
