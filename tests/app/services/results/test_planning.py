@@ -17,7 +17,7 @@ def test_a_pilot_is_one_of_their_own_studies_and_a_new_question_replaces_the_las
             found = PILOT.model_dump(mode="json")
             db.add(StudyPopulation(study_id=study.id, population=found, warning="", took_s=1))
     pi, page = staff_client(lab, "pi", ours), f"/studies/{ours.id}/planning"
-    assert f"{ours.name} (12, classic)" in pi.get(page).text
+    assert f"{ours.name} (n = 12, classic)" in pi.get(page).text
     assert foreign.name not in pi.get(page).text
     assert pi.post(page, data=ASKED | {"pilot": foreign.id}).status_code == 422
     assert (
