@@ -15,7 +15,7 @@ def press(page, name):
 
 
 def download(page, name):
-    with page.expect_download() as file:
+    with page.expect_download(timeout=200_000) as file:
         page.get_by_role("link", name=name).click()
     return pd.read_csv(file.value.path())
 

@@ -9,7 +9,7 @@ def test_a_pi_works_out_power_and_takes_the_proposed_design(sqlite_lab, new_page
     study, page = sqlite_lab.new_study(), new_page()
     log_in(page, sqlite_lab, "pi", study)
     page.goto(f"{sqlite_lab.url}/studies/{study.id}")
-    page.get_by_role("link", name="Planning").click()
+    page.get_by_role("link", name="Planning").first.click()
     page.locator("[name=model]").select_option("rlwm_2024")
     page.locator("[name=parameter]").select_option("wm_decay")
     page.get_by_label("Sample sizes").fill("many")

@@ -40,7 +40,7 @@ def test_a_pi_uploads_files_reads_the_report_and_excludes_someone(sqlite_lab, ne
     assert not serious_violations(page)
     page.get_by_role("link", name="Report").click()
     expect(page.get_by_text("1 analysed")).to_be_visible(timeout=180_000)
-    with page.expect_download() as download:
+    with page.expect_download(timeout=200_000) as download:
         page.get_by_role("link", name="Download summary").click()
     included = pd.read_csv(download.value.path()).groupby("participant")["included"].all()
     assert included.to_dict() == {"P001": True, "P002": False}

@@ -27,6 +27,8 @@ def discard_study(db: Db, study_id: int) -> bool:
     """With its rehearsals and previews. Says whether there was such a study."""
     for child in db.scalars(select(Study.id).filter_by(parent_id=study_id)).all():
         discard_study(db, child)
+    theirs = Session.study_id == study_id
+    _let_go(db, theirs)  # before the study's row, as a trial locks them, or the two deadlock
     hidden = update(Study).where(Study.id == study_id, Study.purpose != "deleted")
     hidden = hidden.values(purpose="deleted", name=new_token(), parent_id=None)
     # Objects that the caller holds still say what the study was.
@@ -36,8 +38,6 @@ def discard_study(db: Db, study_id: int) -> bool:
     if len(people) <= PEOPLE_AT_ONCE:
         _delete_study(db, study_id)
         return True
-    theirs = Session.study_id == study_id
-    _let_go(db, theirs)
     running = select(Session.person_id).where(theirs, Session.status == "running")
     delete_people(db, db.scalars(running).all())
     for statement in (
