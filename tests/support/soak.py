@@ -202,7 +202,7 @@ class Soak:
                 browser_sessions_that_differ=int([row.action for row in trials] != pressed),
                 not_fitted_once=len(lab.rows(Entry, session_id=session.id, kind="fitted")) != 1,
             )
-        found["jobs_left"] = len(lab.rows(Job))
+        found.update(f"{job.kind} left {job.state}" for job in lab.rows(Job))
         return dict(found)
 
 
