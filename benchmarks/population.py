@@ -15,9 +15,9 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from population_prior import MIN_RT_MS, estimate, read_studies
 
 import rlwm
+from benchmarks.population_prior import MIN_RT_MS, estimate, read_studies
 from rlwm.models.population import draw_people, split_blocks
 from rlwm.models.population.prior import Prior
 
@@ -66,7 +66,7 @@ def reliability(options):
 
 
 def numpyro(options):
-    import population_numpyro
+    from benchmarks import population_numpyro
 
     with warnings.catch_warnings(action="ignore"):
         import arviz
