@@ -27,12 +27,7 @@ USUAL = {
         "sub_num caseid ppt vp",
         "id sid pid ppid sona_id prolific_pid prolific_id worker_id user_id run_id",
     ),
-    "visit": Usual(
-        "which of a person's sessions",
-        "session session_nr session_number sess",
-        "ses wave timepoint",
-        "nr no num number id",
-    ),
+    "visit": Usual("which of a person's sessions", "session session_nr session_number sess"),
     "group": Usual("the participant's group", "group_name subject_group"),
     "phase": Usual(
         "practice, learning or test",

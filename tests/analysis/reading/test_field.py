@@ -98,10 +98,10 @@ def test_a_session_column_makes_visits(layout, in_one_file):
     assert "is in both" in refusal([files[0], files[0]])
 
 
-@pytest.mark.parametrize("heading", ["timepoint", "Visit number"])
-def test_so_does_one_of_another_name(heading):
-    table = TRUTH.assign(**{heading: TRUTH["participant"]}, participant="a")
-    assert read(table).trials["participant"].unique().tolist() == ["a-1", "a-2"]
+@pytest.mark.parametrize("heading", ["session_id", "wave"])
+def test_a_column_that_only_may_mean_a_visit_splits_nobody(heading):
+    table = theirs(TRUTH).assign(**{heading: 1 + (TRUTH["block"] > 7)})
+    assert read(table).trials["participant"].nunique() == TRUTH["participant"].nunique()
 
 
 def test_a_task_that_goes_on_in_a_second_sitting_stays_one_session():
