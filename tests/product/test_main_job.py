@@ -16,7 +16,7 @@ def press(page, name):
 
 def download(page, name):
     with page.expect_download(timeout=200_000) as file:
-        page.get_by_role("link", name=name).click()
+        page.get_by_role("link", name=name).click(timeout=200_000)
     return pd.read_csv(file.value.path())
 
 
@@ -54,9 +54,10 @@ def test_from_invitation_through_key_presses_to_a_parameter_file(new_lab, new_pa
 
     expect(pi.locator("#results")).to_contain_text("P001")
     expect(pi.locator("#results")).to_contain_text(re.compile("|".join(MODELS)), timeout=120_000)
-    [visit] = download(pi, "Download summary").to_dict("records")
-    assert (visit["participant"], visit["included"]) == ("P001", True)
-    assert 0 < visit["learning_rate_low"] < visit["learning_rate"] < visit["learning_rate_high"] < 1
     trials = download(pi, "Download trials")
     assert trials["phase"].value_counts().to_dict() == {"practice": 6, "learning": 60, "test": 6}
     assert trials["action"].tolist() == participant.pressed
+    # Last, since a download that has to wait for the population fit leaves the page.
+    [visit] = download(pi, "Download summary").to_dict("records")
+    assert (visit["participant"], visit["included"]) == ("P001", True)
+    assert 0 < visit["learning_rate_low"] < visit["learning_rate"] < visit["learning_rate_high"] < 1

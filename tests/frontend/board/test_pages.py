@@ -151,7 +151,7 @@ def test_the_session_view_follows_a_session_to_its_fits_and_replays_it(
     page.get_by_role("link", name="Board", exact=True).click()
     expect(row_of(page, session, "results")).to_contain_text(re.compile(r"learning_rate\s\S+\s\["))
     with page.expect_download(timeout=200_000) as download:
-        page.get_by_role("link", name="Download summary").click()
+        page.get_by_role("link", name="Download summary").click(timeout=200_000)
     assert "learning_rate_low" in download.value.path().read_text(encoding="utf-8-sig")
 
 

@@ -40,11 +40,13 @@ def test_a_pi_uploads_files_reads_the_report_and_excludes_someone(sqlite_lab, ne
     assert not serious_violations(page)
     page.get_by_role("link", name="Report").click()
     expect(page.get_by_text("1 analysed")).to_be_visible(timeout=180_000)
+    results = page.url
     with page.expect_download(timeout=200_000) as download:
-        page.get_by_role("link", name="Download summary").click()
+        page.get_by_role("link", name="Download summary").click(timeout=200_000)
     included = pd.read_csv(download.value.path()).groupby("participant")["included"].all()
     assert included.to_dict() == {"P001": True, "P002": False}
 
+    page.goto(results)  # a download that had to wait has left the page
     page.get_by_role("link", name="Overview").click()
     expect(page.get_by_text("1 uploaded")).to_be_visible()
     page.get_by_role("link", name="Participants", exact=True).click()
