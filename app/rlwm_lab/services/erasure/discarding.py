@@ -36,7 +36,7 @@ def discard_study(db: Db, study_id: int) -> bool:
         return False
     people = db.scalars(select(Person.id).filter_by(study_id=study_id)).all()
     if len(people) <= PEOPLE_AT_ONCE:
-        _delete_study(db, study_id)
+        db.execute(delete(Study).filter_by(id=study_id))
         return True
     running = select(Session.person_id).where(theirs, Session.status == "running")
     delete_people(db, db.scalars(running).all())
@@ -94,12 +94,7 @@ def delete_discarded(database: Database) -> None:
             with database.write() as db:
                 delete_people(db, batch)
         with database.write() as db:
-            _delete_study(db, study_id)
-
-
-def _delete_study(db: Db, study_id: int) -> None:
-    _let_go(db, Session.study_id == study_id)
-    db.execute(delete(Study).filter_by(id=study_id))
+            db.execute(delete(Study).filter_by(id=study_id))
 
 
 def _let_go(db: Db, which: ColumnElement[bool]) -> None:

@@ -83,7 +83,7 @@ def take_in(db: Db, batches: Sequence[Batch]) -> list[Outcome]:
 
 
 def _locked(db: Db, ids: set[int]) -> Iterator[Session]:
-    """As a query of the ORM would give them, at a third of its cost."""
+    """As a query of the ORM would give them, at little over half its cost."""
     for row in _LOCKED.rows(db.connection(), ids=list(ids)):
         session = Session.__mapper__.class_manager.new_instance()
         vars(session).update(zip(_COLUMNS, row, strict=True))

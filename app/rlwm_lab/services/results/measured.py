@@ -33,7 +33,7 @@ def measured(
     chosen = select(*(stored[name] for name in dtypes)).where(
         stored.session_id.in_(session_ids), stored.received_time_ms <= as_of.timestamp() * 1000
     )
-    # SQLAlchemy's rows would double the time, and a list of the driver's add a third.
+    # SQLAlchemy's rows would double the time, and a list of the driver's add a quarter.
     fields = [(name, object if kind == "str" else float) for name, kind in dtypes.items()]
     found = db.connection().execute(chosen)
     cells = np.fromiter(cast(Any, found.cursor), fields)
