@@ -4,6 +4,7 @@
 
 The study has the default design and models, two arms and a questionnaire. A bot plays one session,
 which is then copied. Requests are timed by the clock, and jobs and exports in CPU seconds.
+Results are without the population fit.
 """
 
 import argparse
@@ -56,7 +57,11 @@ def copy_session(lab: Lab, study: Study, played: Session, count: int) -> None:
             db.execute(
                 insert(table).from_select(["session_id", *others], rows.where(Session.id.in_(ids)))
             )
-        fit = dict(db.execute(select(SessionFit.__table__)).mappings().one())
+        fit = dict(
+            db.execute(select(SessionFit.__table__).filter_by(session_id=played.id))
+            .mappings()
+            .one()
+        )
         for one in copies:
             fits = [row | {"participant": one.participant} for row in fit["fits"]]
             db.add(SessionFit(**fit | {"session_id": one.id, "fits": fits}))
@@ -75,7 +80,9 @@ def run(lab: Lab, task: Callable, study: Study, session_id: int | None = None) -
 def heavy_work(lab: Lab, study: Study, played: Session) -> Steps:
     here = Installation(lab.settings, lab.database)
     yield "One session's fits and estimate", lambda: run(lab, fit_session, study, played.id)
-    yield "Results, without the population fit", lambda: run(lab, analyze_study, study)
+    yield "Results, the first time", lambda: run(lab, analyze_study, study)
+    copy_session(lab, study, played, 1)
+    yield "Results after one more", lambda: run(lab, analyze_study, study)
     yield "trials.csv", lambda: sum(1 for _ in table_file(here, study, "trials"))
     for name in FORMATS:
         yield f"Export as {name}", lambda name=name: sum(1 for _ in export_file(here, study, name))
@@ -133,8 +140,8 @@ def measure(n_sessions: int) -> dict[str, float]:
         lab.play([played])
         run(lab, fit_session, study, played.id)
         run(lab, analyze_study, study)  # which loads the libraries
-        copy_session(lab, study, lab.session(played), n_sessions - 1)
-        time_each(heavy_work(lab, study, played), time.process_time)
+        copy_session(lab, study, lab.session(played), n_sessions - 2)
+        time_each(heavy_work(lab, study, lab.session(played)), time.process_time)
         time_each(requests(lab, study, played), time.perf_counter)
     return found
 

@@ -1,6 +1,6 @@
 """The whole analysis of a study: checks, fits, effects, reliability and validation."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, MutableMapping
 from pathlib import Path
 
 import pandas as pd
@@ -53,6 +53,7 @@ def analyze(
     sessions: pd.DataFrame | None = None,
     go_no_go: pd.DataFrame | None = None,
     simulations: Mapping[str, bytes] | None = None,
+    checks: MutableMapping[tuple[str, str], bytes] | None = None,
     population: bool = True,
     jobs: int | None = None,
     progress: bool | None = None,
@@ -82,6 +83,9 @@ def analyze(
         The go/no-go trials; see `go_no_go_summary`.
     simulations : Mapping[str, bytes], optional
         `simulate_session(...).to_bytes()` by participant. What is missing or outdated is redone.
+    checks : MutableMapping[tuple[str, str], bytes], optional
+        Where to keep each session's model-free checks for the next call, by participant and part.
+        Start with an empty dict. What is missing or outdated is redone, and put in.
     population : bool, default True
         False puts off the population fits and what rests on them, which take most of the time.
     jobs : int, optional
@@ -95,7 +99,7 @@ def analyze(
         The tables, which also make the report and the files.
     """
     study = Study(
-        trials, settings or AnalysisSettings(), sessions, covariates, formula, primary_model
+        trials, settings or AnalysisSettings(), sessions, covariates, formula, primary_model, checks
     )
     stored = {} if simulations is None else simulations
     return Analysis(**tables(study, fits, go_no_go, stored, population, jobs, progress))

@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from rlwm.analysis._measures import check
+from rlwm.analysis._measures import Checker
 from rlwm.analysis._population import Fitter
-from rlwm.checks.careless import CARELESS_THRESHOLD
 from rlwm.checks.reliability import FEWEST_PEOPLE, intraclass_correlation, rank_correlation
 from rlwm.errors import InputError
 from rlwm.models.population import PopulationFit, split_blocks
@@ -15,7 +14,9 @@ _HALVES, _RETEST = ([f"{name}{end}" for end in _ENDS] for name in ("split_half",
 COLUMNS = ["measure", "model", *_HALVES, *_RETEST, "pinned_down"]
 
 
-def reliability(measures: pd.DataFrame, fit: PopulationFit | None, fitter: Fitter) -> pd.DataFrame:
+def reliability(
+    measures: pd.DataFrame, checker: Checker, fit: PopulationFit | None, fitter: Fitter
+) -> pd.DataFrame:
     """A row for each parameter of `fit`, and for each measure that has a reliability.
 
     Halves are of each person's first visit. They are fitted apart and without terms: a shared fit
@@ -30,7 +31,7 @@ def reliability(measures: pd.DataFrame, fit: PopulationFit | None, fitter: Fitte
     halves = [pd.DataFrame(), pd.DataFrame()]
     if len(first) >= FEWEST_PEOPLE:
         trials = fitter.trials[fitter.trials["participant"].isin(labels.index[nth == 0])]
-        halves = [_of_half(half, fit, fitter) for half in split_blocks(trials)]
+        halves = [_of_half(trials, half, checker, fit, fitter) for half in (0, 1)]
 
     def split_half(name: str) -> tuple[float, ...]:
         return rank_correlation(*(half.get(name, pd.Series()) for half in halves))
@@ -47,14 +48,16 @@ def reliability(measures: pd.DataFrame, fit: PopulationFit | None, fitter: Fitte
     return pd.DataFrame(rows, columns=COLUMNS).astype({"model": "str"})
 
 
-def _of_half(trials: pd.DataFrame, fit: PopulationFit | None, fitter: Fitter) -> pd.DataFrame:
+def _of_half(
+    trials: pd.DataFrame, half: int, checker: Checker, fit: PopulationFit | None, fitter: Fitter
+) -> pd.DataFrame:
     """The measures and estimates of as many sessions as have enough blocks."""
     found = pd.DataFrame()
     try:
-        found = check(trials, CARELESS_THRESHOLD).measures
+        found = checker.measures(f"half {half}", trials, lambda own: split_blocks(own)[half])
         if fit:
-            estimates = fitter.brief(fit.model, trials).estimates.set_index("participant")
-            return found.join(estimates)
+            estimates = fitter.brief(fit.model, split_blocks(trials)[half]).estimates
+            return found.join(estimates.set_index("participant"))
     except InputError:
         pass
     return found

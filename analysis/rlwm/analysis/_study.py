@@ -4,7 +4,8 @@ import re
 
 import pandas as pd
 
-from rlwm.analysis._measures import check
+from rlwm.analysis._kept import Shelf
+from rlwm.analysis._measures import Checker
 from rlwm.analysis._question import choose_model, choose_terms, question
 from rlwm.analysis.covariates import LABELS, session_table
 from rlwm.analysis_plan import column_name
@@ -31,9 +32,11 @@ class Study:
         covariates: pd.DataFrame | None,
         formula: str | None,
         primary_model: str | Model | None,
+        shelf: Shelf | None,
     ) -> None:
         trials, self.settings = as_trials(trials), settings
-        self.checks = check(trials, settings.careless_threshold)
+        self.checker = Checker(trials, settings.careless_threshold, shelf)
+        self.checks = self.checker.whole()
         people = participants(self.checks.quality, settings, sessions)
         wanted = [*map(column_name, re.split("[+:*]", formula or ""))]
         wanted += settings.plan.columns if settings.plan else []

@@ -6,7 +6,6 @@ from typing import Any
 import pandas as pd
 
 from rlwm.analysis._fits import compare_people, parameter_table
-from rlwm.analysis._measures import check
 from rlwm.analysis._population import Fitter, population_draws, session_draws
 from rlwm.analysis._reliability import reliability
 from rlwm.analysis._simulations import simulate_study
@@ -74,7 +73,7 @@ def tables(
                 planned=effects["parameter"].map(study.question.is_planned).astype(bool),
                 converged=bool(fit and fit.converged),
             ),
-            "reliability": reliability(measures, fit, fitter),
+            "reliability": reliability(measures, study.checker, fit, fitter),
             "go_no_go_summary": inhibition,
             "parameters": study.labelled(parameters),
             "comparison": comparison.assign(held_out_nll=comparison["model"].map(held_out)),
@@ -88,8 +87,9 @@ def tables(
 
 def _model_free(study: Study, measures: pd.DataFrame) -> Fields:
     checks, persons = study.checks, study.persons
-    curves = learning_curves(checks.history)
-    regressed = regressions(study.included(checks.history), per_person(checks.weights, persons))
+    history = study.checker.history
+    curves = learning_curves(history)
+    regressed = regressions(study.included(history), per_person(checks.weights, persons))
     study.notes += regressed.notes * bool(len(persons))
     return {
         "inclusion": study.inclusion,
@@ -111,9 +111,10 @@ def _measure_effects(study: Study, measures: pd.DataFrame) -> pd.DataFrame:
     rows = study.coded.rows
     values = measures.reindex(rows["participant"])
     if not rows["participant"].is_unique:
-        trials, threshold = study.included(study.finished), study.settings.careless_threshold
+        trials = study.included(study.finished)
         by_condition = {
-            name: check(own, threshold).measures for name, own in trials.groupby("condition")
+            name: study.checker.measures(f"condition {name}", own, lambda rows: rows)
+            for name, own in trials.groupby("condition")
         }
         keys = pd.MultiIndex.from_frame(rows[["condition", "participant"]])
         values = pd.concat(by_condition).reindex(keys)

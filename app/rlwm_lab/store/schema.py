@@ -61,7 +61,8 @@ class Table(DeclarativeBase):
 # SQLite would otherwise give an erased row's id to the next row, and with it whatever is
 # still on its way to the erased one.
 NEVER_REUSE_IDS = {"sqlite_autoincrement": True}
-
+# For what can be made again, and for credentials, which a restore must not bring back once ended.
+NOT_BACKED_UP = {"info": {"backup": False}}
 Id = Annotated[int, mapped_column(primary_key=True)]
 CreatedAt = Annotated[datetime, mapped_column(default=now)]
 

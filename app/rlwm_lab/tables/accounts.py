@@ -4,15 +4,12 @@ from typing import Literal
 from sqlalchemy import Text, false
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
-from rlwm_lab.store.schema import NEVER_REUSE_IDS, CreatedAt, Id, Table, belongs_to
+from rlwm_lab.store.schema import NEVER_REUSE_IDS, NOT_BACKED_UP, CreatedAt, Id, Table, belongs_to
 
 Role = Literal["pi", "experimenter"]
 # What an account may do outside its studies: run the installation, create studies, or neither.
 Kind = Literal["admin", "pi", "experimenter"]
 Purpose = Literal["first", "invitation", "reset", "login"]
-
-# A restore must not bring back a credential that has been ended since.
-NOT_BACKED_UP = {"info": {"backup": False}}
 
 
 class Staff(Table):

@@ -2,8 +2,7 @@ from datetime import datetime
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from rlwm_lab.store.schema import Table
-from rlwm_lab.tables.accounts import NOT_BACKED_UP
+from rlwm_lab.store.schema import NOT_BACKED_UP, Table
 
 
 class Schedule(Table):

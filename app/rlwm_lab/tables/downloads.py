@@ -2,15 +2,14 @@ from datetime import datetime
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from rlwm_lab.store.schema import NEVER_REUSE_IDS, CreatedAt, Id, Table, belongs_to
+from rlwm_lab.store.schema import NEVER_REUSE_IDS, NOT_BACKED_UP, CreatedAt, Id, Table, belongs_to
 
 
 class ApiToken(Table):
     """Lets a script read one study, for as long as its maker is a PI there."""
 
     __tablename__ = "api_tokens"
-    # Left out of backups, so that a restore cannot revive a revoked token.
-    __table_args__ = NEVER_REUSE_IDS | {"info": {"backup": False}}
+    __table_args__ = NEVER_REUSE_IDS | NOT_BACKED_UP
 
     id: Mapped[Id]
     study_id: Mapped[int] = belongs_to("studies")

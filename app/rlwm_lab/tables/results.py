@@ -6,7 +6,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from rlwm.analysis_plan import AnalysisPlan
 from rlwm.models.catalog import FitSettings
-from rlwm_lab.store.schema import CreatedAt, Document, Table, belongs_to
+from rlwm_lab.store.schema import NOT_BACKED_UP, CreatedAt, Document, Table, belongs_to
 
 Row = dict[str, Any]
 Intervals = dict[str, tuple[float, float, float]]  # estimate, low and high, by parameter
@@ -47,6 +47,18 @@ class Simulation(Table):
     __tablename__ = "simulations"
 
     session_id: Mapped[int] = belongs_to("sessions", primary_key=True)
+    packed: Mapped[bytes] = mapped_column(LargeBinary)
+
+
+class SessionCache(Table):
+    """What can be made again from a session's trials. Each says which trials it was made from."""
+
+    __tablename__ = "session_caches"
+    __table_args__ = NOT_BACKED_UP
+
+    session_id: Mapped[int] = belongs_to("sessions", primary_key=True)
+    kind: Mapped[Literal["trials", "checks"]] = mapped_column(Text, primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
     packed: Mapped[bytes] = mapped_column(LargeBinary)
 
 

@@ -14,7 +14,7 @@ from rlwm_lab.store.schema import now
 from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.erasure import Erasure
 from rlwm_lab.tables.jobs import Job
-from rlwm_lab.tables.results import Estimate, SessionFit, Simulation
+from rlwm_lab.tables.results import Estimate, SessionCache, SessionFit, Simulation
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Person, Study
 from rlwm_lab.tables.uploads import TrialUpload
@@ -52,7 +52,7 @@ def withhold(db: Db, session: Session) -> None:
     """Take someone out of every result and download, until their request has been reviewed."""
     session.person.asked_erasure = True
     theirs = select(Session.id).filter_by(person_id=session.person_id)
-    for table in (Job, SessionFit, Estimate, Simulation):
+    for table in (Job, SessionFit, Estimate, Simulation, SessionCache):
         db.execute(delete(table).where(table.session_id.in_(theirs)))
     drop_group_results(db, session.study_id)
     ledger.note(db, ledger.line("erasure_asked", session))

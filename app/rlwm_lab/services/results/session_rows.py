@@ -31,6 +31,7 @@ class SessionRow:
     row: Row  # of the sessions table
     design: Design | None
     resumed_blocks: list[int]
+    n_records: int
     has_learning_trials: bool
     learned_at: datetime | None
     questions: dict[str, str]  # the wording of those answered in `row`
@@ -120,6 +121,7 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
                 row=row,
                 design=snapshot.plan.design if snapshot else None,
                 resumed_blocks=details.resumed_blocks,
+                n_records=sum(session.progress.stored),
                 has_learning_trials=has_trials or uploaded,
                 learned_at=session.learned_at,
                 questions=questions,

@@ -268,7 +268,8 @@ class StudyData:
         self, table: TrialTable, dtypes: dict[str, str], batch: dict[int, SessionRow]
     ) -> pd.DataFrame:
         with self._database.read() as db:
-            return measured(db, table, dtypes, batch, self.as_of)
+            received = {key: one.n_records for key, one in batch.items()}
+            return measured(db, table, dtypes, received, self.as_of)
 
 
 def _labelled(table: pd.DataFrame, batch: dict[int, SessionRow]) -> pd.DataFrame:
