@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from rlwm_lab.services.backups import schedule
 from rlwm_lab.services.erasure import scrubbing
@@ -30,7 +31,7 @@ def repeating(database: Database, settings: Settings) -> Iterator[None]:
             schedule.look_every_s(settings),
             lambda: schedule.keep(database, settings),
         ),
-        ("Clearing erased rows", 1, lambda: scrubbing.scrub(database)),
+        ("Clearing erased rows", 1, partial(scrubbing.scrub, database, set())),
         ("Deleting old previews", 600, purge_previews),
     ]
     stopping = threading.Event()

@@ -32,8 +32,12 @@ _OLDER_TRANSACTION = text(
 )
 
 
-def scrub(database: Database) -> None:
-    """Do what is pending, as far as the moment allows."""
+def scrub(database: Database, overwritten: set[str] | None = None) -> None:
+    """Do what is pending, as far as the moment allows.
+
+    A caller who repeats this keeps `overwritten`: the erasures that only await the rewrite.
+    """
+    overwritten = set() if overwritten is None else overwritten
     with database.glance() as connection:
         pending = dict(_PENDING.rows(connection))
     delete_discarded(database)  # after the look, or a later erasure's rows could be left
@@ -41,9 +45,14 @@ def scrub(database: Database) -> None:
         return
     with database.read() as db:
         is_quiet = db.scalar(select(Presence.session_id).filter_by(online=True).limit(1)) is None
-    is_overdue = min(pending.values()) < now() - LONGEST_WAIT
+    may_be_slow = is_quiet or min(pending.values()) < now() - LONGEST_WAIT
+    # Trials wait while the log is emptied, so that is done once, and not on every look.
+    if database.is_sqlite and not pending.keys() <= overwritten:
+        if not _empty_log(_file_of(database)):
+            return
+        overwritten.update(pending)
     clear = _clear_sqlite if database.is_sqlite else _clear_postgres
-    if clear(database, is_quiet or is_overdue):
+    if clear(database, may_be_slow):
         with database.write() as db:
             db.execute(update(Erasure).where(Erasure.mark.in_(pending)).values(scrubbed=True))
 
@@ -72,16 +81,21 @@ def _clear_postgres(database: Database, may_be_slow: bool) -> bool:
 
 def _clear_sqlite(database: Database, may_be_slow: bool) -> bool:
     """Write the file anew from its live rows. False if a reader still holds the old pages."""
-    path = Path(str(database.engine.url.database))
-    if not (_empty_log(path) and (may_be_slow or path.stat().st_size < QUICK_BYTES)):
+    path = _file_of(database)
+    if not ((may_be_slow or path.stat().st_size < QUICK_BYTES) and _empty_log(path)):
         return False
     with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
         connection.execute("VACUUM")
     return any(_empty_log(path) for _ in range(10))
 
 
+def _file_of(database: Database) -> Path:
+    return Path(str(database.engine.url.database))
+
+
 def _empty_log(path: Path) -> bool:
     # Writers wait for as long as this waits for readers, such as a backup: so not for long.
     with closing(sqlite3.connect(path, timeout=0.05, isolation_level=None)) as connection:
+        connection.execute("PRAGMA wal_checkpoint(PASSIVE)")  # most of the work, and nobody waits
         busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     return not busy

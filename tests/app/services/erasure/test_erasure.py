@@ -106,13 +106,17 @@ def test_a_large_file_is_rewritten_once_nobody_is_taking_part(new_lab, monkeypat
         # Leaves a stale copy for certain, as moving rows between pages does now and then.
         db.execute(text("PRAGMA secure_delete = OFF"))
         erase_person(db, db.get(Person, gone.person_id), by=None)
-    scrubbing.scrub(lab.database)
+    scrubbing.scrub(lab.database, overwritten := set())
     assert not lab.rows(Erasure, scrubbed=True)
     assert files_holding(lab, gone.token) == ["rlwm.db"]
 
+    lab.invite(lab.new_study())
+    scrubbing.scrub(lab.database, overwritten)
+    assert (lab.data / "rlwm.db-wal").stat().st_size, "trials would wait for this every second"
+
     with lab.database.write() as db:
         db.execute(update(Presence).values(online=False))
-    scrubbing.scrub(lab.database)
+    scrubbing.scrub(lab.database, overwritten)
     assert lab.rows(Erasure, scrubbed=True)
     assert not files_holding(lab, gone.token)
 
