@@ -9,8 +9,8 @@ at a person's pace, and every few seconds a further one finishes learning.
 
 import argparse
 import asyncio
+import gc
 import io
-import math
 import random
 import tempfile
 import time
@@ -21,7 +21,6 @@ from pathlib import Path
 
 import psutil
 from PIL import Image
-from sqlalchemy import delete
 
 import rlwm
 from benchmarks.load import TRIAL_S, connected, running
@@ -64,24 +63,15 @@ class Staff:
         files = {"files": ("trials.csv", self.trials[study.id])}
         self.post(study, "results/upload", files=files, data={"store": "true"})
 
-    def await_jobs(self, study: Study, minutes: float = math.inf, **which: str) -> None:
-        give_up = time.monotonic() + 60 * minutes
-
+    def await_jobs(self, study: Study, **which: str) -> None:
         def pending() -> list[Job]:
             jobs = self.lab.rows(Job, study_id=study.id, **which)
             if errors := [job.error for job in jobs if job.state == "failed"]:
                 raise RuntimeError(errors[0])
             return jobs
 
-        while pending() and time.monotonic() < give_up:
+        while pending():
             time.sleep(2)
-
-    def analyse(self) -> None:
-        """A population fit that outlasts the patience is withdrawn, so that exports do not wait."""
-        self.await_jobs(self.large, self.sizes.minutes)
-        with self.lab.database.write() as db:
-            db.execute(delete(Job).filter_by(study_id=self.large.id))
-            db.get_one(GroupResult, self.large.id).is_complete = True
 
     def exclude_elsewhere(self) -> None:
         session = self.lab.rows(Session, study_id=self.other.id)[len(self.exclusions_s)]
@@ -118,7 +108,7 @@ class Staff:
                 self.invited, "settings/pictures", files=self.pictures, data={"category": "large"}
             ),
             "fit the upload": lambda: self.await_jobs(large, kind=queue.FIT_SESSION),
-            "analyse it": self.analyse,
+            "analyse it": lambda: self.await_jobs(large),
             **{
                 f"export {format}": lambda format=format: self.export(format)
                 for format in ("csv", "xlsx", "psych-ds", "bids")
@@ -179,6 +169,7 @@ async def run(lab: Lab, staff: Staff, n_live: int) -> None:
             await asyncio.sleep(0.05)
 
     clients = seat_participants(lab, study, n_live)
+    gc.freeze()  # or this process's own collections would count as the server's delay
     async with running(*map(play, clients), keep_finishing(), watch_memory()):
         await asyncio.sleep(FINISH_EVERY_S)
         await asyncio.to_thread(staff.work)
@@ -193,7 +184,6 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name, size in {"live": 100, "upload": 1000, "invitees": 5000, "other": 100}.items():
         parser.add_argument(f"--{name}", type=int, default=size)
-    parser.add_argument("--minutes", type=float, default=15, help="for the population fit")
     sizes = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, closing(Lab(Path(folder) / "data")) as lab:
         staff = Staff(lab.start(), sizes)
