@@ -71,7 +71,10 @@ def measure(lab, n_people, rate):
 
     read(News(everything=True), "open")
     tick_s, n_trials = max(spacing_s(n_people), SPACING_S), 0
-    with patch.object(watch, "after_trial", meter.timing("alerts")(watch.after_trial)):
+    timed = {
+        one.__name__: meter.timing("alerts")(one) for one in (watch.is_calm, watch.after_trial)
+    }
+    with patch.multiple(watch, **timed):
         for tick in range(round(SECONDS / tick_s)):
             moved = set()
             for _ in range(round(tick_s / SPACING_S)):

@@ -25,3 +25,12 @@ async def sleep_until(moment: float) -> None:
     """By `time.monotonic`. If that has passed, the process is spared a waking."""
     if (wait_s := moment - time.monotonic()) > 0:
         await asyncio.sleep(wait_s)
+
+
+async def wait_for_or_until(event: asyncio.Event, moment: float) -> None:
+    """Set the event at that moment, if nothing else has. A timeout costs several times as much."""
+    timer = asyncio.get_running_loop().call_later(max(moment - time.monotonic(), 0), event.set)
+    try:
+        await event.wait()
+    finally:
+        timer.cancel()

@@ -5,13 +5,16 @@ import errno
 import gc
 import socket
 import sys
+import time
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import ExitStack, contextmanager
+from types import FrameType
 
 import filelock
 import uvicorn
 
 from rlwm.errors import InputError
+from rlwm_lab.concurrency import wait_for_or_until
 from rlwm_lab.domain.protocol import MAX_MESSAGE_BYTES
 from rlwm_lab.server.app import create_app
 from rlwm_lab.server.worker import child_worker
@@ -21,6 +24,26 @@ from rlwm_lab.store.database import Database
 from rlwm_lab.store.migrate import open_database
 
 Companion = Callable[[Database], Coroutine[None, None, None]]
+
+
+class _Server(uvicorn.Server):
+    """uvicorn's own loop wakes ten times a second, which costs as much as a trial or two."""
+
+    def __init__(self, config: uvicorn.Config) -> None:
+        super().__init__(config)
+        self._stirred = asyncio.Event()
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    async def main_loop(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        while not await self.on_tick(0):  # which also renews the Date header
+            await wait_for_or_until(self._stirred, time.monotonic() + 1)
+            self._stirred.clear()
+
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        super().handle_exit(sig, frame)
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._stirred.set)
 
 
 def serve(settings: Settings, host: str, port: int, *, worker: bool, beside: Companion) -> None:
@@ -53,7 +76,7 @@ def serve(settings: Settings, host: str, port: int, *, worker: bool, beside: Com
         )
         _keep_pauses_short()
         with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
-            runner.run(_run(uvicorn.Server(config), listener, beside(database)))
+            runner.run(_run(_Server(config), listener, beside(database)))
 
 
 async def _run(

@@ -7,7 +7,7 @@ values. On PostgreSQL it runs them too, as it must notice a lost connection.
 
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import sqlalchemy as sa
 from sqlalchemy.exc import DBAPIError
@@ -80,11 +80,13 @@ class Bare:
         return self._compiled[names]
 
 
+def driver_of(connection: sa.Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.driver_connection)
+
+
 def on_driver(connection: sa.Connection, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
     """Run SQL on SQLite, with the errors that SQLAlchemy would raise."""
-    driver: Any = connection.connection.driver_connection
     try:
-        rows: list[Any] = driver.execute(sql, parameters).fetchall()
+        return driver_of(connection).execute(sql, parameters).fetchall()
     except sqlite3.Error as error:
         raise DBAPIError.instance(sql, None, error, sqlite3.Error) from error
-    return rows

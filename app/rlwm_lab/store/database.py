@@ -12,9 +12,9 @@ from sqlalchemy.orm import Session as Db
 
 from rlwm_lab.settings import Settings
 from rlwm_lab.store import ledger, signals
-from rlwm_lab.store.bare import on_driver
+from rlwm_lab.store.bare import driver_of, on_driver
 
-__all__ = ["DataError", "Database", "Db", "OperationalError"]
+__all__ = ["DataError", "Database", "Db", "OperationalError", "bare_connection"]
 
 LOCK_WAIT_S = 30
 LOCK_TRY_MS = 18
@@ -77,7 +77,10 @@ class Database:
             raised = signals.raised_in(db)
             if not self.deliver_here:
                 signals.send_with_commit(db, raised)
-            db.commit()
+            if db.in_transaction():
+                db.commit()
+            if isinstance(writer, sa.Connection):
+                _commit_the_rest(writer)
         ledger.append(self.ledger, db.info.get("ledger", []))
         if self.deliver_here and raised:
             self.deliver_here(raised)
@@ -151,13 +154,26 @@ def _sqlite(settings: Settings) -> sa.Engine:
     return engine
 
 
+def bare_connection(db: Db) -> sa.Connection:
+    """Of a writing transaction. On SQLite the ORM begins its part only if it comes to be used."""
+    if not isinstance(db.bind, sa.Connection):
+        return db.connection()
+    _take_lock(db.bind)
+    return db.bind
+
+
+def _commit_the_rest(connection: sa.Connection) -> None:
+    connection.commit()
+    if driver_of(connection).in_transaction:
+        on_driver(connection, "COMMIT")
+
+
 def _take_lock(connection: sa.Connection) -> None:
     """In short tries, as SQLite's pauses grow to 100 ms and miss the gaps between other writes."""
     give_up = time.monotonic() + LOCK_WAIT_S
-    while True:
+    while not driver_of(connection).in_transaction:
         try:
             on_driver(connection, "BEGIN IMMEDIATE")
-            return
         except OperationalError as error:
             code = getattr(error.orig, "sqlite_errorname", "")
             if code not in ("SQLITE_BUSY", "SQLITE_BUSY_RECOVERY") or time.monotonic() > give_up:

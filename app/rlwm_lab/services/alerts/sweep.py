@@ -11,11 +11,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import timedelta
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, bindparam, select
 
-from rlwm_lab.concurrency import sleep_until
 from rlwm_lab.domain.alert_kinds import REQUESTS
 from rlwm_lab.services.alerts import rules
 from rlwm_lab.services.alerts.conditions import ABANDONED_AFTER, conditions
@@ -64,32 +65,41 @@ class Sweep:
     def __init__(self, database: Database, bus: Bus) -> None:
         self._database = database
         self._bus = bus
-        self._stirred: set[int] = set()
-        self._news = asyncio.Event()
+        self._stirred: SimpleQueue[list[int] | None] = SimpleQueue()  # None ends the thread
         self._suspected: dict[tuple[int, str], float] = {}  # since when
 
     async def run(self) -> None:
-        began = due = 0.0
-        with self._bus.listening(Topic.LAB_BOOK, self._stir):
-            while True:
-                with suppress(TimeoutError):
-                    await asyncio.wait_for(self._news.wait(), max(0, due - time.monotonic()))
-                await sleep_until(began + SPACING_S)
-                began = time.monotonic()
-                self._news.clear()
-                stirred, self._stirred = self._stirred, set()
-                everyone = time.monotonic() >= due
-                try:
-                    cpu_s = await asyncio.to_thread(self._sweep, stirred, everyone)
-                except Exception as error:
-                    log.warning("Alerts were not checked: %s", error)
-                    cpu_s, everyone = 0, True
-                if everyone:  # thousands who all wait must not keep the process busy
-                    due = time.monotonic() + min(max(SWEEP_S, 50 * cpu_s), 10)
+        # A thread that wakes by itself costs half as much as one that the event loop calls.
+        Thread(target=self._work, name="sweep", daemon=True).start()
+        try:
+            with self._bus.listening(Topic.LAB_BOOK, self._stirred.put):
+                await asyncio.Future()
+        finally:
+            self._stirred.put(None)
 
-    def _stir(self, session_ids: list[int]) -> None:
-        self._stirred.update(session_ids)
-        self._news.set()
+    def _work(self) -> None:
+        began = due = 0.0
+        while (stirred := self._gather(began + SPACING_S, due)) is not None:
+            began = time.monotonic()
+            everyone = began >= due
+            try:
+                cpu_s = self._sweep(stirred, everyone)
+            except Exception as error:
+                log.warning("Alerts were not checked: %s", error)
+                cpu_s, everyone = 0, True
+            if everyone:  # thousands who all wait must not keep the process busy
+                due = time.monotonic() + min(max(SWEEP_S, 50 * cpu_s), 10)
+
+    def _gather(self, earliest: float, latest: float) -> set[int] | None:
+        """The sessions with news. Without any, it waits for `latest`."""
+        stirred: set[int] = set()
+        with suppress(Empty):
+            while True:
+                until = earliest if stirred else max(earliest, latest)
+                if (ids := self._stirred.get(timeout=max(until - time.monotonic(), 0))) is None:
+                    return None
+                stirred.update(ids)
+        return stirred
 
     def _sweep(self, stirred: set[int], everyone: bool) -> float:
         """Returns the CPU time that looking took, in s."""

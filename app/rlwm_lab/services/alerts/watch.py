@@ -6,6 +6,7 @@ from rlwm.checks.live import LiveChecks
 from rlwm_lab.domain.alert_kinds import REQUESTS
 from rlwm_lab.domain.alert_settings import LEAST_EVIDENCE, SHORTEST_RUN, Thresholds
 from rlwm_lab.domain.events import Event
+from rlwm_lab.domain.progress import Progress
 from rlwm_lab.domain.snapshot import Snapshot
 from rlwm_lab.services.alerts import rules
 from rlwm_lab.services.sessions.lifecycle import present_step
@@ -15,13 +16,17 @@ from rlwm_lab.tables.sessions import Session
 _ENDED_BY = {"focus_returned": "focus_lost", "fullscreen_entered": "fullscreen_left"}
 
 
-def after_trial(db: Db, session: Session, at: datetime) -> None:
-    """Follow the live checks. Unless one of them stirs, this costs no query."""
-    progress, checks = session.progress, session.progress.checks
+def is_calm(progress: Progress) -> bool:
+    """Whether `after_trial` would find nothing by any study's thresholds, and end nothing."""
+    checks = progress.checks
     longest_run = max(checks.miss_run, checks.rt_outlier_run, checks.same_key_run)
-    is_calm = longest_run < SHORTEST_RUN and checks.careless_cusum < LEAST_EVIDENCE
-    if is_calm and not progress.alerting:
-        return
+    is_faint = longest_run < SHORTEST_RUN and checks.careless_cusum < LEAST_EVIDENCE
+    return is_faint and not progress.alerting
+
+
+def after_trial(db: Db, session: Session, at: datetime) -> None:
+    """Follow the live checks."""
+    progress, checks = session.progress, session.progress.checks
     found = signs_in(checks, rules.settings_of(db, session.study_id).thresholds, progress.alerting)
     for kind in progress.alerting:
         if kind not in found:
@@ -32,12 +37,10 @@ def after_trial(db: Db, session: Session, at: datetime) -> None:
     progress.alerting = list(found)
 
 
-def after_other_trial(db: Db, session: Session, at: datetime, *, missed: bool) -> None:
+def observe_other_trial(checks: LiveChecks, *, missed: bool) -> None:
     """Outside the learning phase only misses count, as someone may walk away from any task."""
-    checks = session.progress.checks
     checks.miss_run = checks.miss_run + 1 if missed else 0
     checks.rt_outlier_run = checks.same_key_run = 0
-    after_trial(db, session, at)
 
 
 def signs_in(checks: LiveChecks, thresholds: Thresholds, alerting: list[str]) -> dict[str, str]:

@@ -1,9 +1,10 @@
 """Takes in participants' records: each exactly once, in order, and checked against the plan."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Any
 
 from pydantic import ValidationError
@@ -22,7 +23,7 @@ from rlwm_lab.services.labbook import book
 from rlwm_lab.services.sessions import decisions, events
 from rlwm_lab.services.sessions.lifecycle import open_step, snapshot_of
 from rlwm_lab.store.bare import Bare
-from rlwm_lab.store.database import Db
+from rlwm_lab.store.database import Db, bare_connection
 from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables import Table
@@ -68,41 +69,45 @@ Outcome = Receipt | SessionGone | r.Refused
 
 def take_in(db: Db, batches: Sequence[Batch]) -> list[Outcome]:
     """Store the batches of many sessions with a few statements, and say what became of each."""
-    ids = {batch.session_id for batch in batches}
-    sessions = {one.id: one for one in _locked(db, ids)}
-    intake = _Intake(db)
+    intake = _Intake(db, {batch.session_id for batch in batches})
     with db.no_autoflush:
-        outcomes = [intake.take(sessions.get(batch.session_id), batch) for batch in batches]
+        outcomes = [intake.take(batch) for batch in batches]
     intake.write_rows()
     gone = intake.carry_out_decisions()
-    signal(db, Topic.SESSION, *sessions)
+    signal(db, Topic.SESSION, *intake.sessions)
     return [
         SessionGone() if batch.session_id in gone else one
         for batch, one in zip(batches, outcomes, strict=True)
     ]
 
 
-def _locked(db: Db, ids: set[int]) -> Iterator[Session]:
-    """As a query of the ORM would give them, at little over half its cost."""
-    for row in _LOCKED.rows(db.connection(), ids=list(ids)):
-        session = Session.__mapper__.class_manager.new_instance()
-        vars(session).update(zip(_COLUMNS, row, strict=True))
-        make_transient_to_detached(session)
-        db.add(session)
-        yield session
+def _as_session(row: Sequence[Any]) -> Session:
+    session: Session = Session.__mapper__.class_manager.new_instance()
+    vars(session).update(zip(_COLUMNS, row, strict=True))
+    return session
 
 
 class _Intake:
-    def __init__(self, db: Db) -> None:
-        self.db = db
+    def __init__(self, db: Db, ids: set[int]) -> None:
+        self._db, self._connection = db, bare_connection(db)
+        locked = map(_as_session, _LOCKED.rows(self._connection, ids=list(ids)))
+        self.sessions = {one.id: one for one in locked}
         self.time = now()
         self.rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self.advanced: set[Session] = set()
         self.feedback: list[dict[str, Any]] = []
         self.decisions: list[tuple[Session, str, datetime]] = []
 
-    def take(self, session: Session | None, batch: Batch) -> Outcome:
-        if session is None:
+    @cached_property
+    def db(self) -> Db:
+        """With our sessions in it, as if it had loaded them. Most trials never need the ORM."""
+        for session in self.sessions.values():
+            make_transient_to_detached(session)
+            self._db.add(session)
+        return self._db
+
+    def take(self, batch: Batch) -> Outcome:
+        if (session := self.sessions.get(batch.session_id)) is None:
             return SessionGone()
         if batch.run > session.run:
             return r.Refused(f"run {batch.run} has not begun")
@@ -155,7 +160,7 @@ class _Intake:
         return datetime.fromtimestamp(max(earliest, min(seconds, self.time.timestamp())), UTC)
 
     def _apply(self, session: Session, batch: Batch, record: Incoming, at: datetime) -> None:
-        snapshot = snapshot_of(self.db, session)
+        snapshot = snapshot_of(self._db, session)
         match record:
             case r.Measured():
                 step = open_step(session, snapshot)
@@ -175,10 +180,10 @@ class _Intake:
         )
         assert step.table
         self.rows[step.table.stored].append(taken.row)
-        if taken.is_learning:
+        if taken.missed is not None and not taken.is_learning:
+            watch.observe_other_trial(session.progress.checks, missed=taken.missed)
+        if taken.missed is not None and not watch.is_calm(session.progress):
             watch.after_trial(self.db, session, at)
-        elif taken.missed is not None:
-            watch.after_other_trial(self.db, session, at, missed=taken.missed)
         self._publish(session, taken.events, at)
 
     def _publish(self, session: Session, happened: Sequence[Event], at: datetime) -> None:
@@ -222,7 +227,7 @@ class _Intake:
         )
 
     def write_rows(self) -> None:
-        connection = self.db.connection()
+        connection = self._connection
         for table, rows in self.rows.items():
             _INSERTS[table].run(connection, rows)
         if self.feedback:

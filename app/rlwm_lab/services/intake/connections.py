@@ -4,12 +4,13 @@ import asyncio
 import json
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import NamedTuple
 
 from pydantic import ValidationError
 from sqlalchemy.exc import OperationalError
 
+from rlwm_lab.concurrency import wait_for_or_until
 from rlwm_lab.domain import protocol as p
 from rlwm_lab.domain.records import first_problem
 from rlwm_lab.services.intake import links
@@ -28,6 +29,7 @@ RETRY = p.Problem(code="retry", message="The server cannot store anything just n
 MAX_ROUND_TRIP_MS = 60_000
 BUSY_S = 3.0
 PINGS_TOGETHER = 32
+EARLY_S = 0.005  # a timer can fire a little early
 
 
 class Holder(NamedTuple):
@@ -61,8 +63,7 @@ class Connections:
     def next_ping(self) -> float:
         """Pings leave in small groups, since waking the process costs more than sending one."""
         step_s = p.PING_S / (len(self._open) // PINGS_TOGETHER + 1)
-        # A timer can fire a little early.
-        return (time.monotonic() + p.PING_S + 0.005) // step_s * step_s
+        return (time.monotonic() + p.PING_S + EARLY_S) // step_s * step_s
 
     def holder_of(self, token: str) -> Holder | p.Problem:
         try:
@@ -148,10 +149,8 @@ class Connection:
 
     async def next_news(self) -> list[p.ToBrowser]:
         """Wait until there is something to tell, or a ping is due."""
-        with suppress(TimeoutError):
-            async with asyncio.timeout(self._next_ping - time.monotonic()):
-                await self.news.wait()
-        news = [] if self.news.is_set() else [self._ping()]
+        await wait_for_or_until(self.news, self._next_ping)
+        news = [self._ping()] if time.monotonic() + EARLY_S >= self._next_ping else []
         self.news.clear()
         if self._is_storing:  # their pong waits behind our own commit, which is no silence
             self._note_alive()

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, bindparam, insert, select, update
 
+from rlwm_lab.concurrency import sleep_until, wait_for_or_until
 from rlwm_lab.services.labbook import book
 from rlwm_lab.store.database import Database, Db
 from rlwm_lab.store.schema import now
@@ -20,7 +21,8 @@ from rlwm_lab.tables.sessions import Session
 log = logging.getLogger(__name__)
 
 SILENCE_S = 5.0
-TICK_S = 0.3
+SPACING_S = 0.3
+LOOK_EVERY_S = 1.0
 # While trials flow, a heartbeat that says nothing new is written this seldom.
 REFRESH_S = 5.0
 # A round trip is news if it differs from the stored one by this much.
@@ -44,6 +46,7 @@ class PresenceKeeper:
         self._written_round_trips: dict[int, float] = {}
         self._closed: set[int] = set()
         self._has_news = False
+        self._stirred = asyncio.Event()
 
     def heard(
         self, session_id: int, transport: Transport, round_trip_ms: float | None, *, is_busy: bool
@@ -53,16 +56,22 @@ class PresenceKeeper:
         self._unwritten[session_id] = Heard(now(), transport, round_trip_ms)
         self._last_heard[session_id] = time.monotonic()
         step_ms = abs((round_trip_ms or 0) - self._written_round_trips.get(session_id, math.inf))
-        self._has_news |= not is_busy or step_ms > ROUND_TRIP_STEP_MS
+        if not is_busy or step_ms > ROUND_TRIP_STEP_MS:
+            self._has_news = True
+            self._stirred.set()
 
     def closed(self, session_id: int) -> None:
         self._closed.add(session_id)
+        self._stirred.set()
 
     async def run(self) -> None:
         listening_since = refreshed_at = time.monotonic()
         while True:
             began = time.monotonic()
-            await asyncio.sleep(TICK_S)
+            first_silence = min(self._last_heard.values(), default=began) + SILENCE_S
+            await wait_for_or_until(self._stirred, min(began + LOOK_EVERY_S, first_silence))
+            await sleep_until(began + SPACING_S)
+            self._stirred.clear()
             moment = time.monotonic()
             # Silence means nothing unless we were listening: not after a start or a stall of ours.
             if moment - began > SILENCE_S / 2:

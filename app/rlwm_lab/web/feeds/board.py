@@ -34,6 +34,7 @@ class Feed:
         self._table = table
         self._news = News(everything=True)
         self._stirred = asyncio.Event()
+        self._beat_due = 0.0
 
     async def run(self) -> None:
         bus = self._lab.bus
@@ -56,7 +57,7 @@ class Feed:
             log_outage(error)
 
     def _duties(self) -> list[Duty]:
-        return [self._tell(), self._listen()]
+        return [self._tell(), self._beat(), self._listen()]
 
     def _read(self, db: Db, news: News) -> Fields:
         return _message(*self._table.update(db, news))
@@ -89,8 +90,14 @@ class Feed:
         while (await self._socket.receive())["type"] == "websocket.receive":
             await self._heard_from_page()
 
+    async def _beat(self) -> None:
+        while True:
+            await asyncio.sleep(max(self._beat_due - time.monotonic(), BEAT_S / 10))
+            if time.monotonic() >= self._beat_due:
+                self._stirred.set()
+
     async def _tell(self) -> None:
-        listed_at, beat_due = time.monotonic(), 0.0
+        listed_at = time.monotonic()
         while True:
             began = time.monotonic()
             self._stirred.clear()
@@ -102,12 +109,10 @@ class Feed:
                     message = _message(*self._table.follow(connection, news.moved))
             else:
                 message = await asyncio.to_thread(self._read_now, news)
-            if message or began >= beat_due:
+            if message or began >= self._beat_due:
                 await self._send(message | {"time_ms": time.time() * 1000})
-                beat_due = began + BEAT_S
-            with suppress(TimeoutError):
-                async with asyncio.timeout(beat_due - time.monotonic()):
-                    await self._stirred.wait()
+                self._beat_due = began + BEAT_S
+            await self._stirred.wait()
             await sleep_until(began + spacing_s(len(self._table)))
 
     def _read_now(self, news: News) -> Fields:

@@ -3,17 +3,17 @@ from contextlib import ExitStack
 
 import pandas as pd
 import pytest
-from sqlalchemy import event
 
 from rlwm.checks.history import with_history
 from rlwm.checks.quality import quality
 from rlwm.trials import COLUMNS
 from rlwm_lab.domain.alert_kinds import KINDS
 from rlwm_lab.domain.alert_settings import Thresholds
+from rlwm_lab.domain.protocol import RECORD
 from rlwm_lab.domain.steps import Learning
-from rlwm_lab.services.alerts.watch import after_trial
+from rlwm_lab.services.intake.batches import Batch, take_in
 from rlwm_lab.tables.results import SessionFit
-from rlwm_lab.tables.sessions import Session, Trial
+from rlwm_lab.tables.sessions import Trial
 from tests.support.data import ROOT
 from tests.support.staff import staff_client
 from tests.support.supervision import NO_PRACTICE, Participant, at_work, open_board, set_thresholds
@@ -71,15 +71,15 @@ def test_the_careless_alert_comes_at_the_trial_that_the_final_check_names(sqlite
     assert lab.session(person.session).status == "running"
 
 
-def test_an_ordinary_trial_costs_the_alerts_no_query(sqlite_lab):
+def test_an_ordinary_trial_is_stored_without_the_orm_and_so_without_a_query_for_alerts(sqlite_lab):
     person = at_work(sqlite_lab)
-    person.send(person.right_answers(30))
-    queries = []
-    with sqlite_lab.database.read() as db:
-        session = db.get_one(Session, person.id)
-        event.listen(db, "do_orm_execute", queries.append)
-        after_trial(db, session, session.active_at)
-    assert not queries
+    *earlier, last = map(RECORD.validate_python, person.right_answers(30))
+    for records in (earlier, [last]):
+        with sqlite_lab.database.write() as db:
+            take_in(db, [Batch(person.id, 1, records)])
+            needed_orm = db.in_transaction()
+    assert not needed_orm
+    assert sqlite_lab.session(person.session).progress.stored == [last.seq]
 
 
 def test_looking_away_is_an_alert_only_while_trials_are_due(sqlite_lab):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from websockets import ConnectionClosed
 
 from rlwm_lab.domain import protocol
-from rlwm_lab.services.intake.presence import TICK_S
+from rlwm_lab.services.intake.presence import SPACING_S
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.presence import Presence
@@ -126,7 +126,7 @@ def test_heartbeats_between_trials_are_seldom_written_but_silence_is_seen(lab, s
             socket.send(json.dumps({"type": "records", "run": 1, "records": [trial]}))
             next_message(socket, "ack")
             socket.send('{"type": "pong", "sent_ms": 0}')
-            time.sleep(TICK_S)
+            time.sleep(SPACING_S)
             written |= {one.heard_at for one in lab.rows(Presence, session_id=session.id)}
         assert 1 <= len(written) <= 5
         assert not connection_events(lab, session)
