@@ -112,7 +112,9 @@ def test_a_large_file_is_rewritten_once_nobody_is_taking_part(new_lab, monkeypat
 
     lab.invite(lab.new_study())
     scrubbing.scrub(lab.database, overwritten)
-    assert (lab.data / "rlwm.db-wal").stat().st_size, "trials would wait for this every second"
+    assert (lab.settings.data / "rlwm.db-wal").stat().st_size, (
+        "trials would wait for this every second"
+    )
 
     with lab.database.write() as db:
         db.execute(update(Presence).values(online=False))
