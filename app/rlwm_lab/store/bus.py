@@ -17,7 +17,7 @@ from rlwm_lab.store.signals import CHANNEL, Signal, Topic, WaitingSignal, send_w
 
 log = logging.getLogger(__name__)
 
-POLL_S = 0.25
+POLL_S = 0.5
 _ANY_WAITING = Bare(sa.select(WaitingSignal.id).limit(1))
 
 

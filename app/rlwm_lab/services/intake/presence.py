@@ -12,7 +12,8 @@ from sqlalchemy import ColumnElement, bindparam, insert, select, update
 
 from rlwm_lab.concurrency import sleep_until, wait_for_or_until
 from rlwm_lab.services.labbook import book
-from rlwm_lab.store.database import Database, Db
+from rlwm_lab.store.bare import Bare
+from rlwm_lab.store.database import Database, Db, bare_connection
 from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables.presence import Presence, Transport
@@ -27,6 +28,19 @@ LOOK_EVERY_S = 1.0
 REFRESH_S = 5.0
 # A round trip is news if it differs from the stored one by this much.
 ROUND_TRIP_STEP_MS = 25
+
+_KNOWN = Bare(
+    select(Session.id, Presence.online, Presence.heard_at)
+    .outerjoin(Presence)
+    .where(Session.id.in_(bindparam("ids")), Session.status != "declined")
+    .order_by(Session.id)
+)
+_UPDATE = Bare(update(Presence).where(Presence.session_id == bindparam("of_session")))
+_STALE = Bare(
+    select(Presence.session_id)
+    .where(Presence.online, Presence.heard_at < bindparam("since"))
+    .limit(1)
+)
 
 
 class Heard(NamedTuple):
@@ -108,24 +122,19 @@ class PresenceKeeper:
                         ours = Presence.session_id.in_(ids) & (Presence.heard_by == self._process)
                         _note_lost(db, ours, how)
         if look_around:  # for those whose web process is gone
-            stale = Presence.heard_at < now() - timedelta(seconds=SILENCE_S + REFRESH_S)
-            with self._database.read() as db:
-                found = db.scalar(select(Presence.session_id).where(Presence.online, stale))
+            since = now() - timedelta(seconds=SILENCE_S + REFRESH_S)
+            with self._database.glance() as connection:
+                found = _STALE.rows(connection, since=since)
             if found:
                 with self._database.write() as db:
-                    _note_lost(db, stale, "silent")
+                    _note_lost(db, Presence.heard_at < since, "silent")
 
     def _note_heard(self, db: Db, heard: dict[int, Heard]) -> None:
-        known = db.execute(
-            select(Session.id, Presence.online, Presence.heard_at)
-            .outerjoin(Presence)
-            .where(Session.id.in_(heard), Session.status != "declined")
-            .order_by(Session.id)
-        ).all()
+        connection = bare_connection(db)
         new: list[dict[str, object]] = []
         changed: list[dict[str, object]] = []
         returned: dict[int, str] = {}
-        for session_id, online, last_heard_at in known:
+        for session_id, online, last_heard_at in _KNOWN.rows(connection, ids=list(heard)):
             row = heard[session_id]._asdict() | {"online": True, "heard_by": self._process}
             if online is None:
                 new.append(row | {"session_id": session_id})
@@ -136,10 +145,9 @@ class PresenceKeeper:
                 returned[session_id] = f"after {away_s:.0f} s"
         book.record_for_running(db, "connection_restored", returned)
         if new:
-            db.connection().execute(insert(Presence), new)
+            connection.execute(insert(Presence), new)
         if changed:
-            this_session = Presence.session_id == bindparam("of_session")
-            db.connection().execute(update(Presence).where(this_session), changed)
+            _UPDATE.run(connection, changed)
         signal(db, Topic.SESSION, *heard)
 
 

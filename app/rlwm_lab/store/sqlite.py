@@ -1,0 +1,116 @@
+"""SQLite's engine, its one write lock, and the two connections that a process keeps."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.orm import Session as Db
+
+from rlwm_lab.store.bare import driver_of, on_driver
+
+LOCK_WAIT_S = 30
+LOCK_TRY_MS = 18
+PRAGMAS = (
+    f"busy_timeout = {1000 * LOCK_WAIT_S}",
+    "journal_mode = WAL",
+    "synchronous = FULL",
+    "fullfsync = ON",  # on macOS, a plain fsync leaves the data in the drive's cache
+    "foreign_keys = ON",
+    "secure_delete = ON",
+)
+
+
+class Sqlite:
+    """Its connections stay out of the pool, and so keep SQLite's cache of pages."""
+
+    def __init__(self, engine: sa.Engine) -> None:
+        sa.event.listen(engine, "connect", _configure)
+        sa.event.listen(engine, "begin", _begin)
+        self._engine = engine
+        # SQLite's own wait for its one write lock is a sleep and retry, which is slow and unfair.
+        self._write_lock = threading.Lock()
+        self._glance_lock = threading.Lock()
+        self._writer: tuple[sa.Connection, Db] | None = None
+        self._glancer: sa.Connection | None = None
+
+    @contextmanager
+    def glance(self) -> Iterator[sa.Connection]:
+        with self._glance_lock:
+            self._glancer = self._glancer or self._engine.connect()
+            yield self._glancer
+
+    @contextmanager
+    def turn(self) -> Iterator[Db]:
+        """Commits what was written on the bare connection, and leaves the ORM's part empty."""
+        if not self._write_lock.acquire(timeout=LOCK_WAIT_S):
+            raise OperationalError(None, None, TimeoutError("the database stays locked"))
+        try:
+            connection, db = self._writer = self._writer or self._new_writer()
+            yield db
+            connection.commit()
+            if driver_of(connection).in_transaction:
+                on_driver(connection, "COMMIT")
+            db.info.clear()
+            if db.identity_map:
+                db.close()
+        except BaseException:
+            # A commit that fails can leave SQLite's transaction open, and its lock held.
+            self._drop_writer()
+            raise
+        finally:
+            self._write_lock.release()
+
+    def close(self) -> None:
+        # A background thread may still be using either.
+        if self._glance_lock.acquire(timeout=1):
+            if connection := self._glancer:
+                self._glancer = None
+                connection.close()
+            self._glance_lock.release()
+        if self._write_lock.acquire(timeout=1):
+            self._drop_writer()
+            self._write_lock.release()
+
+    def _new_writer(self) -> tuple[sa.Connection, Db]:
+        connection = self._engine.connect().execution_options(writes=True)
+        on_driver(connection, f"PRAGMA busy_timeout = {LOCK_TRY_MS}")
+        return connection, Db(connection, expire_on_commit=False)
+
+    def _drop_writer(self) -> None:
+        if self._writer:
+            (connection, db), self._writer = self._writer, None
+            try:
+                db.close()
+            finally:
+                connection.invalidate()
+                connection.close()
+
+
+def _configure(connection: Any, _record: Any) -> None:
+    connection.isolation_level = None
+    for pragma in PRAGMAS:
+        connection.execute(f"PRAGMA {pragma}")
+
+
+def _begin(connection: sa.Connection) -> None:
+    # A transaction that reads and then writes must hold the lock from its first read.
+    if connection.get_execution_options().get("writes"):
+        take_lock(connection)
+    else:
+        on_driver(connection, "BEGIN")
+
+
+def take_lock(connection: sa.Connection) -> None:
+    """In short tries, as SQLite's pauses grow to 100 ms and miss the gaps between other writes."""
+    give_up = time.monotonic() + LOCK_WAIT_S
+    while not driver_of(connection).in_transaction:
+        try:
+            on_driver(connection, "BEGIN IMMEDIATE")
+        except OperationalError as error:
+            code = getattr(error.orig, "sqlite_errorname", "")
+            if code not in ("SQLITE_BUSY", "SQLITE_BUSY_RECOVERY") or time.monotonic() > give_up:
+                raise
