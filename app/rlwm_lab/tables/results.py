@@ -1,3 +1,4 @@
+import zlib
 from datetime import datetime
 from typing import Any, Literal
 
@@ -10,6 +11,15 @@ from rlwm_lab.store.schema import NOT_BACKED_UP, CreatedAt, Document, Table, bel
 
 Row = dict[str, Any]
 Intervals = dict[str, tuple[float, float, float]]  # estimate, low and high, by parameter
+
+
+def pack_report(html: str) -> bytes:
+    """A large study's has several MB, and trials wait while it is stored."""
+    return zlib.compress(html.encode(), 1)
+
+
+def unpack_report(packed: bytes) -> str:
+    return zlib.decompress(packed).decode()
 
 
 class SessionFit(Table):
@@ -113,7 +123,7 @@ class GroupResult(Table):
     took_s: Mapped[float]
     n_included: Mapped[int]
     best_model: Mapped[str | None]
-    report: Mapped[str] = mapped_column(deferred=True)
+    packed_report: Mapped[bytes] = mapped_column(deferred=True)
     is_complete: Mapped[bool] = mapped_column(server_default=false())  # with the population fit
 
 
@@ -125,7 +135,7 @@ class QuickResult(Table):
     study_id: Mapped[int] = belongs_to("studies", primary_key=True)
     as_of: Mapped[datetime]
     n_included: Mapped[int]
-    report: Mapped[str] = mapped_column(deferred=True)
+    packed_report: Mapped[bytes] = mapped_column(deferred=True)
 
 
 class StudyPopulation(Table):

@@ -17,7 +17,7 @@ from rlwm_lab.services.jobs.processes import Installation
 from rlwm_lab.services.results.frames import decompress
 from rlwm_lab.services.results.study_data import StudyData
 from rlwm_lab.store.database import Database
-from rlwm_lab.tables.results import GroupResult, GroupTable
+from rlwm_lab.tables.results import GroupResult, GroupTable, unpack_report
 from rlwm_lab.tables.studies import Study
 
 Download = Iterator[tuple[str, str] | bytes]  # its name and media type, and then its content
@@ -27,14 +27,17 @@ def dataset(database: Database, study: Study) -> Dataset:
     """All that was recorded, with the stored analysis and the settings that repeat it."""
     data = StudyData(database, study.id)
     with database.read() as db:
-        stored = select(GroupResult.as_of, GroupResult.report).filter_by(study_id=study.id)
+        stored = select(GroupResult.as_of, GroupResult.packed_report).filter_by(study_id=study.id)
         as_of, report = db.execute(stored).first() or (data.as_of, None)
         in_order = select(GroupTable).filter_by(study_id=study.id).order_by(GroupTable.name)
         tables, names = db.scalars(in_order).all(), recorded(db, study)
         if report and updates.awaits_results(db, study.id):
             data.as_of = as_of  # later trials belong with the results that are on their way
     moment = f"# With the trials received until {data.as_of:%Y-%m-%d %H:%M:%S} UTC\n"
-    documents = {"settings.toml": moment + data.settings(as_of).to_toml(), "report.html": report}
+    documents = {
+        "settings.toml": moment + data.settings(as_of).to_toml(),
+        "report.html": report and unpack_report(report),
+    }
     return Dataset(
         study.name,
         data={name: data.table(name) for name in names},

@@ -11,7 +11,13 @@ from rlwm_lab.services.jobs import queue
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.jobs import Job
-from rlwm_lab.tables.results import GroupResult, QuickResult, SessionFit, StudyPopulation
+from rlwm_lab.tables.results import (
+    GroupResult,
+    QuickResult,
+    SessionFit,
+    StudyPopulation,
+    unpack_report,
+)
 from rlwm_lab.tables.sessions import Session
 
 FAILURES_SHOWN = 50
@@ -91,9 +97,9 @@ def warning(db: Db, study_id: int) -> str:
 
 def report(db: Db, study_id: int, *, quick: bool = False) -> str:
     if quick and (newer := db.get(QuickResult, study_id)):
-        return newer.report
-    if html := db.scalar(select(GroupResult.report).filter_by(study_id=study_id)):
-        return html
+        return unpack_report(newer.packed_report)
+    if packed := db.scalar(select(GroupResult.packed_report).filter_by(study_id=study_id)):
+        return unpack_report(packed)
     raise NotFound(
         "There is no report just now. It is made when the first participant has been fitted."
     )

@@ -30,6 +30,7 @@ from rlwm_lab.tables.results import (
     QuickResult,
     Simulation,
     StudyPopulation,
+    pack_report,
 )
 from rlwm_lab.tables.studies import Study
 
@@ -104,7 +105,7 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
         as_of=data.as_of,
         n_included=analysis.n_people,
         best_model=analysis.best_model,
-        report=analysis.report(study.name),
+        packed_report=pack_report(analysis.report(study.name)),
         is_complete=is_complete,
     )
     tables = [
@@ -120,7 +121,7 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
             updates.fit_population_next(db, study.id)
         if stored and stored.is_complete and not is_complete:
             if stored.as_of < result.as_of:
-                shown = ("study_id", "as_of", "n_included", "report")
+                shown = ("study_id", "as_of", "n_included", "packed_report")
                 db.merge(QuickResult(**{name: getattr(result, name) for name in shown}))
         # With several workers, an analysis that began earlier may finish later.
         elif not stored or (stored.is_complete, stored.as_of) < (is_complete, result.as_of):

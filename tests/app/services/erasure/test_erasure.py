@@ -130,11 +130,10 @@ def test_fits_and_group_results_go_at_once_and_are_computed_again(sqlite_lab):
     eventually(lambda: lab.rows(GroupResult, study_id=study.id), 200)
 
     def group_results(db):
-        report = select(GroupResult.report).filter_by(study_id=study.id)
+        report = select(GroupResult.packed_report).filter_by(study_id=study.id)
         tables = select(GroupTable.packed).filter_by(study_id=study.id)
-        return "".join(
-            [*db.scalars(report), *(zlib.decompress(one).decode() for one in db.scalars(tables))]
-        )
+        packed = [*db.scalars(report), *db.scalars(tables)]
+        return "".join(zlib.decompress(one).decode() for one in packed)
 
     with lab.database.write() as db:
         assert f'"{gone.participant}"' in group_results(db)
