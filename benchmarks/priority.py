@@ -143,14 +143,18 @@ async def run(lab: Lab, staff: Staff, n_live: int) -> None:
 
     async def play(client: Client) -> None:
         await asyncio.sleep(random.uniform(0, TRIAL_S))
+        # Seats change one by one. This process fills them, and a burst of its own writes would
+        # keep the server from the database's lock.
+        n_trials = random.randint(1, TRIALS_EACH)
         while True:
             async with connected([client]):
-                for _ in range(TRIALS_EACH):
+                for _ in range(n_trials):
                     began, doing = time.monotonic(), staff.doing
                     await client.store_next()
                     acks_s[doing] = max(acks_s[doing], time.monotonic() - began)
                     await asyncio.sleep(TRIAL_S)
             [client] = await asyncio.to_thread(seat_participants, lab, study, 1)
+            n_trials = TRIALS_EACH
 
     def finish_one() -> None:
         [session] = lab.invite(study)
