@@ -154,6 +154,12 @@ def test_the_session_view_follows_a_session_to_its_fits_and_replays_it(
         page.get_by_role("link", name="Download summary").click(timeout=200_000)
     assert "learning_rate_low" in download.value.path().read_text(encoding="utf-8-sig")
 
+    for role in ("pi", "experimenter"):
+        log_in(page, lab, role, study)
+        page.goto(f"{lab.url}/sessions/{session.id}")
+        expect(page.locator("#stat-progress")).not_to_be_empty()
+        expect(button(page, "Erase…")).to_be_visible(visible=role == "pi")
+
 
 def test_the_needy_come_first_but_no_row_moves_under_the_pointer(sqlite_lab, staff_page):
     lab, page = sqlite_lab, staff_page
