@@ -89,7 +89,9 @@ def _cell(value: object, style: str = "") -> str:
         return f"<c><v>{value}</v></c>"
     if value is None:
         return "<c/>"
-    text = _UNWRITABLE.sub(lambda m: f"_x{ord(m[0]):04X}_", str(value)[:_MAX_CELL_CHARACTERS])
+    # A line break in a cell is a line feed. Most readers would show a carriage return as its code.
+    text = re.sub(r"\r\n?", "\n", str(value))[:_MAX_CELL_CHARACTERS]
+    text = _UNWRITABLE.sub(lambda m: f"_x{ord(m[0]):04X}_", text)
     return f'<c t="inlineStr"{style}><is><t xml:space="preserve">{escape(text)}</t></is></c>'
 
 
@@ -126,8 +128,8 @@ def _index(titles: Sequence[str]) -> dict[str, str]:
     )
     return {
         "xl/styles.xml": _STYLES,
-        "xl/workbook.xml": f'<workbook {_MAIN} xmlns:r="{_RELATION}"><sheets>{sheets}</sheets>'
-        "</workbook>",
+        "xl/workbook.xml": f'<workbook {_MAIN} xmlns:r="{_RELATION}">'
+        f"<bookViews><workbookView/></bookViews><sheets>{sheets}</sheets></workbook>",
         "xl/_rels/workbook.xml.rels": _relations(parts),
         "_rels/.rels": _relations({"xl/workbook.xml": "officeDocument"}),
         "[Content_Types].xml": f'<Types xmlns="{_SCHEMAS}/package/2006/content-types">'

@@ -104,6 +104,13 @@ def test_a_workbook_has_no_formula_and_a_long_table_goes_on_in_another_sheet(mon
     pd.testing.assert_frame_equal(read(Upload("study.xlsx", content)).trials, TRIALS)
 
 
+def test_a_workbook_has_a_view_and_keeps_a_line_break():
+    content = b"".join(download(dataset(TRIALS[:1].assign(participant="two\r\nlines")), "xlsx"))
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        assert b"<bookViews><workbookView" in archive.read("xl/workbook.xml")
+        assert b">two\nlines<" in archive.read("xl/worksheets/sheet1.xml")
+
+
 def test_psych_ds_has_its_names_and_declares_every_column(tmp_path):
     write_export(dataset(), "psych-ds", tmp_path)
     about = json.loads((tmp_path / "dataset_description.json").read_text("utf-8"))
