@@ -1,27 +1,25 @@
 """SQLite's engine, its one write lock, and the two connections that a process keeps."""
 
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session as Db
 
+from rlwm_lab.store import sqlite_log
 from rlwm_lab.store.bare import driver_of, on_driver
 
 LOCK_WAIT_S = 30
 LOCK_TRY_MS = 18
-PRAGMAS = (
-    f"busy_timeout = {1000 * LOCK_WAIT_S}",
-    "journal_mode = WAL",
-    "synchronous = FULL",
-    "fullfsync = ON",  # on macOS, a plain fsync leaves the data in the drive's cache
-    "foreign_keys = ON",
-    "secure_delete = ON",
-)
+# While a backup is reading, the log stays long, and a checkpoint after each commit would be futile.
+CHECKPOINTS_APART_S = 0.25
+PRAGMAS = (f"busy_timeout = {1000 * LOCK_WAIT_S}", "journal_mode = WAL", "foreign_keys = ON")
 
 
 class Sqlite:
@@ -31,6 +29,8 @@ class Sqlite:
         sa.event.listen(engine, "connect", _configure)
         sa.event.listen(engine, "begin", _begin)
         self._engine = engine
+        self._path = Path(str(engine.url.database))
+        self._next_checkpoint = 0.0
         # SQLite's own wait for its one write lock is a sleep and retry, which is slow and unfair.
         self._write_lock = threading.Lock()
         self._glance_lock = threading.Lock()
@@ -57,6 +57,7 @@ class Sqlite:
             db.info.clear()
             if db.identity_map:
                 db.close()
+            self._checkpoint_if_due()
         except BaseException:
             # A commit that fails can leave SQLite's transaction open, and its lock held.
             self._drop_writer()
@@ -75,6 +76,11 @@ class Sqlite:
             self._drop_writer()
             self._write_lock.release()
 
+    def _checkpoint_if_due(self) -> None:
+        if time.monotonic() >= self._next_checkpoint and sqlite_log.is_long(self._path):
+            sqlite_log.checkpoint(self._path)
+            self._next_checkpoint = time.monotonic() + CHECKPOINTS_APART_S
+
     def _new_writer(self) -> tuple[sa.Connection, Db]:
         connection = self._engine.connect().execution_options(writes=True)
         on_driver(connection, f"PRAGMA busy_timeout = {LOCK_TRY_MS}")
@@ -88,6 +94,13 @@ class Sqlite:
             finally:
                 connection.invalidate()
                 connection.close()
+
+
+@sa.event.listens_for(sa.Engine, "connect")
+def _protect(connection: Any, _record: Any) -> None:
+    """Every engine of the process is covered, because the job queue makes its own."""
+    if isinstance(connection, sqlite3.Connection):
+        sqlite_log.protect(connection)
 
 
 def _configure(connection: Any, _record: Any) -> None:

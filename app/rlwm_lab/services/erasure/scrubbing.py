@@ -5,9 +5,7 @@ PostgreSQL keeps deleted rows until it rewrites their tables. SQLite's
 written back, and not the stale copies that moving rows between pages has left. VACUUM takes those.
 """
 
-import sqlite3
 import time
-from contextlib import closing
 from datetime import timedelta
 from pathlib import Path
 
@@ -15,9 +13,11 @@ from sqlalchemy import select, text, update
 from sqlalchemy.exc import OperationalError
 
 from rlwm_lab.services.erasure.discarding import delete_discarded
+from rlwm_lab.store import sqlite_log
 from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.schema import Table, now
+from rlwm_lab.store.sqlite import LOCK_WAIT_S
 from rlwm_lab.tables.erasure import Erasure
 from rlwm_lab.tables.presence import Presence
 
@@ -48,7 +48,7 @@ def scrub(database: Database, overwritten: set[str] | None = None) -> None:
     may_be_slow = is_quiet or min(pending.values()) < now() - LONGEST_WAIT
     # Trials wait while the log is emptied, so that is done once, and not on every look.
     if database.is_sqlite and not pending.keys() <= overwritten:
-        if not _empty_log(_file_of(database)):
+        if not sqlite_log.empty(_file_of(database)):
             return
         overwritten.update(pending)
     clear = _clear_sqlite if database.is_sqlite else _clear_postgres
@@ -82,20 +82,12 @@ def _clear_postgres(database: Database, may_be_slow: bool) -> bool:
 def _clear_sqlite(database: Database, may_be_slow: bool) -> bool:
     """Write the file anew from its live rows. False if a reader still holds the old pages."""
     path = _file_of(database)
-    if not ((may_be_slow or path.stat().st_size < QUICK_BYTES) and _empty_log(path)):
+    if not ((may_be_slow or path.stat().st_size < QUICK_BYTES) and sqlite_log.empty(path)):
         return False
-    with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
+    with sqlite_log.connected(path, LOCK_WAIT_S) as connection:
         connection.execute("VACUUM")
-    return any(_empty_log(path) for _ in range(10))
+    return any(sqlite_log.empty(path) for _ in range(10))
 
 
 def _file_of(database: Database) -> Path:
     return Path(str(database.engine.url.database))
-
-
-def _empty_log(path: Path) -> bool:
-    # Writers wait for as long as this waits for readers, such as a backup: so not for long.
-    with closing(sqlite3.connect(path, timeout=0.05, isolation_level=None)) as connection:
-        connection.execute("PRAGMA wal_checkpoint(PASSIVE)")  # most of the work, and nobody waits
-        busy, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
-    return not busy
