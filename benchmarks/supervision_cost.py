@@ -25,6 +25,7 @@ from rlwm_lab.tables.sessions import Session
 from rlwm_lab.web.feeds.board import spacing_s
 from tests.support.lab import Lab
 from tests.support.offline import migrated
+from tests.support.staff import new_staff
 
 LOADS = [(200, 100), (1000, 500), (2000, 1300)]  # participants, and trials a second
 SECONDS = 8
@@ -63,7 +64,7 @@ def measure(lab, n_people, rate):
     keeper, sweep = PresenceKeeper(lab.database), Sweep(lab.database, None)
     store(lab, turns, n_people, each=40)  # so that sparklines and checks have their full size
     hear(lab, keeper, ids)
-    table, meter = BoardTable(Session.study_id == study.id), Meter()
+    table, meter = BoardTable(new_staff(lab), Session.study_id == study.id), Meter()
 
     def read(news, part):
         with meter.timing(part), lab.database.read() as db:

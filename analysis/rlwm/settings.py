@@ -26,7 +26,7 @@ class AnalysisSettings(BaseModel):
         incomplete: Participants who have not finished the learning phase. They are listed with
             their checks, but neither fitted nor counted in a group result.
         n_erased: How many sessions were erased, of which nothing else is known.
-        n_declined: How many declined consent, likewise.
+        n_declined: How many declined consent or left without giving it, likewise.
         groups: A label for each participant who has one.
         plan: What was planned. Without one, every result is exploratory.
         design: The task as it was run, if known, for the methods paragraph.

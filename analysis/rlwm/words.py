@@ -63,5 +63,10 @@ def maybe_thousands(cells: Sequence[str]) -> str | None:
     return next((one[0] for one in grouped if one[1] == "," or has_hundreds), None)
 
 
+def could_be_thousands(typed: str) -> bool:
+    """Whether a number by itself, such as 1,250 or 1.250, reads differently in other countries."""
+    return re.fullmatch(r"[-−+]?[1-9]\d{0,2}[.,]\d{3}", typed.strip()) is not None
+
+
 def _decimal_marks(cells: Iterable[str]) -> set[str]:
     return {mark[1] for cell in cells if (mark := _DECIMAL_MARK.search(cell))}

@@ -15,3 +15,8 @@ def new_token(length: int = 24) -> str:
 def digest(token: str) -> str:
     """What is stored in place of a random token, so that a copy of the database opens nothing."""
     return hashlib.sha256(token.encode()).hexdigest()
+
+
+def key_digest(secret: str) -> str:
+    """Tells one authenticator key from another. It is as long as the key, and can overwrite it."""
+    return digest(secret)[: len(secret)]

@@ -1,48 +1,72 @@
-"""What the first release really wrote keeps opening. That release is run from the git history."""
+"""What each release really wrote keeps opening. The releases are run from the git history."""
 
 import io
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tarfile
+import time
 import tomllib
+from functools import partial
+from types import SimpleNamespace
 
+import pandas as pd
+import pyotp
 import pytest
 import tomli_w
 
+from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.results import SessionFit
+from rlwm_lab.tables.safety import SafetyAnswer
 from rlwm_lab.tables.sessions import Session, Trial
 from rlwm_lab.tables.studies import Study
 from tests.support.data import DATA, ROOT
 from tests.support.downloads import Downloads
 from tests.support.participant import TINY, Participant
-from tests.support.staff import stranger
+from tests.support.questionnaire import item_records, post_questionnaire
+from tests.support.staff import PASSWORD, stranger
 from tests.support.waiting import eventually
 from tests.support.wire import Wire
 
-# That release guessed text encodings with a library that is no longer installed.
+# The first release guessed text encodings with a library that is no longer installed.
 ONLY_UTF_8 = """
 class UnicodeDammit:
     def __init__(self, content, **_):
         self.unicode_markup = content.decode()
 """
-RELEASE = "d4afee6"
+SECOND_FACTOR = "/account/second-factor"
 PACKAGES = ("analysis", "app", "frontend", "migrations")
+
+
+def environment_of(commit, folder):
+    """The environment in which `rlwm` is that release."""
+    archive = subprocess.run(["git", "archive", commit, *PACKAGES], cwd=ROOT, capture_output=True)
+    if archive.returncode and not os.environ.get("CI"):
+        pytest.skip("this copy has no git history")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+    # numba knows its compiled code by the source's checksum, so it uses ours only where that fits.
+    for compiled in (ROOT / "analysis").rglob("*.nb[ic]"):
+        (copy := folder / compiled.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(compiled, copy)
+    return {"PYTHONPATH": os.pathsep.join(str(folder / one) for one in PACKAGES)}
 
 
 @pytest.fixture(scope="session")
 def released(tmp_path_factory):
-    """The environment in which `rlwm` is that release."""
-    archive = subprocess.run(["git", "archive", RELEASE, *PACKAGES], cwd=ROOT, capture_output=True)
-    if archive.returncode and not os.environ.get("CI"):
-        pytest.skip("this copy has no git history")
+    """Release 0.1.0."""
     folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
-    (folder / "app" / "bs4").mkdir()
+    (folder / "app" / "bs4").mkdir(parents=True)
     (folder / "app" / "bs4" / "dammit.py").write_text(ONLY_UTF_8)
-    return {"PYTHONPATH": os.pathsep.join(str(folder / one) for one in PACKAGES)}
+    return environment_of("d4afee6", folder)
+
+
+@pytest.fixture(scope="session")
+def second_release(tmp_path_factory):
+    return environment_of("dba3dd6", tmp_path_factory.mktemp("released"))
 
 
 def as_released(design, environment):
@@ -76,7 +100,7 @@ def test_a_session_in_mid_block_finishes_after_the_upgrade(
     longer = as_released(TINY.changed(presentations=3), old.env)
     pi.post("/studies/1/settings/design", data={"toml": longer}).raise_for_status()
     pi.post("/studies/1/settings/texts", data={"text:question_age": "Age in months"})
-    Wire(later)
+    (wire := Wire(later)).send(wire.welcome()[:1])
     files = {"files": ("groups.csv", (DATA / "field" / "group_in_two_cases.csv").read_bytes())}
     pi.post("/studies/1/results/upload", data={"store": "true"}, files=files).raise_for_status()
     old.kill()
@@ -106,3 +130,81 @@ def test_a_session_in_mid_block_finishes_after_the_upgrade(
     assert sessions["group"].value_counts().tolist() == [3, 3]
     assert "P006 to P011" in downloads.pi.get("/studies/1/results/upload").text
     assert "Design version 1 (n = 2)" in downloads.get("report.html").text
+
+
+def fill_as_second_release(old, design):
+    """A study with one of everything. Gives the PI's app and recovery codes, and the downloads."""
+    old.rlwm("study", "create", "Pilot", "--unsupervised", "--design", design)
+    pi, study = stranger(old.start()), SimpleNamespace(id=1)
+    welcome = old.rlwm("user", "add", "pi", "--kind", "admin").stdout.strip()
+    pi.post(welcome, data={"password": PASSWORD}).raise_for_status()
+    app = pyotp.TOTP(re.search(r'"secret" value="(\w+)"', pi.get(SECOND_FACTOR).text)[1])
+    form = {"secret": app.secret, "code": app.now(), "current": PASSWORD}
+    recovery_codes = pi.post(SECOND_FACTOR, data=form).json()["codes"]
+
+    def post(path, **options):
+        pi.post(
+            path if path.startswith("/") else f"/studies/1/{path}", **options
+        ).raise_for_status()
+
+    post_questionnaire(pi, study).raise_for_status()
+    steps = {"kind": ["questionnaire", "learning"], "start": ["itself"] * 2, "url": [""] * 2}
+    steps |= {"questionnaire": ["mood"] * 2}
+    post("settings/steps", data={f"step_{name}": values for name, values in steps.items()})
+    post("settings/steps/arms", data={"arms": "verum, sham"})
+    post("settings/plan", data={"term": "arm"})
+    post("settings/plan/freeze")
+    links = old.rlwm("invite", "Pilot", "--count", 7).stdout.split()
+    old.rlwm("bots", *links[:4], "--speed", 2000)
+    scores = "participant,iq\n" + "".join(f"P00{n},{90 + 5 * n}\n" for n in range(1, 5))
+    post("results/covariates/file", files={"file": ("iq.csv", scores)})
+    for session_id, link in enumerate(links[4:], start=5):
+        wire = Wire(link)
+        wire.send(wire.welcome())
+        if session_id == 7:
+            post("/sessions/7/stop", data={"reason": "Unwell"})
+        wire.send(item_records(wire, 0, 0, 2, 3))
+    post("/sessions/6/acknowledge", data={"kind": "answer_alert"})
+    return app, recovery_codes, tables_of(pi)
+
+
+def tables_of(pi):
+    def whole(name):
+        answer = pi.get(f"/studies/1/downloads/{name}.csv")
+        return answer.status_code not in (404, 409) and [pd.read_csv(io.StringIO(answer.text))]
+
+    names = ("summary", "trials", "items", "sessions")
+    return {name: eventually(partial(whole, name), 300)[0] for name in names}
+
+
+def test_a_study_of_the_second_release_opens_whole_from_its_folder_and_its_backup(
+    second_release, new_lab, database_url, request, tmp_path
+):
+    old = new_lab(database_url)
+    old.env |= second_release
+    (design := tmp_path / "design.toml").write_text(TINY.changed(presentations=8).to_toml())
+    app, recovery_codes, before = fill_as_second_release(old, design)
+    old.rlwm("backup", tmp_path / "old.zip")
+    old.process.terminate()
+    old.process.wait()
+    assert app.secret in old.settings.ledger.read_text()
+
+    empty = new_lab(database_url and request.getfixturevalue("postgres").new_database())
+    empty.rlwm("restore", tmp_path / "old.zip")
+    for new in (new_lab(database_url, old.settings.data), empty):
+        pi = stranger(new.start())
+        pi.post("/login", data={"username": "pi", "password": PASSWORD})
+        assert pi.get("/").is_error
+        pi.post("/login/code", data={"code": app.at(int(time.time()) + 30)}).raise_for_status()
+        assert len(new.rows(Staff)[0].recovery_digests.split()) == len(recovery_codes)
+        eventually(lambda ledger=new.settings.ledger: app.secret not in ledger.read_text())
+
+        for name, table in tables_of(pi).items():
+            same = [column for column in before[name] if column not in ("status", "fit_version")]
+            pd.testing.assert_frame_equal(table[same], before[name][same], obj=name)
+        assert {"arm", "iq", "mood_total"} <= set(before["summary"].dropna(axis=1, how="all"))
+        assert "version 1, frozen on" in pi.get("/studies/1/settings/plan").text
+        answers = {one.session_id: one.followed_up_by for one in new.rows(SafetyAnswer)}
+        assert answers == {5: "", 6: "pi", 7: ""}
+        assert "Always (3)" in pi.get("/safety").text
+        new.close()

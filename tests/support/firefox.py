@@ -16,7 +16,7 @@ KEYS = {"Space": " ", "Enter": "\ue006"}
 FILL_IN = """(name) => {
   const all = (selector) => [...document.querySelectorAll(`.stage ${selector}`)];
   for (const field of all(".field input[required]"))
-    field.value = field.type === "number" ? 30 : name;
+    field.value = field.inputMode === "decimal" ? 30 : name;
   const right = all("[value=right]");
   for (const option of right.length ? right : all("legend + .option input")) option.click();
   all("button.primary")[0].focus();

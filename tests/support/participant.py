@@ -154,7 +154,9 @@ class Participant:
     def _fill_in(self):
         stage = self.page.locator(".stage")
         for field in stage.locator(".field input[required]").all():
-            field.fill("30" if field.get_attribute("type") == "number" else self.name)
+            # Released pages, on which the upgrade tests play, have fields of the type "number".
+            is_number = field.get_attribute("inputmode") or field.get_attribute("type") == "number"
+            field.fill("30" if is_number else self.name)
         right = stage.locator("[value=right]").all()
         for option in right or stage.locator("legend + .option input").all():
             option.press("Space")

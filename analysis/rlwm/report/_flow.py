@@ -37,7 +37,7 @@ def flow(participants: pd.DataFrame, n_erased: int, n_declined: int) -> list[Ste
         status=participants["status"].replace("running", "under_way").map(label, "ignore")
     )
     n_left = len(remaining) + n_erased + n_declined
-    for loss, n_lost in (("erased", n_erased), ("declined consent", n_declined)):
+    for loss, n_lost in (("erased", n_erased), ("did not consent", n_declined)):
         if n_lost:
             steps.append(Step("Not erased" if steps else "All sessions", n_left, loss, n_lost, []))
             n_left -= n_lost

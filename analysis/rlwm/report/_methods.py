@@ -46,7 +46,7 @@ def _participants(analysis: Results) -> list[str]:
     if n := analysis.settings.n_erased:
         sentences.append(f"The data of {n:,} more had been erased.")
     if n := analysis.settings.n_declined:
-        sentences.append(f"Another {n:,} declined consent.")
+        sentences.append(f"Another {n:,} did not consent.")
     needed = analysed["criterion"].min(), analysed["criterion"].max()
     sentences.append(
         f"Of the {unit}s analysed, {analysed['meets_criterion'].sum():,} met the criterion of over "

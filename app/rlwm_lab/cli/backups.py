@@ -14,6 +14,10 @@ if TYPE_CHECKING:
     from rlwm_lab.settings import Settings
 
 
+NO_KEYS = (
+    "No backup holds the keys of authenticator apps. These accounts log in with a recovery code, "
+    "or after `rlwm user reset`, and then set their app up again: {}"
+)
 NO_LEDGER = (
     "No ledger of this backup's installation was found, so people erased and links replaced since "
     "the backup would come back. If you have its rlwm-ledger.jsonl, name that with --ledger."
@@ -67,6 +71,7 @@ def restore(settings: "Settings", file: Path, ledger: Path | None, yes: bool) ->
     A backup of SQLite restores into PostgreSQL, and the other way round. What the installation
     holds now is backed up first, and people erased from it stay erased.
     """
+    from rlwm_lab.services.accounts import second_factor
     from rlwm_lab.services.backups import archive, folder, later_changes, restoring
     from rlwm_lab.store.migrate import open_database
 
@@ -74,9 +79,10 @@ def restore(settings: "Settings", file: Path, ledger: Path | None, yes: bool) ->
         archive.opened(file) as backup,
         closing(open_database(settings)) as database,
         restoring.server_stopped(database, settings),
-        restoring.retiring_sqlite(settings, backup) as retired,
+        restoring.retiring_sqlite(settings, database, backup) as retired,
     ):
         restoring.check_release(database, backup)
+        restoring.require_safety_answers_kept(database, backup)
         made = f"the backup of {backup.manifest.made_at:%Y-%m-%d %H:%M} UTC"
         later_changes.catch_up(database, settings.ledger)
         lines = restoring.ledger_lines(settings, backup, ledger)
@@ -93,3 +99,6 @@ def restore(settings: "Settings", file: Path, ledger: Path | None, yes: bool) ->
     if retired:
         click.echo(f"{settings.sqlite_file} is deleted. What it held is kept in {retired}")
     click.echo(f"Restored {made}. Later erasures applied again: {erased}.")
+    with existing_database(settings) as database, database.read() as db:
+        if usernames := second_factor.without_keys(db):
+            click.echo(NO_KEYS.format(", ".join(usernames)))

@@ -1,9 +1,11 @@
 """`rlwm status`."""
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
 import click
 
+from rlwm.words import counted
 from rlwm_lab.cli.installation import existing_database, with_settings
 
 if TYPE_CHECKING:
@@ -12,17 +14,39 @@ if TYPE_CHECKING:
 
 @click.command()
 @with_settings
-def status(settings: "Settings") -> None:
-    """Show workers, jobs and the last backup. Fails if no worker is running."""
-    from rlwm_lab.services.backups import folder
+@click.option(
+    "--workers-only", is_flag=True, help="Fail only if no worker is running, for a health check."
+)
+def status(settings: "Settings", workers_only: bool) -> None:
+    """Show workers, jobs, the last backup and open safety answers.
+
+    Fails if a safety answer is open, a job or the last backup has failed, or no worker is running.
+    """
+    from rlwm_lab.services.alerts import safety
+    from rlwm_lab.services.backups import folder, schedule
     from rlwm_lab.services.jobs.queue import count_jobs, count_workers
 
     with existing_database(settings) as database, database.read() as db:
-        workers, jobs = count_workers(db), count_jobs(db)
+        workers, jobs, backup = count_workers(db), count_jobs(db), schedule.last_try(db)
+        answers = Counter(answer.session.study.name for answer in safety.open_answers(db))
     backups = folder.stored(settings)
+    open_answers = ", ".join(
+        f"{counted(n, 'open answer')} in {study}" for study, n in answers.items()
+    )
     click.echo(f"Links:        {settings.address}")
     click.echo(f"Workers:      {workers}")
-    click.echo(f"Jobs:         {', '.join(f'{n} {state}' for state, n in jobs.items()) or 'none'}")
+    click.echo(f"Jobs:         {', '.join(f'{n} {s}' for s, n in jobs.items()) or 'none'}")
     click.echo(f"Last backup:  {backups[0].path if backups else 'none'}")
+    click.echo(f"Safety:       {open_answers or 'no open answer'}")
+
+    problems = []
+    if answers and not workers_only:
+        problems.append(f"A safety answer is waiting for a person: see {settings.address}/safety")
     if not workers:
-        raise click.ClickException("No worker is running, so no session is being fitted.")
+        problems.append("No worker is running, so no session is being fitted.")
+    if "failed" in jobs and not workers_only:
+        problems.append("Jobs have failed. Each study's Results page shows why, and retries them.")
+    if backup and backup.error and not workers_only:
+        problems.append(f"The last backup failed. {backup.error}")
+    if problems:
+        raise click.ClickException("\n".join(problems))

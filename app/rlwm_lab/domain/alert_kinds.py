@@ -20,9 +20,9 @@ class Kind:
 
 KINDS = {
     "answer_alert": Kind(
-        "Answer needs attention",
+        "Safety answer",
         "They gave an answer that the PI has marked in this questionnaire. Follow the study's "
-        "procedure for it now, and tell the PI.",
+        "procedure for it now, tell the PI, and record what you did.",
         "bad",
         lasts=True,
         is_event=True,

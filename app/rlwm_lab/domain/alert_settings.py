@@ -1,6 +1,6 @@
 """A study's thresholds, and its own words for what to do."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -60,6 +60,9 @@ class AlertSettings(BaseModel, frozen=True):
     advice: dict[str, Advice] = {}  # by kind, where the lab has replaced ours
     # If empty, ours in the session's language.
     stock_replies: tuple[Advice, ...] = Field((), max_length=MAX_STOCK_REPLIES)
+
+    # Who is shown the question and the answer of a safety answer. All of the team hear of it.
+    safety_readers: Literal["pis", "team"] = "pis"
 
     def advice_for(self, kind: str) -> str:
         return self.advice.get(kind, KINDS[kind].advice)

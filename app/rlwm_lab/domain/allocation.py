@@ -11,6 +11,7 @@ from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm.feedback import Condition
 from rlwm.parsing import reason
+from rlwm.words import listing
 from rlwm_lab.domain.questionnaires import Part, require_distinct
 
 MAX_ARMS = 8
@@ -75,6 +76,21 @@ class Allocation(Part, frozen=True):
         if tied > 1:
             raise InputError("The design's conditions can vary by arm or by visit, but not both.")
         return bool(tied)
+
+    def roles(self, design: Design) -> list[str]:
+        """For the arms and for the conditions by visit, a sentence on what their names do."""
+        sentences = []
+        for what, names in (("arms", self.arms), ("conditions by visit", self.visit_conditions)):
+            if not names:
+                continue
+            if set(names) <= set(design.condition_names):
+                role = "set the task: a session has that condition in every block."
+            else:
+                role = "only label the data, and leave the task as it is."
+                if design.conditions and not self.sets_task(design):
+                    role += f" The design's {listing(design.condition_names)} vary by block."
+            sentences.append(f"The {what} {listing(names)} {role}")
+        return sentences
 
     def require_conditions_kept(self, before: Design, after: Design) -> None:
         """An arm whose condition is gone would go on as a label, with everyone's task alike."""

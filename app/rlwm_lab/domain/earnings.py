@@ -7,26 +7,27 @@ from babel.numbers import format_currency
 
 from rlwm.design import Design
 from rlwm_lab.domain.progress import Progress
-from rlwm_lab.domain.snapshot import Snapshot
 
 
 class Earned(NamedTuple):
+    """With what it was paid for: either points or the share of right answers."""
+
     amount: Decimal
     currency: str
+    points: int | None
+    accuracy: float | None
+
+    def in_words(self, language: str) -> str:
+        """As that language writes money."""
+        return format_currency(self.amount, self.currency, locale=language)
 
 
 def earned(design: Design, progress: Progress) -> Earned | None:
     """For a complete session. None if its design has no bonus."""
-    if design.bonus is None:
+    if (bonus := design.bonus) is None:
         return None
-    checks = progress.checks
-    amount = design.bonus.amount(
-        points=progress.points, n_correct=checks.n_correct, n_trials=max(checks.n_trials, 1)
-    )
-    return Earned(amount, design.bonus.currency)
-
-
-def in_words(snapshot: Snapshot, progress: Progress) -> str | None:
-    """As the participant's language writes money."""
-    bonus = earned(snapshot.plan.design, progress)
-    return bonus and format_currency(*bonus, locale=snapshot.procedure.language)
+    n_correct, n_trials = progress.checks.n_correct, max(progress.checks.n_trials, 1)
+    amount = bonus.amount(points=progress.points, n_correct=n_correct, n_trials=n_trials)
+    if bonus.basis == "points":
+        return Earned(amount, bonus.currency, progress.points, None)
+    return Earned(amount, bonus.currency, None, n_correct / n_trials)

@@ -9,14 +9,19 @@ Group = Literal["event", "alert", "control", "chat", "note"]
 
 # Any other kind reads well enough as it is: "consent_given" is "Consent given".
 _TITLES = {kind: alert.title for kind, alert in ALERTS.items()} | {
+    "answer_followed_up": "Safety answer followed up",
     "chat": "Message",
     "comment": "Closing comment",
+    "erasure_held": "Erasure waits for the follow-up of a safety answer",
     "focus_returned": "Back in the tab",
     "fullscreen_entered": "In full screen",
     "pause_ordered": "Told to pause",
     "resume_ordered": "Told to resume",
     "resumed_elsewhere": "Continued in another browser",
+    "session_cancelled": "Cancelled by a withdrawal in another visit",
     "session_declined": "Consent declined",
+    "session_stopped": "Told to stop",
+    "stop_delivered": "Stopped",
     "session_withdrawn": "Withdrew",
     "participant_declined": "A participant declined consent",
     "participant_erased": "A participant was erased",

@@ -10,6 +10,7 @@ from rlwm.errors import InputError
 from rlwm_lab.domain.addresses import web_address
 
 PlatformName = Literal["prolific", "sona"]
+VISIT = "visit"
 # This also turns away a placeholder that the platform did not fill in.
 _ID = re.compile(r"[A-Za-z0-9_-]{1,100}")
 _PUNCTUATION = " .,;:!?/)]>"  # that a link picks up from the sentence around it
@@ -22,9 +23,10 @@ class Platform:
     completion_parameters: tuple[str, ...]
     completion_example: str
 
-    @property
-    def query(self) -> str:
-        return "&".join(f"{name}={placeholder}" for name, placeholder in self.parameters.items())
+    def query(self, visit: int | None = None) -> str:
+        """A study with planned visits has a link for each, which names it."""
+        parameters = self.parameters | ({VISIT: str(visit)} if visit else {})
+        return "&".join(f"{name}={placeholder}" for name, placeholder in parameters.items())
 
     def read_ids(self, query: Mapping[str, str]) -> list[str]:
         """The value of each parameter, or "" where it is missing or is no ID."""
@@ -65,6 +67,12 @@ PLATFORMS: dict[PlatformName, Platform] = {
         "?experiment_id=123&credit_token=4e48f9b638a&survey_code=XXXX",
     ),
 }
+
+
+def visit_in(query: Mapping[str, str]) -> int | None:
+    """The visit that a link names, if it names one."""
+    named = query.get(VISIT, "").strip(_PUNCTUATION)
+    return int(named) if re.fullmatch("[1-9][0-9]{0,2}", named) else None
 
 
 def completion(platform: PlatformName, url: str, recruitment_id: str) -> tuple[str, str | None]:

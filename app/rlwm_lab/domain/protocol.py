@@ -90,6 +90,10 @@ class Consent(BaseModel):
     text: str
 
 
+# An erasure waits for the PI's review, or is held for the follow-up of a safety answer.
+ErasureWait = Literal["in_review", "held"]
+
+
 class State(BaseModel):
     """All that the server has to tell. It is sent whole on every change, so none is ever missed."""
 
@@ -104,9 +108,11 @@ class State(BaseModel):
     order: int = 0  # rises with each order or message from staff, and is answered by a receipt
     consent: Consent | None = None  # the text now in force, until it has been agreed to
     is_guest: bool = False
+    erasure: ErasureWait | None = None
     completion_code: str | None = None
     redirect_url: str | None = None
     bonus: str | None = None
+    bonus_points: int | None = None  # if the bonus is paid for points
 
 
 class Ping(BaseModel):

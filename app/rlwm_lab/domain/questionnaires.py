@@ -12,6 +12,7 @@ from rlwm.errors import InputError
 MAX_QUESTIONNAIRES = 10
 MAX_ITEMS = 200
 MAX_OPTIONS = 11
+MAX_SUBSCALES = 50
 MAX_LINE_CHARACTERS = 1000
 MAX_PROSE_CHARACTERS = 4000
 LARGEST_ANSWER = 1e9
@@ -164,9 +165,14 @@ class Questionnaire(Part, frozen=True):
             raise InputError(f"The scale's values must be within ±{LARGEST_ANSWER:,.0f}.")
         require_distinct((option.value for option in self.scale), "answers have the value")
         require_distinct((item.name for item in self.items), "items have the name")
+        subscales = {name for item in self.items for name in item.subscales}
+        if len(subscales) > MAX_SUBSCALES:
+            raise InputError(
+                f"A questionnaire can have at most {MAX_SUBSCALES} subscales, "
+                f"and {self.name} has {len(subscales):,}."
+            )
         for item in self.items:
             self._check_item(item)
-        subscales = {name for item in self.items for name in item.subscales}
         alone = {item.name for item in self.items if item.is_number and not item.subscales}
         require_distinct([*subscales, *alone, TOTAL, CHECKS_FAILED], "scores would be named")
 

@@ -9,7 +9,7 @@ from sqlalchemy.exc import DataError, OperationalError
 from sqlalchemy.orm import Session as Db
 
 from rlwm_lab.settings import Settings
-from rlwm_lab.store import ledger, signals
+from rlwm_lab.store import clock, ledger, signals
 from rlwm_lab.store.sqlite import LOCK_WAIT_S, Sqlite, take_lock
 
 __all__ = ["DataError", "Database", "Db", "OperationalError", "bare_connection"]
@@ -87,7 +87,9 @@ def _engine(url: sa.URL, **options: Any) -> sa.Engine:
 
 def _postgres(settings: Settings) -> sa.Engine:
     url = sa.make_url(str(settings.database_url)).set(drivername="postgresql+psycopg")
-    return _engine(url, pool_pre_ping=True, connect_args=POSTGRES_OPTIONS)
+    engine = _engine(url, pool_pre_ping=True, connect_args=POSTGRES_OPTIONS)
+    clock.follow(engine)
+    return engine
 
 
 def _sqlite(settings: Settings) -> sa.Engine:

@@ -3,8 +3,10 @@
 It outlives the database. A line is added as a decision commits, and the latest about a row counts.
 """
 
+import heapq
 import logging
 import os
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime
@@ -15,11 +17,15 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy.orm import Session as Db
 
 from rlwm_lab.store.schema import now
-from rlwm_lab.tokens import digest
+from rlwm_lab.tokens import digest, key_digest
 
 log = logging.getLogger(__name__)
 
 Kind = Literal["study", "erasure", "erasure_asked", "ending", "link", "access"]
+
+
+# Release 0.2.0 wrote authenticator keys into the ledger.
+_KEY = re.compile(rb'"code_secret":(?:null|"([A-Z2-7]+)")')
 
 
 class Dated(Protocol):
@@ -67,12 +73,31 @@ def append(path: Path, lines: list[Line]) -> None:
 
 
 def read(path: Path) -> list[Line]:
+    """In the order in which they were written."""
     lines = []
-    for text in path.read_bytes().splitlines() if path.is_file() else ():
+    for text in _KEY.sub(_as_digest, path.read_bytes() if path.is_file() else b"").splitlines():
         with suppress(ValidationError):
             lines.append(Line.model_validate_json(text))
     return lines
 
 
+def merged(ledgers: Iterable[list[Line]]) -> list[Line]:
+    """By time, but each ledger keeps its own order, which a clock set back cannot upset."""
+    return list(heapq.merge(*ledgers, key=lambda line: line.at))
+
+
 def latest(lines: Iterable[Line]) -> dict[tuple[Kind, str], Line]:
-    return {(one.kind, one.mark): one for one in sorted(lines, key=lambda one: one.at)}
+    return {(line.kind, line.mark): line for line in lines}
+
+
+def overwrite_keys(path: Path) -> None:
+    """In place and at the same length, so that other processes can go on adding lines."""
+    if keys := list(_KEY.finditer(path.read_bytes() if path.is_file() else b"")):
+        with path.open("r+b") as file:
+            for key in keys:
+                file.seek(key.start())
+                file.write(_as_digest(key))
+
+
+def _as_digest(key: re.Match[bytes]) -> bytes:
+    return b'"code_digest":' + (f'"{key_digest(key[1].decode())}"'.encode() if key[1] else b"null")

@@ -7,9 +7,12 @@ import sqlalchemy as sa
 from pydantic import TypeAdapter
 from sqlalchemy.orm import DeclarativeBase, mapped_column
 
+from rlwm_lab.store import clock
+
 
 def now() -> datetime:
-    return datetime.now(UTC)
+    """The installation's time, on which all of its processes agree."""
+    return datetime.fromtimestamp(clock.seconds(), UTC)
 
 
 class UtcTime(sa.TypeDecorator[datetime]):

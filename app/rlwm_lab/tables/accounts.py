@@ -26,7 +26,7 @@ class Staff(Table):
     active: Mapped[bool] = mapped_column(default=True)
     created_at: Mapped[CreatedAt]
     # The second factor.
-    code_secret: Mapped[str | None]
+    code_digest: Mapped[str | None]  # of the app's key, which a restore may have lost
     code_step: Mapped[int] = mapped_column(default=0, server_default="0")  # of the last code used
     recovery_digests: Mapped[str] = mapped_column(default="", server_default="")  # those unused
     code_required: Mapped[bool] = mapped_column(default=False, server_default=false())
@@ -37,13 +37,21 @@ class Staff(Table):
         lazy="selectin", cascade="all, delete-orphan", passive_deletes=True
     )
 
+    key: Mapped["AuthenticatorKey | None"] = relationship(
+        lazy="selectin", cascade="all, delete-orphan", passive_deletes=True
+    )
+
+    @property
+    def has_second_factor(self) -> bool:
+        return self.code_digest is not None
+
     @property
     def is_admin(self) -> bool:
         return self.kind == "admin"
 
     @property
     def must_set_up_codes(self) -> bool:
-        return self.code_required and not self.code_secret
+        return (self.code_required or self.has_second_factor) and self.key is None
 
     @property
     def may_create_studies(self) -> bool:
@@ -53,6 +61,16 @@ class Staff(Table):
     def roles(self) -> dict[int, Role]:
         """The roles granted, by study id. An administrator needs none."""
         return {one.study_id: one.role for one in self.memberships}
+
+
+class AuthenticatorKey(Table):
+    """Whoever has this can make codes, so it is in no backup and not in the ledger."""
+
+    __tablename__ = "authenticator_keys"
+    __table_args__ = NOT_BACKED_UP
+
+    staff_id: Mapped[int] = belongs_to("staff", primary_key=True)
+    secret: Mapped[str]
 
 
 class Membership(Table):

@@ -7,6 +7,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from rlwm.analysis_plan import AnalysisPlan
 from rlwm.models.catalog import FitSettings
+from rlwm_lab.domain.extent import Extent
 from rlwm_lab.store.schema import NOT_BACKED_UP, CreatedAt, Document, Table, belongs_to
 
 Row = dict[str, Any]
@@ -120,6 +121,7 @@ class GroupResult(Table):
 
     study_id: Mapped[int] = belongs_to("studies", primary_key=True)
     as_of: Mapped[datetime]
+    extent: Mapped[Extent] = mapped_column(Document(Extent), deferred=True)
     took_s: Mapped[float]
     n_included: Mapped[int]
     best_model: Mapped[str | None]
@@ -134,6 +136,7 @@ class QuickResult(Table):
 
     study_id: Mapped[int] = belongs_to("studies", primary_key=True)
     as_of: Mapped[datetime]
+    extent_size: Mapped[int]
     n_included: Mapped[int]
     packed_report: Mapped[bytes] = mapped_column(deferred=True)
 

@@ -2,12 +2,14 @@ import secrets
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import Index, Text, UniqueConstraint, select
+from sqlalchemy import ColumnElement, Index, Text, UniqueConstraint, func, select
+from sqlalchemy.ext.hybrid import hybrid_property
 from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rlwm_lab.domain.procedure import Language
 from rlwm_lab.domain.progress import Progress, Status
 from rlwm_lab.domain.records import Phase, System
+from rlwm_lab.domain.shown_states import ShownAs
 from rlwm_lab.domain.snapshot import Snapshot
 from rlwm_lab.store.schema import NEVER_REUSE_IDS, CreatedAt, Document, Id, Table, belongs_to
 from rlwm_lab.tables.studies import Person, Study
@@ -34,6 +36,7 @@ class Session(Table):
         Text
     )  # until it begins, empty for the study's
     status: Mapped[Status] = mapped_column(Text, default="invited")
+    shown_as: Mapped[ShownAs | None] = mapped_column(Text)
     step: Mapped[int] = mapped_column(default=0)  # steps finished, so the index of the present one
     released_step: Mapped[int] = mapped_column(default=0)
     paused: Mapped[bool] = mapped_column(default=False)
@@ -53,6 +56,16 @@ class Session(Table):
         cascade="all, delete-orphan", passive_deletes=True
     )
 
+    @hybrid_property
+    def shown_status(self) -> str:
+        """What every page and count shows. Rules go by `status`."""
+        return self.shown_as or self.status
+
+    @shown_status.inplace.expression
+    @classmethod
+    def _shown_status(cls) -> ColumnElement[str]:
+        return func.coalesce(cls.shown_as, cls.status)
+
     @property
     def run(self) -> int:
         """The number of the one run whose trials count."""
@@ -60,7 +73,11 @@ class Session(Table):
 
 
 ASKED_ERASURE = Session.person_id.in_(select(Person.id).where(Person.asked_erasure))
-IN_DATA = (Session.status != "declined") & ~ASKED_ERASURE
+# They have declined, or have been shown the consent text and have not agreed to it.
+NO_CONSENT = (Session.status == "declined") | (
+    Session.started_at.is_not(None) & Session.consent_version.is_(None)
+)
+IN_DATA = ~NO_CONSENT & ~ASKED_ERASURE
 """Who may be fitted, analysed or downloaded. Every such query starts from this."""
 
 
@@ -77,7 +94,8 @@ class SessionDetails(Table):
     resumed_blocks: Mapped[list[int]] = mapped_column(Document(list[int]), default=list)
     completion_code: Mapped[str] = mapped_column(default=lambda: secrets.token_hex(4).upper())
     redirect_url: Mapped[str | None]
-    # Prolific's STUDY_ID and SESSION_ID: a wave of the study, and this submission to it.
+    # Prolific's STUDY_ID and SESSION_ID: a wave of the study, and this submission to it. From SONA,
+    # the second is the survey code of the sign-up for this visit.
     recruitment_study_id: Mapped[str] = mapped_column(default="")
     recruitment_session_id: Mapped[str] = mapped_column(default="")
 

@@ -1,3 +1,4 @@
+from datetime import datetime
 from typing import Literal
 
 from sqlalchemy import Text, UniqueConstraint
@@ -10,6 +11,9 @@ from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import NEVER_REUSE_IDS, CreatedAt, Document, Id, Table, belongs_to
 
 PictureSource = Literal["builtin", "own", "both"]
+Purpose = Literal["research", "rehearsal", "preview", "import", "deleted"]
+# Their people are on the way in or out, and nobody has a role in them.
+HIDDEN: tuple[Purpose, ...] = ("import", "deleted")
 
 
 class Study(Table):
@@ -20,9 +24,7 @@ class Study(Table):
 
     id: Mapped[Id]
     name: Mapped[str] = mapped_column(unique=True)
-    purpose: Mapped[Literal["research", "rehearsal", "preview", "deleted"]] = mapped_column(
-        Text, default="research"
-    )
+    purpose: Mapped[Purpose] = mapped_column(Text, default="research")
     parent_id: Mapped[int | None] = belongs_to("studies")
     design: Mapped[Design] = mapped_column(Document(Design))
     procedure: Mapped[Procedure] = mapped_column(Document(Procedure))
@@ -73,7 +75,9 @@ class Person(Table):
     id: Mapped[Id]
     study_id: Mapped[int] = belongs_to("studies", index=False)
     code: Mapped[str]
-    asked_erasure: Mapped[bool] = mapped_column(default=False)  # and waits for the PI's review
+    asked_erasure: Mapped[bool] = mapped_column(default=False)  # and it has to wait
+    # Set where it waits only for the follow-up of a safety answer, and not for the PI's review.
+    erase_by: Mapped[datetime | None] = mapped_column(index=True)
     identity: Mapped["Identity"] = relationship(cascade="all, delete-orphan", passive_deletes=True)
 
 

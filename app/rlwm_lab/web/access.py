@@ -17,6 +17,7 @@ from starlette.requests import HTTPConnection
 
 from rlwm_lab.errors import Forbidden
 from rlwm_lab.services.accounts import logins, roles
+from rlwm_lab.services.alerts import safety
 from rlwm_lab.store.database import Db, OperationalError
 from rlwm_lab.store.signals import Topic
 from rlwm_lab.tables.accounts import Role, Staff
@@ -39,7 +40,10 @@ def logged_in(connection: HTTPConnection) -> Staff | None:
     if not (token := connection.cookies.get(logins.COOKIE)):
         return None
     with _lab(connection).database.read() as db:
-        return logins.staff_of(db, token)
+        staff = logins.staff_of(db, token)
+        if staff and not staff.must_set_up_codes:  # for the banner that every page has
+            connection.state.n_safety_answers = safety.count_open_for(db, staff)
+        return staff
 
 
 def _anyone_logged_in(connection: HTTPConnection) -> Staff:

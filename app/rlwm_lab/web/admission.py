@@ -56,7 +56,7 @@ def let_in(
     request: Request, lab: Lab, db: Db, staff: Staff, then: str, notice: str = ""
 ) -> Response:
     """After a password or a link: on to the path `then`, by way of a code if they have an app."""
-    if not staff.code_secret:
+    if not staff.has_second_factor:
         return admit(request, lab, db, staff, redirect(request, own_path(then), notice))
     response = redirect(request, f"/login/code?{urlencode({'then': then})}")
     token = logins.begin(db, staff, TIME_FOR_A_CODE, awaits_code=True)

@@ -19,13 +19,15 @@ CHANGED = (
 )
 
 
-def seen(value: object) -> Markup:
-    return Markup('<input type="hidden" name="seen" value="{}">').format(_fingerprint(value))
+def seen(*values: object) -> Markup:
+    marks = " ".join(map(_fingerprint, values))
+    return Markup('<input type="hidden" name="seen" value="{}">').format(marks)
 
 
 def require_unchanged(form: FormData, *values: object) -> None:
     """Call it with the row locked. A script that has seen no page is not held to one."""
-    if "seen" in form and not set(map(_fingerprint, values)) <= set(form.getlist("seen")):
+    marks = {mark for field in form.getlist("seen") for mark in str(field).split()}
+    if "seen" in form and not set(map(_fingerprint, values)) <= marks:
         raise HTTPException(409, CHANGED)
 
 

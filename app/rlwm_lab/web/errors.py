@@ -1,5 +1,6 @@
 """Errors become a plain message: a page for a browser, `{"message": …}` for a script."""
 
+import logging
 from collections.abc import Mapping
 
 from fastapi import FastAPI, Request, Response
@@ -12,8 +13,11 @@ from rlwm.errors import InputError
 from rlwm.parsing import reason
 from rlwm_lab.errors import Forbidden, NotFound, NotReady
 from rlwm_lab.logs import log_outage
+from rlwm_lab.services.jobs.processes import Failed
 from rlwm_lab.store.database import DataError, OperationalError
 from rlwm_lab.web.pages import page, redirect, wants_json
+
+log = logging.getLogger(__name__)
 
 REFUSALS = (HTTPException, NotFound, Forbidden, NotReady)
 
@@ -76,6 +80,15 @@ def install(app: FastAPI) -> None:
     @app.exception_handler(ClientDisconnect)
     def hung_up(_request: Request, _error: ClientDisconnect) -> Response:
         return Response(status_code=400)
+
+    @app.exception_handler(Failed)
+    def process_failed(request: Request, error: Failed) -> Response:
+        log.error("A request's process failed", exc_info=error)
+        message = (
+            f"The server could not finish this. {error} Look whether it took effect, and if not, "
+            "try again or tell the administrator."
+        )
+        return explain(request, 500, message)
 
     @app.exception_handler(OperationalError)
     def unavailable(request: Request, error: OperationalError) -> Response:

@@ -1,6 +1,7 @@
 """Answers to a browser: pages and redirects."""
 
 from datetime import timedelta
+from decimal import Decimal
 from functools import cache
 from typing import Any
 from urllib.parse import quote, unquote
@@ -11,6 +12,7 @@ from fastapi import Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 
 from rlwm_lab.domain.procedure import LANGUAGES, Language
+from rlwm_lab.domain.shown_states import STATES
 from rlwm_lab.web import edits
 
 NOTICE_COOKIE = "rlwm_notice"
@@ -25,8 +27,14 @@ def templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["seen"] = edits.seen
+    environment.globals.update(seen=edits.seen, states=STATES)
+    environment.filters["number"] = _number
     return environment
+
+
+def _number(value: float | None) -> str:
+    """For a field: with all its digits, so that saving the form does not round it."""
+    return "" if value is None else f"{Decimal(f'{value:.15g}'):f}"
 
 
 def page(request: Request, template: str, /, status_code: int = 200, **context: Any) -> Response:
@@ -38,6 +46,7 @@ def page(request: Request, template: str, /, status_code: int = 200, **context: 
         "settings": request.app.state.lab.settings,
         "staff": getattr(request.state, "staff", None),
         "role": getattr(request.state, "role", None),
+        "n_safety_answers": getattr(request.state, "n_safety_answers", 0),
         "notice": notice,
     }
     response = HTMLResponse(

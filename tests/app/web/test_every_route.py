@@ -20,6 +20,8 @@ from rlwm_lab.tables.accounts import OneTimeLink
 from rlwm_lab.tables.downloads import ApiToken
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.labbook import Entry
+from rlwm_lab.tables.recruitment import BonusFile
+from rlwm_lab.tables.safety import SafetyAnswer
 from rlwm_lab.tables.schedule import Appointment
 from rlwm_lab.tables.studies import Identity, Study
 from rlwm_lab.tables.uploads import TrialUpload
@@ -59,6 +61,18 @@ class World:
             "job_id": Job(kind="fit_session", study_id=self.study.id, state="failed"),
             "upload_id": TrialUpload(study_id=self.study.id, author=""),
             "token_id": ApiToken(label="", **ours),
+            "answer_id": SafetyAnswer(
+                session_id=self.session.id,
+                answered_at=now(),
+                followed_up_at=now(),
+                **dict.fromkeys(("questionnaire", "item", "question", "answer"), name),
+            ),
+            "file_id": BonusFile(
+                study_id=self.study.id,
+                rate=1,
+                session_ids=[self.session.id],
+                **dict.fromkeys(("wave", "currency", "paid_in", "author"), "GBP"),
+            ),
             "link_id": OneTimeLink(purpose="invitation", kind="pi", expires_at=tomorrow, **ours),
         }
         with lab.database.write() as db:
@@ -73,6 +87,7 @@ class World:
             "token": self.other_session.token,
             "name": "sessions",
             "digest": "none",
+            "number": 1,
             "format": "csv",
         }
 

@@ -47,9 +47,10 @@ def test_the_board_of_all_studies_shows_only_ones_own(lab):
 def test_a_board_never_reads_the_trials(sqlite_lab):
     person, statements = at_work(sqlite_lab), []
     person.send(person.trials(5))
+    reader = new_staff(sqlite_lab)
     with sqlite_lab.database.read() as db:
         event.listen(db.connection(), "before_cursor_execute", lambda *of: statements.append(of[2]))
-        [row], _ = BoardTable(Session.id == person.id).update(db, News(everything=True))
+        [row], _ = BoardTable(reader, Session.id == person.id).update(db, News(everything=True))
     assert row["done"] == 5
     assert statements
     assert not [one for one in statements if "trials" in one]

@@ -113,7 +113,7 @@ def test_one_experimenter_takes_three_participants_through_from_the_board(
     page.get_by_role("link", name="Lab book").click()
     page.get_by_label("Search the lab book").fill("unwell")
     page.keyboard.press("Enter")
-    expect(page.locator(".book tbody tr")).to_contain_text(["Session stopped"])
+    expect(page.locator(".book tbody tr")).to_contain_text(["Told to stop"])
     assert serious_violations(page) == []
 
 
@@ -232,5 +232,6 @@ def test_alert_settings_are_saved_as_shown_and_a_rehearsal_starts(sqlite_lab, st
     button(page, "Rehearse").click()
     expect(page.locator("#live")).to_contain_text("Bot Alder")
     assert serious_violations(page) == []
+    page.once("dialog", lambda dialog: dialog.accept())
     button(page, "End and delete").click()
     expect(page.get_by_text("The rehearsal and its data are deleted.")).to_be_visible()

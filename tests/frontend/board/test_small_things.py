@@ -99,5 +99,6 @@ def test_a_rehearsal_is_found_again_and_never_replaced_unasked(sqlite_lab, new_p
     page.get_by_role("link", name="Back to the study").click()
     page.get_by_role("link", name="Back to your rehearsal").click()
     expect(page).to_have_url(rehearsal)
+    page.once("dialog", lambda dialog: dialog.accept())
     button(page, "End and delete").click()
     expect(button(page, "Rehearse")).to_be_visible()

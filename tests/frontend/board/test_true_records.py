@@ -79,12 +79,40 @@ def test_an_order_is_requested_until_the_browser_has_it(visit, wifi, new_page):
 
     wifi.drop()
     one.control("stop", reason="Unwell")
-    expect(summary).to_have_text("Stop requested")
+    expect(summary).to_contain_text("Stop requested")
     wifi.is_down = False
     one.person.sees("stopped")
     expect(one.page.locator(".stage")).to_contain_text("Sorry, we must stop")
     expect(summary).to_have_text("Stopped")
     expect(chat).to_contain_text("Shown")
+
+
+def test_no_page_shows_a_stop_as_done_before_it_has_arrived(visit, wifi, new_page):
+    one = visit()
+    one.person.play(trials=1)
+    page, root = watch(new_page(), one.lab, one.session), f"/studies/{one.study.id}"
+    wifi.drop()
+    one.control("stop", reason="Unwell")
+    expect(page.locator(".mirror")).to_contain_text("has not reached them yet", timeout=10_000)
+
+    def text_at(path, part="main"):
+        page.goto(one.lab.url + root + path)
+        page.locator(part).get_by_text("P001").first.wait_for()
+        return page.locator(part).inner_text()
+
+    listings = [
+        ("/people", "[aria-label=Participants] tbody"),
+        (f"/people/{one.session.person_id}", "main"),
+    ]
+    for path, part in [*listings, ("/board", "#live")]:
+        assert "Stop requested" in (text := text_at(path, part)), path
+        assert "Stopped" not in text, path
+    expect(page.locator("#results tbody tr")).to_have_count(0)
+    assert "Stopped" not in text_at("/lab-book")
+    wifi.is_down = False
+    eventually(lambda: one.entries("stop_delivered"))
+    for path, part in [*listings, ("/board", "#results"), ("/lab-book", "main")]:
+        assert "Stopped" in text_at(path, part), path
 
 
 def test_a_colleagues_pause_does_not_turn_mine_into_a_resume(sqlite_lab, new_page):

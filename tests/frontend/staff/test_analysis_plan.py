@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
+from rlwm_lab.domain.extent import Extent
 from rlwm_lab.services.results.study_data import StudyData
-from rlwm_lab.store.schema import now
 from rlwm_lab.tables.results import PlanVersion
 from tests.support.browser import serious_violations
 from tests.support.staff import log_in
@@ -35,7 +35,7 @@ def test_a_plan_is_made_with_menus_frozen_printed_and_amended(sqlite_lab, new_pa
     page.get_by_role("button", name="Freeze").click()
     expect(page.get_by_text("version 1, frozen on")).to_be_visible()
     assert not serious_violations(page)
-    plan = StudyData(lab.database, study.id).settings(now()).plan
+    plan = StudyData(lab.database, study.id).settings(Extent()).plan
     assert (plan.primary_model, plan.outcomes) == ("rlwmi", ("learning_rate",))
     assert plan.terms == ("iq", "group", "visit", "group:visit")
     assert (plan.reference, plan.exclusions.min_final_accuracy) == ({"group": "well"}, 0.6)

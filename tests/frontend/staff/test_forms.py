@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
+from rlwm.design import PRESETS
 from rlwm_lab.tables.jobs import Job
 from tests.support.staff import log_in, staff_client
 
@@ -31,6 +32,47 @@ def test_another_language_asks_before_it_discards_a_text_but_saving_does_not(at)
     page.get_by_role("button", name="Save texts").click()
     expect(page.get_by_role("heading", name="Consent Version 2")).to_be_visible()
     assert asked == ["beforeunload"]
+
+
+def test_a_contact_from_an_older_tab_undoes_no_change_of_language(sqlite_lab, new_page):
+    [session] = sqlite_lab.invite(sqlite_lab.new_study())
+    first, second = new_page(), new_page()
+    for page in (first, second):
+        log_in(page, sqlite_lab)
+        page.goto(f"{sqlite_lab.url}/studies/{session.study_id}/people/{session.person_id}")
+    first.locator("form [name=language]").select_option("es")
+    second.locator("[name=name]").fill("A Name")
+    for page, outcome in ((first, ".message.good[role=status]"), (second, ".message.bad")):
+        page.get_by_role("button", name="Save", exact=True).click()
+        expect(page.locator(outcome)).to_be_visible(timeout=10_000)
+
+
+def test_a_step_that_was_moved_is_not_left_behind_unasked(at):
+    page = at("/settings/steps")
+    page.on("dialog", lambda dialog: dialog.dismiss())
+    page.locator("[data-row=up]:enabled:visible").last.click()
+    with page.expect_event("dialog", timeout=5000):
+        page.get_by_role("link", name="Repeat visits").click(no_wait_after=True)
+
+
+@pytest.mark.parametrize(("arms", "role"), [("gain, loss", "set"), ("ganho, perda", "only label")])
+def test_the_page_says_what_arms_do(sqlite_lab, new_page, arms, role):
+    page, study = new_page(), sqlite_lab.new_study(PRESETS["gain_loss"])
+    log_in(page, sqlite_lab)
+    page.goto(f"{sqlite_lab.url}/studies/{study.id}/settings/steps/arms")
+    page.locator("[name=arms]").fill(arms)
+    page.get_by_role("button", name="Save").click()
+    told = f"The arms {arms.replace(',', ' and')} {role} the"
+    expect(page.get_by_text(told).first).to_be_visible(timeout=10_000)
+
+
+def test_the_word_of_an_outage_ends_with_it(at):
+    page = at("/settings/alerts")
+    page.context.set_offline(True)
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("cannot be reached")).to_be_visible()
+    page.context.set_offline(False)
+    expect(page.get_by_text("The connection is back")).to_be_visible(timeout=10_000)
 
 
 def test_a_new_token_has_its_row_at_once(at):

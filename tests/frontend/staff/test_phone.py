@@ -10,11 +10,23 @@ from tests.support.staff import log_in, staff_client
 from tests.support.waiting import eventually
 
 WIDTH = 390
-NOT_PAGES = ("/panel", "/fits", "/stage", "/replay", "/progress", "/report")
+NOT_PAGES = ("/panel", "/fits", "/stage", "/replay", "/progress", "/report", "/count")
 WIDTH_WHEN_OPEN = """() => {
   for (const one of document.querySelectorAll("details")) one.open = true;
   return document.documentElement.scrollWidth;
 }"""
+
+
+def page_paths(session):
+    """Every staff page, of this session, its person and its study."""
+    named = {"study_id": session.study_id, "session_id": session.id, "person_id": session.person_id}
+    for route, need in NEEDS.items():
+        method, path = route.split()
+        for name, value in (named | {"number": 1}).items():
+            path = path.replace(f"{{{name}}}", str(value))
+        is_page = not ({"{", "."} & set(path) or path.endswith(NOT_PAGES))
+        if method == "GET" and is_page and need not in ("anyone", "api_token"):
+            yield path
 
 
 def test_no_page_scrolls_sideways(sqlite_lab, new_page):
@@ -30,16 +42,10 @@ def test_no_page_scrolls_sideways(sqlite_lab, new_page):
 
     page, widths = new_page(viewport={"width": WIDTH, "height": 844}), {}
     log_in(page, lab)
-    named = {"study_id": study.id, "session_id": session.id, "person_id": session.person_id}
-    for route, need in NEEDS.items():
-        method, path = route.split()
-        for name, value in named.items():
-            path = path.replace(f"{{{name}}}", str(value))
-        is_page = not ({"{", "."} & set(path) or path.endswith(NOT_PAGES))
-        if method == "GET" and is_page and need not in ("anyone", "api_token"):
-            assert page.goto(lab.url + path).ok, path
-            if path.startswith("/sessions/"):
-                page.locator("table.fits").first.wait_for()
-            widths[path] = page.evaluate(WIDTH_WHEN_OPEN)
+    for path in page_paths(session):
+        assert page.goto(lab.url + path).ok, path
+        if path.startswith("/sessions/"):
+            page.locator("table.fits").first.wait_for()
+        widths[path] = page.evaluate(WIDTH_WHEN_OPEN)
     assert len(widths) > 30
     assert {path: width for path, width in widths.items() if width > WIDTH} == {}

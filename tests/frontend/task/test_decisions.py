@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.tables.sessions import Session
+from tests.support.downloads import Downloads
 from tests.support.staff import staff_client
 from tests.support.waiting import eventually
 
@@ -54,6 +55,17 @@ def test_asking_for_erasure_is_carried_out_and_confirmed(visit, reviewed, confir
     expect(one.page.get_by_text(confirmation)).to_be_visible()
     assert bool(one.lab.rows(Session, id=one.session.id)) == reviewed
     one.await_empty_browser()
+
+
+def test_withdrawing_before_consent_is_declining(visit):
+    one = visit()
+    one.person.play("consent")
+    one.person.say("A private question")
+    one.person.withdraw()
+    one.person.sees("declined")
+    assert one.status == "declined"
+    files = Downloads(one.lab, one.study).files()
+    assert not [name for name, text in files.items() if "P001" in text or "private q" in text]
 
 
 def test_a_blank_name_and_an_impossible_age_are_not_taken(visit):

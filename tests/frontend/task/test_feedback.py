@@ -59,3 +59,20 @@ def test_the_browser_explains_and_shows_the_feedback_that_is_exported(
         one.await_empty_browser()
         one.page.reload()
         expect(stage).to_contain_text(f"bônus de R$ {written}")
+
+
+def test_a_miss_shows_the_point_that_it_costs_and_the_total_is_told(visit):
+    rule = {"points": [0, -1]}
+    one = visit(ONE_BLOCK.changed(feedback_rule=rule, bonus=BONUS, deadline_ms=1000))
+    one.page.evaluate(RECORD_FEEDBACK)
+    one.person.play(trials=1)
+    one.await_trials(2)
+    one.person.play()
+    shown, files = one.page.evaluate("shown"), Downloads(one.lab, one.study)
+    assert shown[1] == "Too slow−1"
+    total = -sum(text.endswith("−1") for text in shown)
+    assert files.table("sessions")["bonus_points"].item() == total
+    expect(one.page.locator(".stage")).to_contain_text(f"Points that you ended with: {total}")
+    assert (
+        f"for {total} points" in files.pi.get(f"{files.path}/people/{one.session.person_id}").text
+    )

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from rlwm_lab.tables.alerts import Alert
+from rlwm_lab.tables.safety import SafetyAnswer
 from rlwm_lab.tables.sessions import ItemAnswer
 from tests.frontend.task.visit import Visit
 from tests.support.browser import serious_violations
@@ -44,10 +44,8 @@ def test_a_questionnaire_by_keyboard_survives_a_drop_and_a_reload(sqlite_lab, wi
     expect(staff.locator(".item legend")).to_have_text("I had <b>dark</b> thoughts.")
     expect(staff.locator(".item :checked")).to_have_count(0)
     answer(4)
-    [alert] = eventually(
-        lambda: sqlite_lab.rows(Alert, session_id=one.session.id, kind="answer_alert")
-    )
-    assert alert.detail == "mood: item dark"
+    [marked] = eventually(lambda: sqlite_lab.rows(SafetyAnswer, session_id=one.session.id))
+    assert (marked.place, marked.answer) == ("mood: item dark", "Often (2)")
     expect(page.get_by_text(FORM["support"])).to_be_visible()
     one.person.click("continue")
     answer(5, "2", "5", "Enter", "Backspace", ".", "5")

@@ -35,7 +35,7 @@ def test_whole_session_by_keyboard_alone_stores_what_was_said_and_pressed(visit,
     person.play("consent")
     keys(page, "Space", "Tab", "Enter")  # a stray space is no consent
     person.sees("identity")
-    keys(page, "Tab", *"Ana", "Enter")
+    keys(page, "Tab", *"Ana", "Enter", "Enter", "Enter")  # by way of the optional contact
     person.sees("questions")
     keys(page, "Tab", "3", "1", "Tab", "ArrowRight", "Tab", "Enter")
     person.sees("room")

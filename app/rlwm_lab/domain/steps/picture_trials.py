@@ -110,7 +110,7 @@ class PictureStep(Step):
         ]
         if trial.phase != "test" or trial.action is None:
             shown_ms = trial.feedback_ms or design.feedback_ms[0]
-            frames.append((feedback_view(outcome, trial.action), shown_ms))
+            frames.append((feedback_view(planned, trial.action), shown_ms))
         where = f"Block {trial.block}" if trial.phase == "learning" else trial.phase.capitalize()
         answer = "missed"
         if trial.action is not None:
@@ -143,12 +143,14 @@ class PictureStep(Step):
         if outcome := planned.outcome(action):
             bot.learn(planned.picture, chosen, outcome.feedback)
         if not is_test:
-            await bot.show(feedback_view(outcome, action), design.feedback_ms)
+            await bot.show(feedback_view(planned, action), design.feedback_ms)
 
 
-def feedback_view(outcome: Outcome | None, action: int | None) -> View:
+def feedback_view(planned: PlannedTrial, action: int | None) -> View:
     view: View = {"kind": "feedback", "feedback": "miss", "pressed": action}
-    if outcome:
+    if action is None and planned.phase != "test" and (points := planned.block.rule.points):
+        view["points"] = points[1]
+    if outcome := planned.outcome(action):
         view["feedback"] = "correct" if outcome.feedback else "wrong"
         if outcome.points is not None:
             view["points"] = outcome.points

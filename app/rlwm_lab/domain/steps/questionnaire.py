@@ -1,13 +1,12 @@
 """One of the study's questionnaires, an item at a time."""
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 from pydantic import Field
 
 from rlwm.errors import InputError
 from rlwm.plan import Plan
-from rlwm_lab.domain.events import Event
 from rlwm_lab.domain.progress import Position, Progress
 from rlwm_lab.domain.questionnaires import Item, Questionnaire
 from rlwm_lab.domain.records import Measured, Refused, Word
@@ -24,6 +23,15 @@ class ItemRecord(Measured):
     kind: Literal["item"]
     questionnaire: Word
     answer: float | None
+
+
+class Marked(NamedTuple):
+    """An answer that staff must hear of, in the words that the participant read."""
+
+    questionnaire: str
+    item: str
+    question: str
+    answer: str
 
 
 class Survey(Step):
@@ -83,9 +91,19 @@ class Survey(Step):
         if not self.content.accepts(item, record.answer):
             raise Refused(f"the item {item.name} of {self.label} does not allow that answer")
         progress.position.items[self.label] = done + 1
-        alert = Event("answer_alert", f"{self.label}: item {item.name}")
-        row = record.model_dump(include=_STORED) | {"item": item.name}
-        return Taken(row, missed=None, events=[alert] * (record.answer in item.alerts))
+        return Taken(record.model_dump(include=_STORED) | {"item": item.name}, missed=None)
+
+    def marked(self, record: ItemRecord) -> Marked | None:
+        """Wherever the session stands: the record need not be the next, or count at all."""
+        is_ours = record.questionnaire == self.label and 1 <= record.trial <= len(self.items)
+        if not (self.content and is_ours):
+            return None
+        item = self.items[record.trial - 1]
+        for option in self.content.scale:
+            if option.value == record.answer and option.value in item.alerts:
+                answer = f"{option.label} ({option.value})" if option.label else str(option.value)
+                return Marked(self.label, item.name, item.text, answer)
+        return None
 
     async def play(self, bot: Player) -> None:
         """A bot's answers all follow one trait. It passes checks, and raises no alert."""

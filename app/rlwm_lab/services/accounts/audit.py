@@ -11,7 +11,7 @@ from rlwm_lab.tables.studies import Study
 
 _ACCESS = (
     *("kind", "active", "password_hash"),
-    *("code_secret", "code_step", "recovery_digests", "code_required"),
+    *("code_digest", "code_step", "recovery_digests", "code_required"),
 )
 
 

@@ -2,18 +2,19 @@
 
 import re
 import secrets
+from collections.abc import Iterable
 from datetime import timedelta
 
 import pyotp
-from sqlalchemy import select
+from sqlalchemy import delete, insert, select
 
 from rlwm.errors import InputError
 from rlwm_lab.services.accounts import audit, logins
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
-from rlwm_lab.tables.accounts import Staff
-from rlwm_lab.tokens import digest
+from rlwm_lab.tables.accounts import AuthenticatorKey, Staff
+from rlwm_lab.tokens import digest, key_digest
 
 RECOVERY_CODES = 10
 FREE_TRIES = 5
@@ -36,12 +37,13 @@ def qr_code(staff: Staff, secret: str) -> str:
 def turn_on(db: Db, staff: Staff, secret: str, code: str) -> list[str]:
     """Returns the recovery codes. Every login ends, as none of them gave a code."""
     staff = _locked(db, staff)
-    if staff.code_secret:
+    if staff.key:
         raise InputError("This account has an authenticator app already. Remove that one first.")
     step = _step_of(secret, _plain(code), 0) if re.fullmatch("[A-Z2-7]{32}", secret) else None
     if step is None:
         raise InputError("That is not the app's code for this key. Check your phone's clock.")
-    staff.code_secret, staff.code_step = secret, step
+    staff.key = AuthenticatorKey(secret=secret)
+    staff.code_digest, staff.code_step = key_digest(secret), step
     logins.end_all(db, staff)
     audit.record(db, staff, "second factor set up")
     return new_recovery_codes(db, staff)
@@ -60,9 +62,10 @@ def new_recovery_codes(db: Db, staff: Staff) -> list[str]:
 def clear(db: Db, staff: Staff, *, by: Staff | None) -> bool:
     """Returns whether there was one."""
     staff = _locked(db, staff)
-    if not staff.code_secret:
+    if not staff.has_second_factor:
         return False
-    staff.code_secret, staff.recovery_digests, staff.wrong_codes = None, "", 0
+    staff.key = staff.code_digest = None
+    staff.recovery_digests, staff.wrong_codes = "", 0
     audit.record(db, by, "second factor removed", staff.username)
     audit.note_access(db, staff)
     signal(db, Topic.ACCESS, staff.id)
@@ -76,7 +79,7 @@ def refusal(db: Db, staff: Staff, typed: str) -> str:
         minutes = wait // timedelta(minutes=1) + 1
         return f"There were too many wrong codes. Try again in {minutes} min."
     unused = staff.recovery_digests.split()
-    if step := staff.code_secret and _step_of(staff.code_secret, code, staff.code_step):
+    if step := staff.key and _step_of(staff.key.secret, code, staff.code_step):
         staff.code_step = step
     elif digest(code) in unused:
         staff.recovery_digests = " ".join(one for one in unused if one != digest(code))
@@ -90,13 +93,32 @@ def refusal(db: Db, staff: Staff, typed: str) -> str:
     return ""
 
 
+def keys(db: Db) -> list[str]:
+    return list(db.scalars(select(AuthenticatorKey.secret)))
+
+
+def restore_keys(db: Db, secrets: Iterable[str]) -> None:
+    """After a restore, give each account its present key if that is among these, and no other."""
+    known = {key_digest(secret): secret for secret in (*secrets, *keys(db))}
+    db.execute(delete(AuthenticatorKey))
+    for id_, its_digest in db.execute(select(Staff.id, Staff.code_digest)).all():
+        if its_digest in known:
+            db.execute(insert(AuthenticatorKey).values(staff_id=id_, secret=known[its_digest]))
+
+
+def without_keys(db: Db) -> list[str]:
+    """The usernames of those who have to set their app up again."""
+    lacking = select(Staff.username).where(Staff.code_digest.is_not(None), ~Staff.key.has())
+    return list(db.scalars(lacking.where(Staff.active).order_by(Staff.username)))
+
+
 def is_required(db: Db) -> bool:
     return db.scalar(select(Staff.id).where(Staff.code_required).limit(1)) is not None
 
 
 def require(db: Db, required: bool, *, by: Staff) -> None:
     """Of everyone. Each account holds it, so it lasts across a restore as its password does."""
-    if required and not by.code_secret:
+    if required and not by.key:
         raise InputError("Set up your own second factor first, on your account's page.")
     for staff in db.scalars(select(Staff).order_by(Staff.id)).all():
         staff.code_required = required

@@ -4,6 +4,7 @@ from datetime import datetime
 
 from sqlalchemy import select
 
+from rlwm.errors import InputError
 from rlwm_lab.domain.alert_kinds import KINDS, REQUESTS
 from rlwm_lab.domain.alert_settings import AlertSettings, Thresholds
 from rlwm_lab.services.jobs import updates
@@ -51,6 +52,8 @@ def clear(db: Db, session: Session, kind: str) -> None:
 
 def acknowledge(db: Db, session: Session, kind: str, *, by: str, quietly: bool = False) -> None:
     """Say that someone has seen to it. The first to do so is the one on record."""
+    if kind == "answer_alert":
+        raise InputError("A safety answer stays open until you record what you did about it.")
     alert = db.get(Alert, (session.id, kind))
     if alert and alert.acknowledged_by is None:
         alert.acknowledged_by = by
@@ -78,4 +81,7 @@ def _changes(before: AlertSettings, after: AlertSettings) -> str:
     ]
     for kind in sorted(before.switched_off ^ after.switched_off):
         changes.append(f"{KINDS[kind].title} {'off' if kind in after.switched_off else 'on'}")
+    if before.safety_readers != after.safety_readers:
+        readers = "the whole team" if after.safety_readers == "team" else "PIs only"
+        changes.append(f"safety answers are read by {readers}")
     return "; ".join(changes) or "wording"

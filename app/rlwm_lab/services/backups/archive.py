@@ -23,6 +23,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter
 
 from rlwm.errors import InputError
 from rlwm_lab.services.backups import counters
+from rlwm_lab.services.erasure.discarding import delete_discarded
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.ledger import mark_of
 from rlwm_lab.store.schema import Table, now
@@ -44,7 +45,7 @@ class Contents(BaseModel):
     rows: int
 
 
-class _Study(BaseModel):
+class _Dated(BaseModel):
     id: int
     created_at: Annotated[datetime, AfterValidator(lambda at: at.replace(tzinfo=UTC))]
 
@@ -62,6 +63,8 @@ def write(database: Database, path: Path) -> None:
     """Back up one moment's state, without holding up anyone. The file appears whole or never."""
     for left_by_a_crash in path.parent.glob(f"{glob.escape(path.name)}*.partial"):
         left_by_a_crash.unlink(missing_ok=True)
+    with suppress(sa.exc.OperationalError):  # as when the backup is a rescue from a full disk
+        delete_discarded(database)  # or it would hold people who are already out of reach
     handle, partial = tempfile.mkstemp(".partial", path.name, path.parent)  # for its owner only
     try:
         with os.fdopen(handle, "wb") as file:
@@ -137,13 +140,16 @@ class Backup:
 
     def study_marks(self) -> set[str]:
         """Those of its studies, by which a ledger is known to be its installation's."""
-        with _plain_errors(self.path), self._zip.open("studies.jsonl") as member:
-            columns = self.manifest.tables["studies"].columns
-            rows = [
+        return self.marks("studies", purpose="research")
+
+    def marks(self, table: str, **wanted: object) -> set[str]:
+        with _plain_errors(self.path), self._zip.open(f"{table}.jsonl") as member:
+            columns = self.manifest.tables[table].columns
+            rows = (
                 dict(zip(columns, row, strict=True)) for line in member for row in json.loads(line)
-            ]
-            studies = [_Study.model_validate(row) for row in rows if row["purpose"] == "research"]
-        return set(map(mark_of, studies))
+            )
+            chosen = (row for row in rows if wanted.items() <= row.items())
+            return {mark_of(_Dated.model_validate(row)) for row in chosen}
 
     def batches(self, table: sa.Table) -> Iterator[Rows]:
         """The table's rows, with their cells in the order of the manifest's columns."""

@@ -1,7 +1,8 @@
 """What a restore keeps of all that has happened since its backup.
 
-It must not undo a person's decision or an erasure, give back access that was taken, or hide
-anything from the audit log. The ledger and the database that is being replaced both tell of those.
+It must not undo a person's decision or an erasure, give back access that was taken, lose a safety
+answer, or hide anything from the audit log. The ledger and the database that is being replaced tell
+of those.
 """
 
 from collections.abc import Iterator
@@ -12,11 +13,12 @@ from typing import Self
 
 from sqlalchemy import select
 
-from rlwm_lab.services.accounts import audit
+from rlwm_lab.services.accounts import audit, second_factor
 from rlwm_lab.services.alerts import rules as alerts
 from rlwm_lab.services.backups import counters
 from rlwm_lab.services.backups.archive import Manifest
 from rlwm_lab.services.erasure import rules as erasing
+from rlwm_lab.services.erasure.discarding import discard_imports
 from rlwm_lab.services.sessions import decisions, events, lifecycle
 from rlwm_lab.services.studies import invitations
 from rlwm_lab.store import ledger
@@ -25,6 +27,7 @@ from rlwm_lab.store.ledger import Line, mark_of
 from rlwm_lab.tables.accounts import AuditEntry, Membership, Staff
 from rlwm_lab.tables.erasure import Erasure
 from rlwm_lab.tables.labbook import Entry
+from rlwm_lab.tables.safety import SafetyAnswer
 from rlwm_lab.tables.sessions import ASKED_ERASURE, Session
 from rlwm_lab.tables.studies import Study
 
@@ -44,7 +47,7 @@ def standing(db: Db) -> Iterator[Line]:
         events.ending_line, db.scalars(sessions.where(Session.status.in_(events.EARLY_ENDINGS)))
     )
     for session in db.scalars(sessions.where(ASKED_ERASURE)):
-        yield ledger.line("erasure_asked", session)
+        yield erasing.withheld_line(session)
     replaced = select(Entry.session_id).filter_by(kind="link_replaced")
     yield from map(invitations.link_line, db.scalars(sessions.where(Session.id.in_(replaced))))
     for staff in db.scalars(select(Staff)).all():
@@ -53,6 +56,7 @@ def standing(db: Db) -> Iterator[Line]:
 
 def catch_up(database: Database, path: Path) -> None:
     """Add what the ledger lacks, as after an upgrade, or while its disk was away."""
+    ledger.overwrite_keys(path)
     known = {key: one.value for key, one in ledger.latest(ledger.read(path)).items()}
     with database.read() as db:
         missing = [one for one in standing(db) if known.get((one.kind, one.mark)) != one.value]
@@ -65,6 +69,8 @@ class LaterChanges:
     audit_entries: list[AuditEntry]
     people_numbered: dict[str, int]  # by the study's mark
     last_ids: dict[str, int]
+    authenticator_keys: list[str]
+    safety_answers: list[tuple[str, SafetyAnswer]]  # each with its session's mark
 
     @classmethod
     def read(cls, db: Db, manifest: Manifest, lines: list[Line]) -> Self:
@@ -79,6 +85,10 @@ class LaterChanges:
                 mark_of(one): one.people_numbered for one in db.scalars(select(Study))
             },
             last_ids=counters.last_ids(db.connection()),
+            authenticator_keys=second_factor.keys(db),
+            safety_answers=[
+                (mark_of(answer.session), answer) for answer in db.scalars(select(SafetyAnswer))
+            ],
         )
         db.expunge_all()
         return since
@@ -91,12 +101,22 @@ class LaterChanges:
             study.people_numbered = max(
                 study.people_numbered, self.people_numbered.get(mark_of(study), 0)
             )
+        discard_imports(db)
+        for mark, answer in self.safety_answers:
+            _keep_safety_answer(db, mark, answer)
         for line in self.lines:
             if line.kind == "access":
                 _keep_access(db, line)
             elif line.kind in ("ending", "erasure_asked", "link"):
                 _keep_decision(db, line)
+        second_factor.restore_keys(db, self.authenticator_keys)
         return sum(erasing.apply_again(db, line) for line in self.lines if line.kind == "erasure")
+
+
+def _keep_safety_answer(db: Db, mark: str, answer: SafetyAnswer) -> None:
+    if (session := db.get(Session, answer.session_id)) and mark_of(session) == mark:
+        columns = SafetyAnswer.__table__.c.keys()
+        db.merge(SafetyAnswer(**{name: getattr(answer, name) for name in columns}))
 
 
 def _keep_access(db: Db, line: Line) -> None:
@@ -120,12 +140,20 @@ def _keep_decision(db: Db, line: Line) -> None:
         return
     if line.kind == "ending":
         at = datetime.fromisoformat(line.value["at"]) if line.value["at"] else line.at
-        for event in lifecycle.end(session, line.value["status"], at):
+        status = line.value["status"]
+        is_cancelled = status == "cancelled"
+        ending = (
+            lifecycle.cancel(session, at) if is_cancelled else lifecycle.end(session, status, at)
+        )
+        for event in ending:
             events.publish(db, session, event, at)
             if session.status == "declined":
                 decisions.after_declining(db, session)
     elif line.kind == "link" and session.token != line.value["token"]:
         invitations.replace_link(db, session, line.value["token"], by=None)
+    elif line.kind == "erasure_asked" and line.value.get("erase_by"):
+        session.person.erase_by = datetime.fromisoformat(line.value["erase_by"])
+        erasing.withhold(db, session)
     elif line.kind == "erasure_asked" and not session.person.asked_erasure:
         erasing.withhold(db, session)
         alerts.raise_alert(db, session, "erasure_asked", at=line.at)

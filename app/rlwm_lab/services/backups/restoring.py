@@ -13,7 +13,8 @@ from alembic.script import ScriptDirectory
 from psycopg import sql
 
 from rlwm.errors import InputError
-from rlwm_lab.services.accounts import audit
+from rlwm_lab.services.accounts import audit, second_factor
+from rlwm_lab.services.alerts import safety
 from rlwm_lab.services.backups import counters, folder
 from rlwm_lab.services.backups.archive import Backup, Rows, reflect, write
 from rlwm_lab.services.backups.later_changes import LaterChanges, catch_up
@@ -61,7 +62,20 @@ def check_release(database: Database, backup: Backup) -> None:
 def ledger_lines(settings: Settings, backup: Backup, named: Path | None) -> list[ledger.Line]:
     """From every ledger within reach: ours, that beside the backup, and that of its own lab."""
     paths = {settings.ledger, backup.path.with_name(LEDGER), backup.manifest.ledger, named}
-    return [line for path in paths if path for line in ledger.read(path)]
+    return ledger.merged(ledger.read(path) for path in paths if path)
+
+
+def require_safety_answers_kept(database: Database, backup: Backup) -> None:
+    """An open one outlasts a restore, but only if the backup has its session."""
+    known = backup.marks("sessions")
+    with database.read() as db:
+        for answer in safety.open_answers(db):
+            if ledger.mark_of(answer.session) not in known:
+                raise InputError(
+                    f"{answer.session.participant} of {answer.session.study.name} has an open "
+                    "safety answer, and is not in this backup. Nothing has been changed. Start the "
+                    "server, record the follow-up under Safety answers, and then restore."
+                )
 
 
 def knows_of(lines: list[ledger.Line], backup: Backup) -> bool:
@@ -70,7 +84,9 @@ def knows_of(lines: list[ledger.Line], backup: Backup) -> bool:
 
 
 @contextmanager
-def retiring_sqlite(settings: Settings, backup: Backup) -> Iterator[Path | None]:
+def retiring_sqlite(
+    settings: Settings, database: Database, backup: Backup
+) -> Iterator[Path | None]:
     """After a move to PostgreSQL, no erasure would reach the file. Gives its last backup."""
     if settings.database_url is None or not settings.sqlite_file.exists():
         yield None
@@ -81,10 +97,13 @@ def retiring_sqlite(settings: Settings, backup: Backup) -> Iterator[Path | None]
             is_the_same_lab = backup.study_marks() & set(
                 map(ledger.mark_of, db.scalars(sa.select(Study)))
             )
+            keys = second_factor.keys(db)
         if is_the_same_lab:
             catch_up(old, settings.ledger)
             write(old, kept := folder.new_path(settings))
     yield kept
+    with database.write() as db:
+        second_factor.restore_keys(db, keys)
     for path in settings.data.glob("rlwm.db*") if kept else ():
         path.unlink()
 

@@ -24,6 +24,7 @@ from rlwm_lab.store.schema import now
 from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.alerts import Alert
 from rlwm_lab.tables.presence import Presence
+from rlwm_lab.tables.safety import IS_OPEN, SafetyAnswer
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Study
 
@@ -48,6 +49,7 @@ def is_current() -> ColumnElement[bool]:
         ((Session.status == "running") & live)
         | (Session.ended_at > now() - FINISHED_STAY)
         | Session.id.in_(select(Alert.session_id).where(asked))
+        | Session.id.in_(select(SafetyAnswer.session_id).where(IS_OPEN))
     )
 
 
@@ -69,7 +71,10 @@ class _Shown:
 
 
 class BoardTable:
-    def __init__(self, scope: ColumnElement[bool], *, current_only: bool = True) -> None:
+    def __init__(
+        self, reader: Staff, scope: ColumnElement[bool], *, current_only: bool = True
+    ) -> None:
+        self._reader = reader
         self._scope = scope
         self._current_only = current_only
         self._shown: dict[int, _Shown] = {}
@@ -78,15 +83,16 @@ class BoardTable:
 
     @classmethod
     def of_staff(cls, staff: Staff) -> Self:
-        return cls(Session.study_id.in_(studies_of(staff).where(Study.purpose == "research")))
+        theirs = studies_of(staff).where(Study.purpose == "research")
+        return cls(staff, Session.study_id.in_(theirs))
 
     @classmethod
-    def of_study(cls, study_id: int) -> Self:
-        return cls(Session.study_id == study_id)
+    def of_study(cls, staff: Staff, study_id: int) -> Self:
+        return cls(staff, Session.study_id == study_id)
 
     @classmethod
-    def of_session(cls, session_id: int) -> Self:
-        return cls(Session.id == session_id, current_only=False)
+    def of_session(cls, staff: Staff, session_id: int) -> Self:
+        return cls(staff, Session.id == session_id, current_only=False)
 
     def __len__(self) -> int:
         return len(self._shown)
@@ -105,7 +111,7 @@ class BoardTable:
         fresh = self._moving_fields(db.connection(), noted | (news.moved & self._shown.keys()))
         if noted:
             outcomes = outcome_fields(db, noted)
-            for id_, background in rows.background_fields(db, noted).items():
+            for id_, background in rows.background_fields(db, noted, self._reader).items():
                 if id_ in fresh:
                     fresh[id_] |= background | outcomes[id_] | self._snapshot_fields(id_)
                     self._conceal(db, id_, fresh[id_]["outcome"])

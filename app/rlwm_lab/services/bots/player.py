@@ -52,6 +52,7 @@ class Bot:
         )
         if client.state.run != self._begun.run:
             raise InputError("Another browser took the session over.")
+        await client.until(lambda: client.is_empty)  # such as the receipt of a stop
         if client.state.status != "complete":
             raise InputError(f"The session was {client.state.status}.")
 

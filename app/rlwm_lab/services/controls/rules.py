@@ -4,21 +4,19 @@ The caller holds the lock on the session's row. The participant is sent the resu
 or when they next connect.
 """
 
-from dataclasses import replace
-
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from rlwm.errors import InputError
 from rlwm_lab.domain.events import Event
 from rlwm_lab.services.accounts.roles import require_role, studies_of
 from rlwm_lab.services.alerts import rules as alerts
-from rlwm_lab.services.erasure.rules import erase_person
 from rlwm_lab.services.labbook import book
-from rlwm_lab.services.sessions import events, lifecycle
+from rlwm_lab.services.sessions import decisions, events, lifecycle
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables.accounts import Staff
+from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.sessions import Session
 
 
@@ -59,7 +57,7 @@ def set_paused(db: Db, session: Session, paused: bool, *, by: str) -> None:
     _require_running(session)
     if session.paused != paused:
         session.paused, session.active_at = paused, now()
-        _order(db, session, Event("pause_ordered" if paused else "resume_ordered"), by)
+        events.order(db, session, Event("pause_ordered" if paused else "resume_ordered"), by)
 
 
 def stop(db: Db, session: Session, reason: str, *, by: str) -> None:
@@ -68,34 +66,27 @@ def stop(db: Db, session: Session, reason: str, *, by: str) -> None:
     if session.status not in ("invited", "running"):
         # Whoever came second still had a reason, and it should not be lost.
         book.record(db, session, "note", "meant to stop the session", text=reason, by=by)
-    for event in lifecycle.end(session, "stopped", now(), reason):
-        _order(db, session, event, by)
+    events.order_stop(db, session, reason, by)
 
 
-def stop_and_erase(db: Db, session: Session, typed_code: str, *, by: Staff) -> None:
-    """Remove the person with all their visits. Only a PI may erase a completed visit."""
+def stop_and_erase(db: Db, session: Session, typed_code: str, *, by: Staff) -> bool:
+    """As `decisions.erase`. Only a PI may erase someone who has completed a visit."""
     if typed_code.strip().casefold() != session.participant.casefold():
         raise InputError(f"Nothing was erased. To erase, type {session.participant}.")
     complete = select(Session.id).filter_by(person_id=session.person_id, status="complete")
     if db.scalar(complete.limit(1)):
         require_role(by, session.study, "pi")
-    book.record_for_study(db, session.study_id, "participant_erased", by=by.name)
-    erase_person(db, session.person, by=by)
+    return decisions.erase(db, session.person, by=by)
 
 
-def send_message(db: Db, session: Session, text: str, *, by: str) -> None:
+def send_message(db: Db, session: Session, text: str, *, by: str, read: int | None = None) -> None:
+    """A reply answers only what its writer has read: `read` is the last entry on their screen."""
     _require_running(session)
-    _order(db, session, Event("chat", text=book.words(text, "a message")), by)
-    for answered in ("help_asked", "chat"):
-        alerts.acknowledge(db, session, answered, by=by, quietly=True)
-
-
-def _order(db: Db, session: Session, event: Event, by: str) -> None:
-    """It stays a request until the browser's receipt names its entry."""
-    entry = events.publish(db, session, event, now(), by)
-    db.flush()
-    session.progress = replace(session.progress, ordered=entry.id)
-    signal(db, Topic.CONTROL, session.id)
+    events.order(db, session, Event("chat", text=book.words(text, "a message")), by)
+    alerts.acknowledge(db, session, "help_asked", by=by, quietly=True)
+    theirs = select(func.max(Entry.id)).filter_by(session_id=session.id, kind="chat", author=None)
+    if read is None or read >= (db.scalar(theirs) or 0):
+        alerts.acknowledge(db, session, "chat", by=by, quietly=True)
 
 
 def _require_running(session: Session) -> None:

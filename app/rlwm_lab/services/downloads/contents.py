@@ -27,15 +27,17 @@ def dataset(database: Database, study: Study) -> Dataset:
     """All that was recorded, with the stored analysis and the settings that repeat it."""
     data = StudyData(database, study.id)
     with database.read() as db:
-        stored = select(GroupResult.as_of, GroupResult.packed_report).filter_by(study_id=study.id)
-        as_of, report = db.execute(stored).first() or (data.as_of, None)
+        stored = select(GroupResult.as_of, GroupResult.extent, GroupResult.packed_report)
+        found = db.execute(stored.filter_by(study_id=study.id)).first()
+        as_of, extent, report = found or (data.as_of, data.extent, None)
         in_order = select(GroupTable).filter_by(study_id=study.id).order_by(GroupTable.name)
         tables, names = db.scalars(in_order).all(), recorded(db, study)
         if report and updates.awaits_results(db, study.id):
-            data.as_of = as_of  # later trials belong with the results that are on their way
+            # Later trials belong with the results that are on their way.
+            data.as_of, data.extent = as_of, extent
     moment = f"# With the trials received until {data.as_of:%Y-%m-%d %H:%M:%S} UTC\n"
     documents = {
-        "settings.toml": moment + data.settings(as_of).to_toml(),
+        "settings.toml": moment + data.settings(extent).to_toml(),
         "report.html": report and unpack_report(report),
     }
     return Dataset(

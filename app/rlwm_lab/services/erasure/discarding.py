@@ -49,11 +49,18 @@ def discard_study(db: Db, study_id: int) -> bool:
     return True
 
 
+def discard_imports(db: Db, study_id: int | None = None) -> None:
+    """End the unfinished imports into a study, or into any. They may hold someone just erased."""
+    imports = select(Study.id).filter_by(purpose="import")
+    for id_ in db.scalars(imports.filter_by(parent_id=study_id) if study_id else imports).all():
+        discard_study(db, id_)
+
+
 def set_apart(db: Db, study: Study, person_ids: Collection[int]) -> Study:
     """Move people to a new, hidden study."""
     hidden = Study(
         name=f"{study.name} (apart {new_token()})",
-        purpose="preview",
+        purpose="import",
         parent_id=study.parent_id or study.id,
         design=study.design,
         procedure=study.procedure,

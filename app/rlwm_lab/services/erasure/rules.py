@@ -2,19 +2,27 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import ColumnElement, delete, func, or_, select, update
 
+from rlwm.errors import InputError
 from rlwm_lab.services.accounts import audit
-from rlwm_lab.services.erasure.discarding import delete_people, discard_study, set_apart
+from rlwm_lab.services.erasure.discarding import (
+    delete_people,
+    discard_imports,
+    discard_study,
+    set_apart,
+)
 from rlwm_lab.services.jobs.updates import drop_group_results
 from rlwm_lab.store import ledger
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.ledger import mark_of
 from rlwm_lab.store.schema import now
+from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.erasure import Erasure
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.results import Estimate, SessionCache, SessionFit, Simulation
+from rlwm_lab.tables.safety import IS_OPEN, SafetyAnswer
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Person, Study
 from rlwm_lab.tables.uploads import TrialUpload
@@ -39,23 +47,42 @@ def erase_upload(db: Db, study: Study, upload_id: int, person_ids: Collection[in
     discard_study(db, hidden.id)
     if person_ids:
         drop_group_results(db, study.id)
+        discard_imports(db, study.id)
 
 
 def delete_study(db: Db, study: Study, *, by: Staff | None) -> None:
     """Remove a study with its people, its pictures, its rehearsals and its previews."""
+    if has_open_safety_answer(db, Study.id == study.id, Study.parent_id == study.id):
+        raise InputError(
+            "Nothing was deleted, because a safety answer in this study is open. "
+            "Record its follow-up first, under Safety answers."
+        )
     if discard_study(db, study.id):
         _keep(db, study, Erasure(mark=mark_of(study), what="study"))
         audit.record(db, by, "erasure", "the whole study", study=study)
 
 
+def has_open_safety_answer(db: Db, *any_of: ColumnElement[bool]) -> bool:
+    """The conditions are on sessions or on their studies."""
+    answers = select(SafetyAnswer.id).join(Session).join(Study).where(IS_OPEN, or_(*any_of))
+    return db.scalar(answers.limit(1)) is not None
+
+
 def withhold(db: Db, session: Session) -> None:
-    """Take someone out of every result and download, until their request has been reviewed."""
+    """Take someone out of every result and download, while their erasure has to wait."""
     session.person.asked_erasure = True
     theirs = select(Session.id).filter_by(person_id=session.person_id)
     for table in (Job, SessionFit, Estimate, Simulation, SessionCache):
         db.execute(delete(table).where(table.session_id.in_(theirs)))
     drop_group_results(db, session.study_id)
-    ledger.note(db, ledger.line("erasure_asked", session))
+    discard_imports(db, session.study_id)
+    ledger.note(db, withheld_line(session))
+    signal(db, Topic.CONTROL, *db.scalars(theirs))
+
+
+def withheld_line(session: Session) -> ledger.Line:
+    erase_by = session.person.erase_by
+    return ledger.line("erasure_asked", session, erase_by=erase_by and erase_by.isoformat())
 
 
 def note_declined(db: Db, session: Session) -> None:
@@ -117,4 +144,5 @@ def _person_marks(db: Db, study: Study, ids: Collection[int]) -> dict[int, str]:
 def _remove_people(db: Db, study: Study, ids: Collection[int]) -> list[int]:
     if removed := delete_people(db, ids):
         drop_group_results(db, study.id)
+        discard_imports(db, study.id)
     return removed

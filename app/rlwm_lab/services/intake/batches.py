@@ -17,7 +17,8 @@ from rlwm_lab.domain import records as r
 from rlwm_lab.domain.events import Event
 from rlwm_lab.domain.protocol import RECORD, Incoming
 from rlwm_lab.domain.steps.base import Step, Taken
-from rlwm_lab.services.alerts import watch
+from rlwm_lab.domain.steps.questionnaire import ItemRecord
+from rlwm_lab.services.alerts import safety, watch
 from rlwm_lab.services.intake import feedback, replies
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.sessions import decisions, events
@@ -125,6 +126,8 @@ class _Intake:
             if session.status == "declined":
                 continue
             at = self._time_of(session, batch, record)
+            if isinstance(record, ItemRecord) and session.started_at:
+                safety.note_if_marked(self.db, session, snapshot_of(self.db, session), record, at)
             if not isinstance(record, FROM_ANY_RUN):
                 if batch.run < session.run:
                     self._set_aside(session, batch.run, record, "sent after a takeover", late=True)

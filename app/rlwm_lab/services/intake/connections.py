@@ -18,6 +18,7 @@ from rlwm_lab.services.intake.batches import Batch, Receipt, SessionGone
 from rlwm_lab.services.intake.group_commit import GroupCommit, NotStored
 from rlwm_lab.services.intake.presence import PresenceKeeper
 from rlwm_lab.services.intake.state import state_of
+from rlwm_lab.store import clock
 from rlwm_lab.store.bus import Bus
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.signals import Topic
@@ -164,7 +165,7 @@ class Connection:
     async def _store(self, message: p.Records) -> p.ToBrowser:
         if not self._holder.owns(message.run):
             return p.Problem(code="malformed", message=f"run {message.run} is another link's")
-        offset_ms = 0 if message.sent_ms is None else time.time() * 1000 - message.sent_ms
+        offset_ms = 0 if message.sent_ms is None else clock.seconds() * 1000 - message.sent_ms
         by_guest = self._holder.guest is not None
         batch = Batch(self._session_id, message.run, message.records, offset_ms, by_guest)
         self._is_storing, self._busy_until = True, time.monotonic() + BUSY_S
@@ -187,7 +188,7 @@ class Connection:
                 return p.Problem(code="malformed", message=str(outcome))
 
     async def _pong(self, pong: p.Pong) -> list[p.ToBrowser]:
-        round_trip_ms = time.time() * 1000 - pong.sent_ms
+        round_trip_ms = clock.seconds() * 1000 - pong.sent_ms
         if 0 <= round_trip_ms <= MAX_ROUND_TRIP_MS:
             self._round_trip_ms = round(round_trip_ms, 1)
         if self._transport == "socket":
@@ -216,7 +217,7 @@ class Connection:
 
     def _ping(self) -> p.ToBrowser:
         self._next_ping = self._all.next_ping()
-        return p.Ping(sent_ms=time.time() * 1000, round_trip_ms=self._round_trip_ms)
+        return p.Ping(sent_ms=clock.seconds() * 1000, round_trip_ms=self._round_trip_ms)
 
     async def _changed_state(self) -> list[p.ToBrowser]:
         # One read at a time, so that an older state cannot overtake a newer one.

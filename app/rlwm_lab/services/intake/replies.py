@@ -39,8 +39,12 @@ def accept(
         case r.ReceiptRecord():
             progress.delivered = max(progress.delivered, record.delivered, record.shown)
             progress.shown = max(progress.shown, record.shown)
+            if progress.delivered >= progress.ordered:
+                return lifecycle.note_stop_delivered(session)
         case r.StepDoneRecord():
             return _step_done(session, snapshot, record.step, at)
+        case r.WithdrawalRecord(erase=False) if session.consent_version is None:
+            return lifecycle.end(session, "declined", at)
         case r.WithdrawalRecord():
             asked = [Event("erasure_asked")] if record.erase else []
             return [*lifecycle.end(session, "withdrawn", at), *asked]

@@ -4,9 +4,9 @@ import hashlib
 
 from sqlalchemy import literal, select, true
 
-from rlwm_lab.domain import earnings
-from rlwm_lab.domain.protocol import ChatLine, Consent, State
+from rlwm_lab.domain.protocol import ChatLine, Consent, ErasureWait, State
 from rlwm_lab.domain.snapshot import Snapshot
+from rlwm_lab.services.recruitment.bonuses import bonus_of
 from rlwm_lab.services.sessions.lifecycle import is_released, snapshot_of
 from rlwm_lab.services.studies.wording import CONSENT, say
 from rlwm_lab.store.database import Db
@@ -16,10 +16,18 @@ from rlwm_lab.tables.sessions import GuestLink, Session
 CHAT_LINES = 100
 
 
-def bonus_in_words(db: Db, session: Session) -> str | None:
-    if session.status != "complete" or session.started_at is None:
+def bonus_in_words(db: Db, session: Session) -> dict[str, str | int | None]:
+    """The fields `bonus` and `bonus_points` of a state."""
+    if (bonus := bonus_of(db, session)) is None:
+        return {}
+    return {"bonus": bonus.in_words(session.language or "en"), "bonus_points": bonus.points}
+
+
+def erasure_of(session: Session, guest: GuestLink | None) -> ErasureWait | None:
+    """Why someone's erasure is still to come. A guest may be anybody, and is not told."""
+    if guest or session.status in ("invited", "running") or not session.person.asked_erasure:
         return None
-    return earnings.in_words(snapshot_of(db, session), session.progress)
+    return "held" if session.person.erase_by else "in_review"
 
 
 def state_of(
@@ -45,6 +53,7 @@ def state_of(
         paused=session.paused,
         order=session.progress.ordered,
         is_guest=guest is not None,
+        erasure=erasure_of(session, guest),
         chat=[
             ChatLine(id=line.id, from_staff=line.author is not None, text=line.text)
             for line in reversed(chat)
@@ -57,6 +66,6 @@ def state_of(
     if session.status == "complete":
         state.completion_code = session.details.completion_code
         state.redirect_url = session.details.redirect_url
-        state.bonus = bonus_in_words(db, session)
+        state = state.model_copy(update=bonus_in_words(db, session))
     state.version = hashlib.sha256(state.model_dump_json().encode()).hexdigest()[:16]
     return state

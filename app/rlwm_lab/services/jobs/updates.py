@@ -1,8 +1,8 @@
 """When a study's results are computed again."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import delete, select
 
 from rlwm.models.catalog import FitSettings
 from rlwm_lab.services.jobs import queue
@@ -92,12 +92,6 @@ def is_early_for_results(db: Db, study_id: int) -> bool:
         Session.id.in_(pending_fits(db, study_id)), Session.started_at.is_(None)
     )
     return db.scalar(uploaded.limit(1)) is not None or is_refitting(db, study_id)
-
-
-def earliest_unfitted(db: Db, study_id: int) -> datetime | None:
-    """When the first of those who are still waiting for their fits finished learning."""
-    waiting = Session.id.in_(pending_fits(db, study_id))
-    return db.scalar(select(func.min(Session.learned_at)).where(waiting))
 
 
 def awaits_results(db: Db, study_id: int) -> bool:

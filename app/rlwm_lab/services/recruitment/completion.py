@@ -17,7 +17,8 @@ def arrange_return(db: Db, session: Session) -> None:
     link = db.get(OpenLink, session.study_id)
     recruitment_id = session.person.identity.recruitment_id
     if link and recruitment_id and (theirs := _url_of(link, session.visit)):
-        url, code = platforms.completion(link.platform, theirs, recruitment_id)
+        sign_up = session.details.recruitment_session_id or recruitment_id
+        url, code = platforms.completion(link.platform, theirs, sign_up)
         session.details.redirect_url = url
         session.details.completion_code = code or session.details.completion_code
 
@@ -68,3 +69,8 @@ def platform_of(db: Db, session: Session) -> PlatformName | None:
     return (
         link.platform if link and (identity.recruitment_id or identity.recruitment_mark) else None
     )
+
+
+def needs_code_later(db: Db, session: Session) -> bool:
+    """SONA gives each sign-up another ID, so at the next visit a code tells who they are."""
+    return session.visit < session.study.procedure.n_visits and platform_of(db, session) == "sona"

@@ -6,17 +6,17 @@ from datetime import timedelta
 from functools import cached_property
 from secrets import compare_digest
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from rlwm.errors import InputError
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.sessions.lifecycle import MAX_RUNS
 from rlwm_lab.services.studies.invitations import Invitee, add_visit, invite_people
-from rlwm_lab.services.studies.visits import not_due
+from rlwm_lab.services.studies.visits import not_due, windows
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.recruitment import OpenLink
-from rlwm_lab.tables.sessions import GuestLink, Session
+from rlwm_lab.tables.sessions import GuestLink, Session, SessionDetails
 from rlwm_lab.tables.studies import Identity
 from rlwm_lab.tokens import digest, new_token
 
@@ -40,26 +40,48 @@ def places_taken(db: Db, study_id: int) -> int:
 
 @dataclass
 class Arrival:
-    """Someone at the open link. Their ID is all that the platform says of them."""
+    """Someone at the open link. Their ID is all that the platform says of them.
+
+    SONA's is that of one sign-up, so at a later visit they also give the code of an earlier one.
+    """
 
     db: Db
     link: OpenLink
     recruitment_id: str
     wave: str = ""
     submission: str = ""
+    visit: int | None = None  # that the link names
+    return_code: str = ""
 
     @cached_property
     def visits(self) -> Sequence[Session]:
         is_them = (Identity.recruitment_id == self.recruitment_id) | (
             Identity.recruitment_mark == digest(self.recruitment_id)
         )
-        theirs = select(Session).join(Identity, Identity.person_id == Session.person_id)
-        theirs = theirs.where(Session.study_id == self.link.study_id, is_them)
-        return self.db.scalars(theirs.order_by(Session.visit)).all()
+        person_id = self._person_with(is_them)
+        if self.link.platform == "sona" and self.link.study.procedure.repeats:
+            signed_up = SessionDetails.recruitment_session_id == self.recruitment_id
+            person_id = person_id or self._person_with(signed_up) or self._holder_of_code
+        theirs = select(Session).filter_by(person_id=person_id).order_by(Session.visit)
+        return self.db.scalars(theirs).all() if person_id else []
+
+    @cached_property
+    def _holder_of_code(self) -> int | None:
+        is_theirs = SessionDetails.completion_code == "".join(self.return_code.upper().split())
+        is_recruit = Identity.recruitment_id != ""
+        return self._person_with(is_theirs & is_recruit) if self.return_code else None
+
+    def _person_with(self, condition: ColumnElement[bool]) -> int | None:
+        people = select(Session.person_id).join(Session.details)
+        people = people.join(Identity, Identity.person_id == Session.person_id)
+        return self.db.scalar(people.where(Session.study_id == self.link.study_id, condition))
 
     @cached_property
     def session(self) -> Session | None:
         """Their earliest open visit, or else their last. None if this wave needs a new one."""
+        if self.visit and self.visits and self.link.study.procedure.repeats:
+            named = (visit for visit in self.visits if visit.visit == self.visit)
+            return next(named, self.visits[-1])
         waves = {one.details.recruitment_study_id for one in self.visits}
         fitting = [one for one in self.visits if self._fits(one, waves)]
         still_open = [one for one in fitting if one.status in ("invited", "running")]
@@ -81,13 +103,42 @@ class Arrival:
         """The key of the text that tells them why they cannot join, if they cannot."""
         if self.session:
             return "visit_early" if not_due(self.db, self.session) else None
+        if not self.visits and not self._is_for_first_visit():
+            return "join_code" if self.link.platform == "sona" else "join_not_first"
         if not self.link.is_open:
             return "join_closed"
         is_full = not self.visits and places_taken(self.db, self.link.study_id) >= self.link.places
         return "join_full" if is_full else None
 
+    def _is_for_first_visit(self) -> bool:
+        """Whether a newcomer has certainly come for it, and not by a later visit's wave."""
+        study = self.link.study
+        if not study.procedure.repeats:
+            return True
+        if self.visit and self.visit > 1:
+            return False
+        recruited = select(Identity.person_id).where(Identity.recruitment_id != "")
+        recruits = (Session.study_id == study.id) & Session.person_id.in_(recruited)
+        if self.wave:
+            in_wave = select(func.min(Session.visit)).join(Session.details).where(recruits)
+            earliest = self.db.scalar(
+                in_wave.where(SessionDetails.recruitment_study_id == self.wave)
+            )
+            if earliest:
+                return earliest == 1
+        if self.visit:
+            return True
+        # The link names no visit, so it is certain only while no later wave can be under way.
+        begun = select(Session.id).where(
+            recruits, Session.visit > 1, Session.started_at.is_not(None)
+        )
+        states = {window.state(now()) for window in windows(self.db, recruits).values()}
+        return states <= {"not_due"} and self.db.scalar(begun.limit(1)) is None
+
     def is_proven_by(self, token: str) -> bool:
-        """Whether that is the link of one of their visits, and so this browser is theirs."""
+        """Whether they have shown a secret of one of their visits: its link, or its code."""
+        if self.visits and self.visits[0].person_id == self._holder_of_code:
+            return True
         return any(compare_digest(one.token.encode(), token.encode()) for one in self.visits)
 
     def known_token(self, held: str) -> str | None:
@@ -110,7 +161,7 @@ class Arrival:
             book.record(db, session, "recruited", self.link.platform)
         if not self._has_wave(session):
             session.details.recruitment_study_id = self.wave
-            session.details.recruitment_session_id = self.submission
+            session.details.recruitment_session_id = self._sign_up
         if is_new or self.is_proven_by(held):
             return session.token
         if (
@@ -121,11 +172,17 @@ class Arrival:
         db.add(guest := GuestLink(session_id=session.id, token=new_token()))
         return guest.token
 
+    @property
+    def _sign_up(self) -> str:
+        return self.recruitment_id if self.link.platform == "sona" else self.submission
+
     def _has_wave(self, session: Session) -> bool:
-        return session.status != "invited" or self.wave in (
-            session.details.recruitment_study_id,
-            "",
-        )
+        """Whether the session need not be told by which wave, or which sign-up, they have come."""
+        if session.status != "invited":
+            return True
+        if self.link.platform == "sona":
+            return session.visit == 1 or session.details.recruitment_session_id == self._sign_up
+        return self.wave in (session.details.recruitment_study_id, "")
 
 
 def find_link(db: Db, token: str, *, lock: bool) -> OpenLink | None:

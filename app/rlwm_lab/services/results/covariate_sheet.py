@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from rlwm.errors import InputError
-from rlwm.words import counted, listing
+from rlwm.words import could_be_thousands, counted, listing
 from rlwm_lab.domain.covariates import GROUP, Sifted, Values, name_of, sift
 from rlwm_lab.domain.words import fold
 from rlwm_lab.services.jobs.processes import Installation
@@ -66,6 +66,28 @@ def lines(db: Db, study: Study, start: int, limit: int) -> list[list[Line]]:
     return people
 
 
+def cells(values: Mapping[Whose, Values]) -> list[tuple[Whose, str, str]]:
+    return [(whose, *cell) for whose, theirs in values.items() for cell in theirs.items()]
+
+
+def overwritten(
+    db: Db, study: Study, given: Mapping[Whose, Values]
+) -> list[tuple[Whose, str, str]]:
+    """The present `cells` that these would replace."""
+    present = cells(covariates.stored(db, Person.study_id == study.id))
+    return [(whose, name, value) for whose, name, value in present if name in given.get(whose, ())]
+
+
+def require_unambiguous(given: Mapping[Whose, Values]) -> None:
+    """For values that were typed. In a file, the rest of the column tells what a mark means."""
+    for _, name, typed in cells(given):
+        if name != GROUP and could_be_thousands(typed):
+            raise InputError(
+                f"{name} is {typed}, which could be thousands or have decimals. Write it as "
+                f"{re.sub('[.,]', '', typed)} or as {typed}0."
+            )
+
+
 def edit(db: Db, study: Study, given: Mapping[Whose, Values], *, by: str) -> list[str]:
     ours = set(db.scalars(select(Person.id).filter_by(study_id=study.id)))
     changed = covariates.put(db, study, {k: v for k, v in given.items() if k[0] in ours})
@@ -94,16 +116,16 @@ def read(_here: Installation, name: str, content: bytes, known: list[str]) -> Sh
     table = read_table(name, content=content, expected=[*KEYS, "visit", GROUP, "age", *known])
     if not 1 <= len(table) <= MAX_ROWS:
         raise InputError(f"{name} must have 1 to {MAX_ROWS:,} rows below its header.")
-    cells = {str(heading): column.tolist() for heading, column in table.items()}
-    headings = {name_of(heading): heading for heading in cells}
-    keys = [cells.pop(headings[key]) for key in KEYS if key in headings]
+    by_heading = {str(heading): column.tolist() for heading, column in table.items()}
+    headings = {name_of(heading): heading for heading in by_heading}
+    keys = [by_heading.pop(headings[key]) for key in KEYS if key in headings]
     if not keys:
         raise InputError(
             f"{name} needs a column headed participant, with each one's code. "
-            f"Its header has: {', '.join(cells):.200}"
+            f"Its header has: {', '.join(by_heading):.200}"
         )
-    visits = cells.pop(headings["visit"]) if "visit" in headings else [""] * len(table)
-    sifted = sift(cells, known, are_meant=True)
+    visits = by_heading.pop(headings["visit"]) if "visit" in headings else [""] * len(table)
+    sifted = sift(by_heading, known, are_meant=True)
     if not sifted.kept:
         raise InputError(f"{name} has no column that can be a covariate. {sifted.describe()}")
     return Sheet(table.index.tolist(), keys[0], visits, sifted)

@@ -77,7 +77,7 @@ def listed(db: Db, study_id: int, start: int, limit: int) -> Sequence[Any]:
     """Sessions with their decisions and checks, those that have finished learning first."""
     return db.execute(
         _decided(study_id)
-        .add_columns(Session.participant, Session.status, SessionFit.quality)
+        .add_columns(Session.participant, Session.shown_status, SessionFit.quality)
         .outerjoin(SessionFit, SessionFit.session_id == Session.id)
         .where(IN_DATA)
         .order_by(Session.learned_at.is_(None), Session.id)

@@ -8,13 +8,13 @@ import json
 import struct
 import zlib
 from collections.abc import Collection, Mapping
-from datetime import datetime
 from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from sqlalchemy import select
 
+from rlwm_lab.domain.extent import Extent
 from rlwm_lab.domain.steps import TRIAL_TABLES
 from rlwm_lab.domain.steps.base import TrialTable
 from rlwm_lab.services.jobs.queue import database_turns
@@ -39,11 +39,11 @@ def dtypes_of(table: TrialTable) -> dict[str, str]:
 
 
 def measured(
-    db: Db, table: TrialTable, dtypes: dict[str, str], sessions: Received, as_of: datetime
+    db: Db, table: TrialTable, dtypes: dict[str, str], sessions: Received, extent: Extent
 ) -> pd.DataFrame:
-    """These columns and `session_id`, of the trials received by then, in the order of play."""
+    """These columns and `session_id`, of the trials within that extent, in the order of play."""
     dtypes = {"session_id": "int64"} | dtypes
-    read, layout = dtypes | {"received_time_ms": "float64"}, _layout(table)
+    read, layout = dtypes | {"run": "Int64", "seq": "Int64"}, _layout(table)
     packed = {
         id_: content.removeprefix(stamp)
         for (id_, _), content in caches.read(db, "trials", sessions, table.stored).items()
@@ -53,7 +53,7 @@ def measured(
     parts += [_unpack(content, layout) for content in packed.values()]
     cells = {name: np.concatenate([part[name] for part in parts]) for name in read}
     order = np.lexsort([cells[name] for name in ("seq", "run", "session_id")])
-    order = order[cells["received_time_ms"][order] <= as_of.timestamp() * 1000]
+    order = order[_is_within(cells, extent)[order]]
     columns = {name: as_column(cells[name][order], kind) for name, kind in dtypes.items()}
     return pd.DataFrame(columns, copy=False)
 
@@ -80,6 +80,15 @@ def pack_ended(database: Database, study_id: int) -> None:
                 for id_ in ids
             }
             caches.write(database, "trials", copies)
+
+
+def _is_within(cells: Cells, extent: Extent) -> np.ndarray:
+    is_within = np.zeros(len(cells["seq"]), bool)
+    for session_id in np.unique(cells["session_id"]):
+        theirs = cells["session_id"] == session_id
+        for run, last_seq in enumerate(extent.last_seqs.get(int(session_id), ()), start=1):
+            is_within |= theirs & (cells["run"] == run) & (cells["seq"] <= last_seq)
+    return is_within
 
 
 def _layout(table: TrialTable) -> dict[str, str]:

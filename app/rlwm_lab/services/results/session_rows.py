@@ -31,9 +31,9 @@ class SessionRow:
     row: Row  # of the sessions table
     design: Design | None
     resumed_blocks: list[int]
-    n_records: int
+    last_seqs: list[int]  # of each run
     has_learning_trials: bool
-    learned_at: datetime | None
+    has_learned: bool
     questions: dict[str, str]  # the wording of those answered in `row`
     procedure: Procedure | None
     answered: scores.Answered
@@ -81,7 +81,7 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
             "participant": session.participant,
             "person": person,
             "visit": session.visit,
-            "status": "no_show" if no_show and session.status == "invited" else session.status,
+            "status": _status(session, no_show),
             "uploaded": uploaded,
             "group": None,
             "excluded": bool(decision and decision.excluded),
@@ -97,6 +97,8 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
             "fit_version": version,
             "bonus": float(bonus.amount) if bonus else None,
             "bonus_currency": bonus.currency if bonus else None,
+            "bonus_points": bonus.points if bonus else None,
+            "bonus_accuracy": bonus.accuracy if bonus else None,
             **dict.fromkeys(System.model_fields),
             **(details.system.model_dump() if details.system else {}),
         }
@@ -121,9 +123,9 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
                 row=row,
                 design=snapshot.plan.design if snapshot else None,
                 resumed_blocks=details.resumed_blocks,
-                n_records=sum(session.progress.stored),
+                last_seqs=session.progress.stored,
                 has_learning_trials=has_trials or uploaded,
-                learned_at=session.learned_at,
+                has_learned=session.learned_at is not None,
                 questions=questions,
                 procedure=snapshot.procedure if snapshot else None,
                 answered=answered[session.id],
@@ -131,6 +133,13 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
             )
         )
     return listed
+
+
+def _status(session: Session, no_show: bool | None) -> str:
+    """A stop decides which trials count as soon as it is ordered, so here it is never a request."""
+    if session.shown_as == "cancelled":
+        return "cancelled"
+    return "no_show" if no_show and session.status == "invited" else session.status
 
 
 def _wording(question: Question, procedure: Procedure) -> str:

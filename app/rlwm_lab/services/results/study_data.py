@@ -6,7 +6,6 @@ Nothing here may hold a name, a contact, a recruitment ID, a token or free text.
 import json
 from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -17,6 +16,7 @@ from sqlalchemy import Select, func, select
 from rlwm.settings import AnalysisSettings
 from rlwm.words import listing
 from rlwm_lab.domain.allocation import COLUMNS
+from rlwm_lab.domain.extent import Extent
 from rlwm_lab.domain.protocol import RECORD
 from rlwm_lab.domain.records import Measured
 from rlwm_lab.domain.steps import TRIAL_TABLES
@@ -35,7 +35,7 @@ from rlwm_lab.store.schema import now
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.results import Row, SessionFit
-from rlwm_lab.tables.sessions import ASKED_ERASURE, Session, SetAside
+from rlwm_lab.tables.sessions import ASKED_ERASURE, NO_CONSENT, Session, SetAside
 from rlwm_lab.tables.uploads import UploadedTrials
 
 SESSIONS_AT_ONCE = 50
@@ -58,18 +58,22 @@ class StudyData:
         with database.read() as db:
             self.rows = session_rows(db, which)
             self._n_erased = erased_count(db, study_id)
-            declined = select(func.count(Session.id)).filter_by(
-                study_id=study_id, status="declined"
-            )
-            self._n_declined = db.scalar(declined.where(~ASKED_ERASURE)) or 0
+            declined = select(func.count(Session.id)).filter_by(study_id=study_id)
+            self._n_declined = db.scalar(declined.where(NO_CONSENT, ~ASKED_ERASURE)) or 0
             self.plan = plans.present(db, study_id)
             self.fit_settings = fit_settings(db, study_id)
             self.careless_threshold = alert_settings(db, study_id).thresholds.careless_evidence
 
-    def settings(self, as_of: datetime) -> AnalysisSettings:
-        """What repeats an analysis made at that time: who was still learning does not count."""
+        # What the roster found. Trials that arrive while the tables are read are left out.
+        self.extent = Extent(
+            last_seqs={one.session_id: one.last_seqs for one in self.rows if one.last_seqs},
+            learned=frozenset(one.session_id for one in self.rows if one.has_learned),
+        )
+
+    def settings(self, extent: Extent) -> AnalysisSettings:
+        """What repeats an analysis of that extent: who was still learning does not count."""
         in_data = [one for one in self.rows if one.has_learning_trials]
-        incomplete = [one for one in in_data if not one.learned_at or one.learned_at > as_of]
+        incomplete = [one for one in in_data if one.session_id not in extent.learned]
         versions = {
             one.participant: str(one.row["design_version"]) for one in in_data if one.design
         }
@@ -151,12 +155,9 @@ class StudyData:
 
     def trials(self, columns: Sequence[str] = tuple(_ALL_OF_TRIAL)) -> Iterator[pd.DataFrame]:
         """`columns` must have those that the models need."""
-        read = {name: kind for name, kind in _TRIAL.items() if name in (*columns, "run", "seq")}
+        read = {name: kind for name, kind in _TRIAL.items() if name in columns}
         for batch in self._batches():
             table = self._measured(_OF_STEPS["trials"], read, batch)
-            # Whoever began learning as the roster was read would pass for having finished.
-            listed = [key for key, one in batch.items() if one.has_learning_trials]
-            table = table[table["session_id"].isin(listed) | table["phase"].isin(["practice"])]
             n_actions = {key: one.design.n_actions for key, one in batch.items() if one.design}
             resumed = [(key, block) for key, one in batch.items() for block in one.resumed_blocks]
             table["n_actions"] = table["session_id"].map(n_actions)
@@ -235,7 +236,9 @@ class StudyData:
         fits = self.fits()
         fitted = set(fits.get("participant", ()))
         lacking = [
-            one.participant for one in self.rows if one.learned_at and one.participant not in fitted
+            one.participant
+            for one in self.rows
+            if one.has_learned and one.participant not in fitted
         ]
         jobs = (
             select(Session.participant, Job.state)
@@ -268,8 +271,8 @@ class StudyData:
         self, table: TrialTable, dtypes: dict[str, str], batch: dict[int, SessionRow]
     ) -> pd.DataFrame:
         with self._database.read() as db:
-            received = {key: one.n_records for key, one in batch.items()}
-            return measured(db, table, dtypes, received, self.as_of)
+            received = {key: sum(one.last_seqs) for key, one in batch.items()}
+            return measured(db, table, dtypes, received, self.extent)
 
 
 def _labelled(table: pd.DataFrame, batch: dict[int, SessionRow]) -> pd.DataFrame:

@@ -3,7 +3,6 @@
 import time
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 
 import pandas as pd
 from sqlalchemy import bindparam, delete, insert, select
@@ -20,7 +19,6 @@ from rlwm_lab.services.results.session_job import intervals_in
 from rlwm_lab.services.results.study_data import StudyData
 from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.database import Database, Db
-from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.results import (
@@ -73,8 +71,8 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
         is_early = updates.is_early_for_results(db, study.id)
     if is_early:
         return lambda db: updates.update_soon(db, study.id)
-    data = StudyData(here.database, job.study_id)
-    _await_fits(here.database, study.id, data.as_of)
+    began, data = time.monotonic(), StudyData(here.database, job.study_id)
+    _await_fits(here.database, study.id, data.extent.learned)
     if study.purpose == "preview" or not any(one.has_learning_trials for one in data.rows):
         return lambda _db: None
 
@@ -88,7 +86,7 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
     checks = ChainMap({}, {(labels[id_], name): one for (id_, name), one in kept.items()})
     analysis = analyze(
         pd.concat(data.trials(ANALYSED_COLUMNS), ignore_index=True),
-        data.settings(data.as_of),
+        data.settings(data.extent),
         fits=data.fits(),
         sessions=pd.concat(data.sessions()),
         go_no_go=pd.concat(data.table("go_no_go"), ignore_index=True),
@@ -103,6 +101,7 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
     result = GroupResult(
         study_id=study.id,
         as_of=data.as_of,
+        extent=data.extent,
         n_included=analysis.n_people,
         best_model=analysis.best_model,
         packed_report=pack_report(analysis.report(study.name)),
@@ -112,20 +111,22 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
         GroupTable(study_id=study.id, name=name, packed=compress(table))
         for name, table in analysis.tables().items()
     ]
-    result.took_s = (now() - data.as_of).total_seconds()
+    result.took_s = time.monotonic() - began
     store_population = _population(analysis, result, ids)
 
     def store(db: Db) -> None:
         stored = db.get(GroupResult, study.id)
         if not (is_complete or here.settings.population_on_demand):
             updates.fit_population_next(db, study.id)
-        if stored and stored.is_complete and not is_complete:
-            if stored.as_of < result.as_of:
-                shown = ("study_id", "as_of", "n_included", "packed_report")
-                db.merge(QuickResult(**{name: getattr(result, name) for name in shown}))
         # With several workers, an analysis that began earlier may finish later.
-        elif not stored or (stored.is_complete, stored.as_of) < (is_complete, result.as_of):
-            older = QuickResult.as_of <= result.as_of
+        size = data.extent.size
+        if stored and stored.is_complete and not is_complete:
+            if stored.extent.size <= size:
+                shown = ("study_id", "as_of", "n_included", "packed_report")
+                fields = {name: getattr(result, name) for name in shown}
+                db.merge(QuickResult(extent_size=size, **fields))
+        elif not stored or (stored.is_complete, stored.extent.size) <= (is_complete, size):
+            older = QuickResult.extent_size <= size
             db.execute(delete(QuickResult).filter_by(study_id=study.id).where(older))
             db.execute(delete(GroupTable).filter_by(study_id=study.id))
             if stored and is_complete:
@@ -137,14 +138,13 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
     return store
 
 
-def _await_fits(database: Database, study_id: int, as_of: datetime) -> None:
-    """Of those who had finished by then. They are in another queue, and take a moment."""
+def _await_fits(database: Database, study_id: int, session_ids: frozenset[int]) -> None:
+    """They are in another queue, and take a moment."""
     give_up = time.monotonic() + PATIENCE_S
     while time.monotonic() < give_up:
         with database.read() as db:
-            earliest = updates.earliest_unfitted(db, study_id)
-        if earliest is None or earliest > as_of:
-            return
+            if not updates.pending_fits(db, study_id) & session_ids:
+                return
         time.sleep(0.2)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlalchemy import func, select
 
+from rlwm_lab.domain.shown_states import STATES
 from rlwm_lab.services.erasure.rules import erased_count
 from rlwm_lab.services.schedule.listing import IS_UPLOADED
 from rlwm_lab.store.database import Db
@@ -28,10 +29,10 @@ class Stage:
 def by_status(db: Db, study_ids: list[int]) -> dict[int, Counter[str]]:
     """They add up to the first of `stages`."""
     counts: dict[int, Counter[str]] = {id_: Counter() for id_ in study_ids}
-    rows = select(Session.study_id, Session.status, func.count()).where(
+    rows = select(Session.study_id, Session.shown_status, func.count()).where(
         Session.study_id.in_(study_ids), ~ASKED_ERASURE
     )
-    for study_id, status, n in db.execute(rows.group_by(Session.study_id, Session.status)):
+    for study_id, status, n in db.execute(rows.group_by(Session.study_id, Session.shown_status)):
         counts[study_id][status] = n
     for study_id, count in counts.items():
         count["erased"] = erased_count(db, study_id)
@@ -41,7 +42,7 @@ def by_status(db: Db, study_ids: list[int]) -> dict[int, Counter[str]]:
 def stages(db: Db, study: Study) -> list[Stage]:
     """Each visit counts once. Someone erased counts once, as invited, since no more is known."""
     facts = (
-        Session.status,
+        Session.shown_status,
         Session.started_at.is_not(None),
         Session.consent_version.is_not(None),
         Session.learned_at.is_not(None),
@@ -60,30 +61,22 @@ def stages(db: Db, study: Study) -> list[Stage]:
     for n, status, began, consented, learned, uploaded, no_show, excluded in db.execute(
         rows.group_by(*facts)
     ):
+        ending = STATES[status].label.lower()
         if status == "invited":
             left[0][_why_not_begun(no_show)] += n
         elif not (began or uploaded or status == "declined"):
-            left[0][_ENDINGS[status]] += n
+            left[0][ending] += n
         elif not learned:
-            left[2 if consented else 1][_ENDINGS[status]] += n
+            left[2 if consented else 1][ending] += n
         elif excluded:
             left[3]["excluded"] += n
         else:
-            left[4]["uploaded" if uploaded else _ENDINGS[status]] += n
+            left[4]["uploaded" if uploaded else ending] += n
     left[0] += Counter({"erased": erased_count(db, study.id)})
     return [
         Stage(name, sum(later.total() for later in left[index:]), left[index])
         for index, name in enumerate(STAGES)
     ]
-
-
-_ENDINGS = {
-    "running": "under way",
-    "complete": "complete",
-    "stopped": "stopped",
-    "withdrawn": "withdrew",
-    "declined": "declined",
-}
 
 
 def _why_not_begun(no_show: bool | None) -> str:

@@ -16,30 +16,15 @@ from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.schedule import Appointment, DroppedAppointment
-from rlwm_lab.tables.sessions import Session
+from rlwm_lab.tables.sessions import ASKED_ERASURE, Session
 from rlwm_lab.tables.studies import Identity, Person, Study
 
 MOST_TO_BOOK = 100
-# Each state's name, and its badge.
-STATES = {
-    "invited": ("Invited", ""),
-    "not_due": ("Not due yet", ""),
-    "due": ("Due", "info"),
-    "late": ("Late", "warn"),
-    "booked": ("Booked", "info"),
-    "no_show": ("No-show", "warn"),
-    "running": ("Under way", "info"),
-    "complete": ("Complete", "good"),
-    "uploaded": ("Uploaded", "good"),
-    "stopped": ("Stopped", "bad"),
-    "withdrawn": ("Withdrew", "warn"),
-    "declined": ("Declined", "warn"),
-}
-CANCELLED = "cancelled"
+CANCELLED = "appointment_cancelled"
 IS_UPLOADED = Session.learned_at.is_not(None) & Session.started_at.is_(None)
 _STATE = case(
     (IS_UPLOADED, "uploaded"),
-    (Session.status != "invited", Session.status),
+    (Session.status != "invited", Session.shown_status),
     (Appointment.no_show, "no_show"),
     (Appointment.session_id.is_not(None), "booked"),
     else_="invited",
@@ -111,7 +96,7 @@ def not_begun(db: Db, study: Study) -> list[Visit]:
 
 
 def booked(db: Db, study: Study) -> list[Visit]:
-    return _visits(db, Session.study_id == study.id, Appointment.no_show.is_(False))
+    return _visits(db, Session.study_id == study.id, ~ASKED_ERASURE, Appointment.no_show.is_(False))
 
 
 def dropped(db: Db, whose: Study | Staff | Session) -> list[Visit]:
@@ -144,8 +129,9 @@ def due(
 
 
 def to_book(db: Db, staff: Staff) -> list[Visit]:
-    """Planned visits that are due or late and have no appointment, the longest due first."""
-    planned = windows(db, Session.study_id.in_(studies_of(staff)), Appointment.starts_at.is_(None))
+    """Planned visits that are due or late and have no appointment to come, longest due first."""
+    is_unbooked = Appointment.starts_at.is_(None) | Appointment.no_show
+    planned = windows(db, Session.study_id.in_(studies_of(staff)), is_unbooked)
     time = now()
     ids = [id_ for id_, window in planned.items() if window.state(time) != "not_due"]
     ids.sort(key=lambda id_: planned[id_].opens_at or time)

@@ -1,6 +1,7 @@
 """What follows, beyond the session's end, when a person declines, withdraws or asks for erasure."""
 
-from datetime import datetime
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from sqlalchemy import delete, select
 
@@ -8,14 +9,24 @@ from rlwm_lab.domain.progress import Progress
 from rlwm_lab.services.erasure import rules as erasure
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.sessions import events, lifecycle
-from rlwm_lab.store.database import Db
+from rlwm_lab.store.database import Database, Db
+from rlwm_lab.store.schema import now
+from rlwm_lab.store.signals import Topic, signal
+from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.alerts import Alert
 from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.presence import Presence
 from rlwm_lab.tables.schedule import Appointment
 from rlwm_lab.tables.sessions import Session, SetAside
-from rlwm_lab.tables.studies import Assignment
+from rlwm_lab.tables.studies import Assignment, Person
 from rlwm_lab.tokens import digest
+
+# The longest that an erasure waits for the follow-up of a safety answer. Participants are told it.
+SAFETY_HOLD = timedelta(hours=72)
+ERASURE_WAITS = (
+    "They are not erased yet, because a safety answer of theirs is open. They are out of every "
+    "result and download, and will be erased once its follow-up is recorded, or in 72 hours."
+)
 
 
 def after_declining(db: Db, session: Session) -> None:
@@ -48,7 +59,7 @@ def after_withdrawing(db: Db, session: Session, at: datetime) -> None:
     for other in db.scalars(others.order_by(Session.id).with_for_update(key_share=True)).all():
         if other.status == "invited":
             db.execute(delete(Appointment).filter_by(session_id=other.id))
-        for event in lifecycle.end(other, "withdrawn", at):
+        for event in lifecycle.cancel(other, at):
             events.publish(db, other, event, at)
 
 
@@ -58,6 +69,61 @@ def after_asking_erasure(db: Db, session: Session) -> bool:
     if session.study.reviews_erasures:
         erasure.withhold(db, session)
         return False
-    book.record_for_study(db, session.study_id, "participant_erased", "at their request", by=None)
-    erasure.erase_person(db, session.person, by=None)
+    return erase(db, session.person, by=None)
+
+
+def erase(db: Db, person: Person, *, by: Staff | None) -> bool:
+    """Erase someone, unless a safety answer of theirs is open. Says whether they are erased.
+
+    Otherwise they leave every result and download now, and the erasure waits for the follow-up.
+    `by` is None where they asked for it themselves.
+    """
+    visits = _locked_visits(db, person)
+    if not erasure.has_open_safety_answer(db, Session.person_id == person.id):
+        _carry_out(db, person, "" if by else "at their request", by)
+        return True
+    if person.erase_by is None:
+        person.erase_by = now() + SAFETY_HOLD
+        for visit in visits:
+            # The request needs no review any more.
+            db.execute(delete(Alert).filter_by(session_id=visit.id, kind="erasure_asked"))
+            events.order_stop(db, visit, "", by.name if by else None)
+            signal(db, Topic.LAB_BOOK, visit.id)
+        erasure.withhold(db, visits[0])
+        book.record(db, visits[0], "erasure_held", by=by.name if by else None)
+    return False
+
+
+def erase_if_due(db: Db, person: Person, *, by: Staff | None) -> bool:
+    """Carry out an erasure that has been waiting, if it need wait no longer."""
+    if person.erase_by is None or not _locked_visits(db, person):
+        return False
+    if not erasure.has_open_safety_answer(db, Session.person_id == person.id):
+        _carry_out(db, person, "after the follow-up of a safety answer", by)
+    elif person.erase_by <= now():
+        _carry_out(db, person, "with a safety answer that nobody had followed up in time", by)
+    else:
+        return False
     return True
+
+
+def erase_those_due(database: Database) -> None:
+    with database.read() as db:
+        waiting = db.scalars(select(Person.id).where(Person.erase_by.is_not(None))).all()
+    for person_id in waiting:
+        with database.write() as db:
+            if person := db.get(Person, person_id):
+                erase_if_due(db, person, by=None)
+
+
+def _carry_out(db: Db, person: Person, detail: str, by: Staff | None) -> None:
+    author = by.name if by else None
+    book.record_for_study(db, person.study_id, "participant_erased", detail, by=author)
+    erasure.erase_person(db, person, by=by)
+
+
+def _locked_visits(db: Db, person: Person) -> Sequence[Session]:
+    """With these locks, no answer of theirs can arrive between a look and the erasure."""
+    db.flush()
+    theirs = select(Session).filter_by(person_id=person.id).order_by(Session.id)
+    return db.scalars(theirs.with_for_update(key_share=True)).all()

@@ -22,9 +22,18 @@ from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables.sessions import Session, SessionDetails
 
 MAX_RUNS = 200
+# Rough sizes in memory, by which the cache of snapshots is kept within bounds.
+USUAL_SNAPSHOT_BYTES = 50_000
+ITEM_OVERHEAD_BYTES = 1000
 
 
-@cached(LRUCache(4096), key=lambda _db, session: session.token, lock=threading.Lock())
+def _weight(snapshot: Snapshot) -> int:
+    """In ordinary snapshots. Long questionnaires can make one a hundred times as large."""
+    texts = (text for one in snapshot.procedure.questionnaires for text in one.texts().values())
+    return 1 + sum(len(text) + ITEM_OVERHEAD_BYTES for text in texts) // USUAL_SNAPSHOT_BYTES
+
+
+@cached(LRUCache(4096, _weight), key=lambda _db, session: session.token, lock=threading.Lock())
 def snapshot_of(db: Db, session: Session) -> Snapshot:
     """The snapshot of a session that has begun. It never changes, so a process may keep it."""
     snapshot = db.scalar(select(SessionDetails.snapshot).filter_by(session_id=session.id))
@@ -107,3 +116,19 @@ def end(session: Session, status: Status, at: datetime, reason: str = "") -> lis
         return []
     session.status, session.ended_at, session.paused = status, at, False
     return [Event(f"session_{status}", text=reason)]
+
+
+def cancel(session: Session, at: datetime) -> list[Event]:
+    """Close a visit of someone who has withdrawn in another."""
+    if not end(session, "withdrawn", at):
+        return []
+    session.shown_as = "cancelled"
+    return [Event("session_cancelled")]
+
+
+def note_stop_delivered(session: Session) -> list[Event]:
+    """The participant has left a session that staff had stopped."""
+    if session.shown_as != "stop_requested":
+        return []
+    session.shown_as = None
+    return [Event("stop_delivered")]

@@ -1,7 +1,8 @@
 """Adding many people: in short transactions, so that no trial waits, and still all or nothing.
 
 Each batch is made in the study and, before it commits, moved to a hidden one. The last transaction
-moves all of them back. The hidden study is a preview, so it is purged if its process dies.
+moves all of them back. If the process dies, the hidden study goes with the next erasure, or once it
+has stopped growing.
 """
 
 from collections.abc import Callable, Sequence
@@ -38,17 +39,41 @@ def add_in_turns(
     try:
         for batch in database_turns(items, at_once):
             with database.write() as db:
-                sessions += (made := add(db, lock(db, rules.get(db, study_id)), batch))
+                sessions += (made := add(db, _locked(db, study_id, hidden.id), batch))
                 move_people(db, Person.id.in_({one.person_id for one in made}), hidden.id)
                 db.info.pop("signals", None)
         with database.write() as db:
-            study = lock(db, rules.get(db, study_id))
+            study = _locked(db, study_id, hidden.id)
             _require_free_codes(db, study_id, hidden.id)
             move_people(db, Person.study_id == hidden.id, study_id)
             finish(db, study, sessions)
     finally:
         with database.write() as db:
             discard_study(db, hidden.id)
+
+
+def discard_abandoned(database: Database, sizes: dict[int, int]) -> None:
+    """End the imports that have not grown since the last call. The caller keeps `sizes`."""
+    people = select(Study.id, func.count(Person.id)).outerjoin(Person).group_by(Study.id)
+    with database.read() as db:
+        present = dict(db.execute(people.where(Study.purpose == "import")).all())
+    for id_, size in present.items():
+        if sizes.get(id_) == size:
+            with database.write() as db:
+                discard_study(db, id_)
+    sizes.clear()
+    sizes.update(present)
+
+
+def _locked(db: Db, study_id: int, hidden_id: int) -> Study:
+    study = lock(db, rules.get(db, study_id))
+    hidden = select(Study.id).filter_by(id=hidden_id, purpose="import")
+    if not db.scalar(hidden.with_for_update(key_share=True)):
+        raise InputError(
+            "Nobody was added, because this was interrupted, as it is when someone in the study "
+            "is erased meanwhile. Check that your file no longer has them, and try again."
+        )
+    return study
 
 
 def _require_free_codes(db: Db, *study_ids: int) -> None:

@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from rlwm.errors import InputError
+from rlwm.words import could_be_thousands
 from rlwm_lab.domain.questionnaires import MAX_ITEMS, Item, Option
 
 MAX_TABLE_BYTES = 1_000_000
@@ -27,6 +28,7 @@ _YES, _NO = (
 )
 _NOTHING = ("-", "–", "na", "n/a", "nan")
 _NOTES = ("note", "notes", "remarks", "comment", "comments", "source", "notas")
+_BARE_HEADING = re.compile(rb"(?i)\A\s*(?:text|item|question)(?=[\r\n])")
 _OPTION = re.compile(r"([-+]?\d{1,9})\s*(?:(?:[=:\t]|[-–—.,;)](?!\d))\s*(.*))?")
 
 
@@ -38,6 +40,28 @@ def slug(text: str) -> str:
 _FIELD_OF = {slug(word): field for field, words in HEADINGS.items() for word in words.split(", ")}
 
 
+def pasted(text: str) -> bytes:
+    """A table from the form, with the quotation marks that belong to its items kept as such.
+
+    A reader of CSV takes any at the start of a cell for the format's own. They can be that only
+    around a whole cell and, in a list or cells copied from a spreadsheet, only where it needs them.
+    """
+    heading = text.lstrip().partition("\n")[0]
+    is_copied = "\t" in heading or bool(_BARE_HEADING.match(text.encode()))
+    separator = "\t" if is_copied else max(",;|", key=heading.count)
+    ends = rf"(?=[{separator}\r\n]|\Z)"
+    cells = rf' *"(?P<inside>(?:[^"]|"")*+)" *{ends}|[^{separator}\r\n]+'
+
+    def as_meant(cell: re.Match[str]) -> str:
+        inside = cell["inside"]
+        is_needless = is_copied and '"' not in heading and not re.search('["\t\n]', inside or "")
+        if not cell[0].lstrip().startswith('"') or not (inside is None or is_needless):
+            return cell[0]
+        return '"' + cell[0].replace('"', '""') + '"'
+
+    return re.sub(cells, as_meant, text).encode()
+
+
 def read_items(name: str, content: bytes) -> tuple[Item, ...]:
     """A column that is not understood is refused: passing over it could lose a scoring key."""
     from rlwm.reading import read_table  # the web process needs pandas for little else
@@ -45,7 +69,7 @@ def read_items(name: str, content: bytes) -> tuple[Item, ...]:
     if len(content) > MAX_TABLE_BYTES:
         raise InputError(f"{name} is larger than {MAX_TABLE_BYTES // 10**6} MB.")
     # In a bare list of items, a comma is punctuation. A second heading makes tabs the separator.
-    content = re.sub(rb"(?i)\A\s*(?:text|item|question)(?=[\r\n])", b"text\tname", content)
+    content = _BARE_HEADING.sub(b"text\tname", content)
     table = read_table(name, content=content, expected=[*_FIELD_OF, "item"])
     if not 1 <= len(table) <= MAX_ITEMS:
         raise InputError(f"{name} must have 1 to {MAX_ITEMS} rows below its header.")
@@ -101,7 +125,7 @@ def _item(place: int, cells: dict[str, str]) -> Item:
 
 
 def _number(field: str, cell: str) -> float:
-    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+    if could_be_thousands(cell):
         raise InputError(f'{field} is "{cell}": write it without a mark for thousands')
     try:
         number = float(cell.replace("−", "-").replace(",", "."))

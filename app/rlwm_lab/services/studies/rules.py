@@ -12,6 +12,7 @@ from rlwm_lab.domain.procedure import Language, Procedure
 from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.domain.steps import Survey
 from rlwm_lab.services.erasure.discarding import discard_study
+from rlwm_lab.services.erasure.rules import has_open_safety_answer
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.pictures import library
 from rlwm_lab.services.pictures.library import require_playable
@@ -85,10 +86,14 @@ def set_design(db: Db, study: Study, design: Design, *, by: str) -> None:
     )
 
 
-def change_procedure(db: Db, study: Study, *, by: str, **changes: object) -> None:
+def change_procedure(
+    db: Db, study: Study, *, by: str, if_reworded: wording.IfReworded = "ask", **changes: object
+) -> None:
     procedure = lock(db, study).procedure.model_copy(update=changes)
     if changes.keys() - {"texts", "consent_version"}:
         procedure.check()
+        texts = wording.carried_over(study.procedure, procedure, if_reworded)
+        procedure = procedure.model_copy(update={"texts": texts})
     what, before = (
         versions.differences(study.procedure, procedure),
         versions.of_questions(db, study),
@@ -99,31 +104,37 @@ def change_procedure(db: Db, study: Study, *, by: str, **changes: object) -> Non
     note_change(db, study, what, by=by)
 
 
-def set_questionnaire(db: Db, study: Study, new: Questionnaire, *, is_new: bool, by: str) -> None:
+def set_questionnaire(
+    db: Db,
+    study: Study,
+    new: Questionnaire,
+    *,
+    is_new: bool,
+    by: str,
+    if_reworded: wording.IfReworded = "ask",
+) -> None:
     """A new one also becomes the last step before the debrief."""
-    procedure = study.procedure
-    held, steps, texts = list(procedure.questionnaires), list(procedure.steps), procedure.texts
+    held, steps = list(study.procedure.questionnaires), list(study.procedure.steps)
     if is_new:
         held.append(new)
         steps.insert(len(steps) - (not steps[-1].is_task), Survey(questionnaire=new.name))
     else:
-        place = [one.name for one in held].index(new.name)
-        texts = wording.without_outdated(procedure, held[place], new.texts())
-        held[place] = new
-    change_procedure(db, study, by=by, questionnaires=tuple(held), steps=tuple(steps), texts=texts)
+        held[[one.name for one in held].index(new.name)] = new
+    change_procedure(
+        db, study, by=by, if_reworded=if_reworded, questionnaires=tuple(held), steps=tuple(steps)
+    )
 
 
 def remove_questionnaire(db: Db, study: Study, name: str, *, by: str) -> None:
     procedure = study.procedure
-    for old in (one for one in procedure.questionnaires if one.name == name):
-        change_procedure(
-            db,
-            study,
-            by=by,
-            questionnaires=tuple(one for one in procedure.questionnaires if one != old),
-            steps=tuple(s for s in procedure.steps if getattr(s, "questionnaire", None) != name),
-            texts=wording.without_outdated(procedure, old, {}),
-        )
+    change_procedure(
+        db,
+        study,
+        by=by,
+        if_reworded="delete",
+        questionnaires=tuple(one for one in procedure.questionnaires if one.name != name),
+        steps=tuple(s for s in procedure.steps if getattr(s, "questionnaire", None) != name),
+    )
 
 
 def set_picture_source(db: Db, study: Study, source: PictureSource, *, by: str) -> None:
@@ -171,7 +182,8 @@ def start_preview(db: Db, study: Study, design: Design, language: Language | Non
 def purge_previews(db: Db) -> None:
     old = Study.created_at < now() - PREVIEW_LIFE
     for study_id in db.scalars(select(Study.id).where(Study.purpose == "preview", old)).all():
-        discard_study(db, study_id)
+        if not has_open_safety_answer(db, Study.id == study_id):
+            discard_study(db, study_id)
 
 
 def _free_name(db: Db, name: str, own: Study | None = None) -> str:

@@ -1,9 +1,8 @@
 """The versions of a study's design and questions. Each session names those that it had."""
 
 import json
-from dataclasses import dataclass
 from datetime import datetime
-from typing import Generic, Literal, TypeVar
+from typing import Generic, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel
 from sqlalchemy import func, select
@@ -12,11 +11,12 @@ from rlwm.design import Design
 from rlwm_lab.domain.procedure import Language, Procedure
 from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.domain.questions import Question
+from rlwm_lab.errors import NotFound
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import SettingsVersion, Study, lock
 
-Content = TypeVar("Content", bound=BaseModel)
+Content = TypeVar("Content")
 Part = Literal["design", "questions"]
 
 
@@ -40,8 +40,7 @@ class Questions(BaseModel):
         )
 
 
-@dataclass(frozen=True)
-class Version(Generic[Content]):
+class Version(NamedTuple, Generic[Content]):
     number: int
     content: Content
     created_at: datetime
@@ -59,11 +58,24 @@ def of_questions(db: Db, study: Study) -> int:
 
 def designs(db: Db, study_id: int) -> list[Version[Design]]:
     """Newest first."""
-    return _history(db, study_id, "design", Design)
+    filed = select(SettingsVersion.version, SettingsVersion.content)
+    contents = dict(db.execute(filed.filter_by(study_id=study_id, part="design")).all())
+    return [
+        Version(one.number, Design.model_validate_json(contents[one.number]), *one[2:])
+        for one in _history(db, study_id, "design")
+        if one.number in contents
+    ]
 
 
-def questions(db: Db, study_id: int) -> list[Version[Questions]]:
-    return _history(db, study_id, "questions", Questions)
+def questions(db: Db, study_id: int) -> list[Version[None]]:
+    """Without their contents, each of which can have megabytes."""
+    return _history(db, study_id, "questions")
+
+
+def questions_of(db: Db, study_id: int, number: int) -> Questions:
+    if filed := db.get(SettingsVersion, (study_id, "questions", number)):
+        return Questions.model_validate_json(filed.content)
+    raise NotFound("This study's questions have no such version.")
 
 
 def differences(old: BaseModel, new: BaseModel) -> str:
@@ -90,38 +102,31 @@ def _brief(value: object) -> str:
 def _number(db: Db, study: Study, part: Part, content: BaseModel) -> int:
     """Settings that were in force before keep their number, as their sessions are alike."""
 
-    def filed() -> list[BaseModel]:
-        rows = select(SettingsVersion.content).filter_by(study_id=study.id, part=part)
-        return list(
-            map(content.model_validate_json, db.scalars(rows.order_by(SettingsVersion.version)))
-        )
+    ours = {"study_id": study.id, "part": part}
 
-    if content not in (known := filed()):
-        lock(db, study)
-        if content not in (known := filed()):
-            known.append(content)
-            db.add(
-                SettingsVersion(
-                    study_id=study.id,
-                    part=part,
-                    version=len(known),
-                    content=content.model_dump_json(),
-                )
-            )
-    return known.index(content) + 1
+    def filed() -> int | None:
+        """One version at a time, the newest first, which is nearly always the one."""
+        newest_first = select(SettingsVersion.version).order_by(SettingsVersion.version.desc())
+        for number in db.scalars(newest_first.filter_by(**ours)).all():
+            text = db.scalars(select(SettingsVersion.content).filter_by(version=number, **ours))
+            if content.model_validate_json(text.one()) == content:
+                return number
+        return None
+
+    if number := filed():
+        return number
+    lock(db, study)
+    if number := filed():
+        return number
+    number = (db.scalar(select(func.max(SettingsVersion.version)).filter_by(**ours)) or 0) + 1
+    db.add(SettingsVersion(version=number, content=content.model_dump_json(), **ours))
+    return number
 
 
-def _history(db: Db, study_id: int, part: Part, shape: type[Content]) -> list[Version[Content]]:
+def _history(db: Db, study_id: int, part: Part) -> list[Version[None]]:
     column = Session.design_version if part == "design" else Session.questions_version
     had = select(column, func.count()).filter_by(study_id=study_id).group_by(column)
     counts = dict(db.execute(had).all())
-    rows = select(SettingsVersion).filter_by(study_id=study_id, part=part)
-    return [
-        Version(
-            one.version,
-            shape.model_validate_json(one.content),
-            one.created_at,
-            counts.get(one.version, 0),
-        )
-        for one in db.scalars(rows.order_by(SettingsVersion.version.desc()))
-    ]
+    filed = select(SettingsVersion.version, SettingsVersion.created_at)
+    filed = filed.filter_by(study_id=study_id, part=part).order_by(SettingsVersion.version.desc())
+    return [Version(number, None, at, counts.get(number, 0)) for number, at in db.execute(filed)]

@@ -1,12 +1,16 @@
 """The visits that a study plans: everyone has them, and each opens when it is due."""
 
 from datetime import timedelta
+from functools import partial
+from zoneinfo import ZoneInfo
 
+from babel.dates import format_datetime
 from sqlalchemy import ColumnElement, delete, func, select
 from sqlalchemy.orm import aliased
 
 from rlwm_lab.domain.repeats import Repeat, Window
 from rlwm_lab.services.studies import invitations, rules
+from rlwm_lab.services.studies.wording import say
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.schedule import Appointment
@@ -18,14 +22,18 @@ ABANDONED_AFTER = timedelta(hours=6)
 BEFORE_APPOINTMENT = timedelta(hours=1)
 
 
-def set_repeats(db: Db, study: Study, repeats: tuple[Repeat, ...], *, by: str) -> None:
-    """Those in the study get the visits that they lack, and lose dropped ones that are unbooked."""
+def set_repeats(db: Db, study: Study, repeats: tuple[Repeat, ...], *, by: str) -> int:
+    """Those in the study get the visits that they lack, and lose dropped ones that are unbooked.
+
+    Returns how many links no longer work.
+    """
     before = study.procedure.n_visits
     rules.change_procedure(db, study, by=by, repeats=repeats)
     after = study.procedure.n_visits
     unbooked = Session.id.not_in(select(Appointment.session_id))
     unused = delete(Session).filter_by(study_id=study.id, status="invited").where(unbooked)
-    db.execute(unused.where(Session.visit > after, Session.visit <= before))
+    dropped = unused.where(Session.visit > after, Session.visit <= before)
+    n_removed = len(db.scalars(dropped.returning(Session.id)).all())
     theirs = select(Session.person_id).filter_by(study_id=study.id)
     have_left = theirs.where(Session.status.in_(("declined", "withdrawn")))
     not_uploaded = theirs.where(Session.started_at.is_not(None) | (Session.status == "invited"))
@@ -38,6 +46,7 @@ def set_repeats(db: Db, study: Study, repeats: tuple[Repeat, ...], *, by: str) -
     )
     for person, last, language in db.execute(lacking).all():
         db.add_all(invitations.planned_after(study, person, last, language))
+    return n_removed
 
 
 def windows(db: Db, *which: ColumnElement[bool]) -> dict[int, Window]:
@@ -74,3 +83,16 @@ def not_due(db: Db, session: Session) -> Window | None:
         return None
     window = windows(db, Session.id == session.id).get(session.id)
     return window if window and window.state(now()) == "not_due" else None
+
+
+def too_early(session: Session, window: Window) -> str:
+    """What someone reads who comes before their visit is due."""
+    language = session.language or session.study.procedure.language
+    words = partial(say, session.study.procedure, language)
+    if window.opens_at is None:
+        return words("visit_early")
+    zone = ZoneInfo(session.person.identity.time_zone or "UTC")
+    rounded_up = window.opens_at + timedelta(minutes=1)
+    shown = format_datetime(rounded_up, "d MMMM y, HH:mm", zone, language)
+    opens = words("visit_opens", time=f"{shown} ({zone.key.replace('_', ' ')})")
+    return f"{words('visit_early')}\n\n{opens}"

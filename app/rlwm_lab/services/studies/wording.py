@@ -1,12 +1,14 @@
 """A study's own wording of the participants' texts, and the versions of its consent text."""
 
 from collections.abc import Mapping
+from itertools import chain
+from typing import Literal
 
 from sqlalchemy import func, select
 
 from rlwm.errors import InputError
+from rlwm.words import counted, listing
 from rlwm_lab.domain.procedure import LANGUAGES, Language, Procedure
-from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.domain.texts import Text, catalogue, fill, texts_of
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session
@@ -14,9 +16,10 @@ from rlwm_lab.tables.studies import ConsentText, Study
 
 CONSENT = "consent"
 MAX_TEXT_CHARACTERS = 50_000
-_OWN_QUESTIONS = "Your questions"
+OWN_QUESTIONS = "Your questions"
 
 Wordings = dict[Language, dict[str, str]]
+IfReworded = Literal["ask", "keep", "delete"]  # what becomes of a reworded text's translations
 
 
 def say(procedure: Procedure, language: Language, key: str, **values: object) -> str:
@@ -27,23 +30,60 @@ def editable(procedure: Procedure, language: Language) -> dict[str, Text]:
     """Our texts, and then the study's own questions, which it may want in several languages."""
     texts = dict(catalogue(language))
     for question in procedure.questions:
-        if question.label:
-            texts[question.text_key] = Text(question.text_key, _OWN_QUESTIONS, question.label)
         for choice in question.choices:
-            texts.setdefault(f"choice_{choice}", Text(f"choice_{choice}", _OWN_QUESTIONS, choice))
-    for one in procedure.questionnaires:
-        group = f"The questionnaire {one.name}"
-        texts |= {key: Text(key, group, text) for key, text in one.texts().items()}
+            texts.setdefault(f"choice_{choice}", Text(f"choice_{choice}", OWN_QUESTIONS, choice))
+    return texts | originals(procedure)
+
+
+def originals(procedure: Procedure) -> dict[str, Text]:
+    """The questions and questionnaires as the study wrote them."""
+    texts = {
+        question.text_key: Text(question.text_key, OWN_QUESTIONS, question.label)
+        for question in procedure.questions
+        if question.label
+    }
+    for questionnaire in procedure.questionnaires:
+        group = f"The questionnaire {questionnaire.name}"
+        texts |= {key: Text(key, group, text) for key, text in questionnaire.texts().items()}
     return texts
 
 
-def without_outdated(procedure: Procedure, old: Questionnaire, new: Mapping[str, str]) -> Wordings:
-    """A translation goes with its original, or it would stand for another item."""
-    outdated = {key for key, text in old.texts().items() if new.get(key) != text}
+def carried_over(before: Procedure, after: Procedure, if_reworded: IfReworded) -> Wordings:
+    """The translations, once the originals have been edited.
+
+    A translation follows its original to another name or place. Whether it still fits an original
+    that was reworded, only the PI can say, and none is deleted unless they have said so.
+    """
+    old, new = originals(before), originals(after)
+    key_of = {(text.group, text.default): key for key, text in old.items()}
+    remaining = {(text.group, text.default) for text in new.values()}
+    sources, reworded = {}, []
+    for key, text in new.items():
+        was = old.get(key)
+        if was == text:
+            sources[key] = key
+        elif moved_from := key_of.get((text.group, text.default)):
+            sources[key] = moved_from
+        elif was and (was.group, was.default) not in remaining:
+            reworded.append(key)
+    translated = set(chain(*before.texts.values())).difference(sources.values())
+    if (left := [text for key, text in old.items() if key in translated]) and if_reworded == "ask":
+        shown = listing(f"“{text.default:.50}”" for text in left[:3])
+        raise InputError(
+            f"Nothing was saved yet. You have reworded or removed {counted(len(left), 'text')} "
+            f"with a translation: {shown}. Choose beside the Save button what becomes of those."
+        )
+    if if_reworded == "keep":
+        sources |= {key: key for key in reworded}
     return {
-        language: {key: text for key, text in own.items() if key not in outdated}
-        for language, own in procedure.texts.items()
+        language: {key: text for key, text in own.items() if key not in old}
+        | {key: own[source] for key, source in sources.items() if source in own}
+        for language, own in before.texts.items()
     }
+
+
+def has_translations(procedure: Procedure) -> bool:
+    return not originals(procedure).keys().isdisjoint(chain(*procedure.texts.values()))
 
 
 def sample_consents() -> Wordings:

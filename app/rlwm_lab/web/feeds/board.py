@@ -11,6 +11,7 @@ from rlwm_lab.concurrency import Duty, sleep_until, until_one_ends
 from rlwm_lab.logs import log_outage
 from rlwm_lab.services.board.rows import Fields
 from rlwm_lab.services.board.table import BoardTable, News
+from rlwm_lab.store import clock
 from rlwm_lab.store.database import Db, OperationalError
 from rlwm_lab.store.signals import Topic
 from rlwm_lab.web.access import while_allowed
@@ -110,7 +111,7 @@ class Feed:
             else:
                 message = await asyncio.to_thread(self._read_now, news)
             if message or began >= self._beat_due:
-                await self._send(message | {"time_ms": time.time() * 1000})
+                await self._send(message | {"time_ms": clock.seconds() * 1000})
                 self._beat_due = began + BEAT_S
             await self._stirred.wait()
             await sleep_until(began + spacing_s(len(self._table)))

@@ -26,7 +26,7 @@ class SessionFeed(Feed):
     """
 
     def __init__(self, socket: WebSocket, lab: Lab, session_id: int, *, mirrors: bool) -> None:
-        super().__init__(socket, lab, BoardTable.of_session(session_id))
+        super().__init__(socket, lab, BoardTable.of_session(socket.state.staff, session_id))
         self._session_id = session_id
         self._mirrors = mirrors
         self._history = History(session_id)

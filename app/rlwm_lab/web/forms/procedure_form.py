@@ -13,6 +13,7 @@ from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.questions import Question
 from rlwm_lab.domain.repeats import Repeat
 from rlwm_lab.domain.steps import STEPS, Debrief, Step, Welcome
+from rlwm_lab.services.studies.wording import IfReworded
 from rlwm_lab.web.forms import fields
 
 Part = TypeVar("Part", bound=BaseModel)
@@ -65,6 +66,11 @@ def _visits(typed: str) -> list[int]:
             f'"{typed:.40}" is no list of visits. Write it as 1, 3, or leave it empty.'
         )
     return sorted(set(map(int, re.findall(r"\d+", typed))))
+
+
+def if_reworded(form: FormData) -> IfReworded:
+    chosen: dict[str, IfReworded] = {"keep": "keep", "delete": "delete"}
+    return chosen.get(fields.text(form, "if_reworded"), "ask")
 
 
 def read_repeats(form: FormData) -> tuple[Repeat, ...]:

@@ -66,4 +66,5 @@ def _read_form(form: FormData) -> AlertSettings:
             kind: text for kind, text in advice.items() if text not in ("", KINDS[kind].advice)
         },
         stock_replies=replies,
+        safety_readers="team" if form.get("safety_readers") == "team" else "pis",
     )

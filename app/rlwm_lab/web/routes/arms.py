@@ -33,7 +33,8 @@ def save_arms(
         is_hidden="is_hidden" in form,
     )
     assignments.set_allocation(db, study, allocation, by=staff.name)
-    notice = "Saved. People who have begun stay as they are."
+    roles = allocation.roles(study.design)
+    notice = " ".join(["Saved.", *roles, "People who have begun stay as they are."])
     return redirect(request, f"/studies/{study.id}/settings/steps/arms", notice)
 
 

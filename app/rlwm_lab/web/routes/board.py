@@ -58,7 +58,7 @@ def board(study: SupervisedStudy, request: Request, lab: TheLab, db: Transaction
 
 @router.websocket("/studies/{study_id}/board/socket")
 async def feed(study: DetachedSupervisedStudy, socket: WebSocket, lab: TheLab) -> None:
-    await Feed(socket, lab, BoardTable.of_study(study.id)).run()
+    await Feed(socket, lab, BoardTable.of_study(socket.state.staff, study.id)).run()
 
 
 @router.get("/sessions/{session_id}")

@@ -7,6 +7,7 @@ from rlwm_lab.domain.alert_kinds import KINDS
 from rlwm_lab.errors import NotFound
 from rlwm_lab.services.alerts import rules as alerts
 from rlwm_lab.services.controls import rules
+from rlwm_lab.services.sessions.decisions import ERASURE_WAITS
 from rlwm_lab.web.access import CurrentStaff, SupervisedSession
 from rlwm_lab.web.dependencies import TheLab, Transaction
 from rlwm_lab.web.pages import redirect
@@ -77,7 +78,8 @@ def stop_and_erase(
 ) -> Response:
     """With `stay` the page that asked is not left, as when it is the board."""
     board = f"/studies/{session.study_id}/board"
-    rules.stop_and_erase(db, session, code, by=staff)
+    if not rules.stop_and_erase(db, session, code, by=staff):
+        return redirect(request, "/safety", ERASURE_WAITS)
     if stay:
         return Response(status_code=204)
     return redirect(request, board, "The participant and all their data have been erased.")
@@ -85,9 +87,13 @@ def stop_and_erase(
 
 @router.post("/sessions/{session_id}/chat", status_code=204)
 def send_message(
-    session: SupervisedSession, staff: CurrentStaff, db: Transaction, text: Text = ""
+    session: SupervisedSession,
+    staff: CurrentStaff,
+    db: Transaction,
+    text: Text = "",
+    read: Annotated[int | None, Form()] = None,
 ) -> None:
-    rules.send_message(db, session, text, by=staff.name)
+    rules.send_message(db, session, text, by=staff.name, read=read)
 
 
 @router.post("/sessions/{session_id}/acknowledge", status_code=204)

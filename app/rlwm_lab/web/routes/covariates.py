@@ -12,6 +12,7 @@ from rlwm_lab.services.studies import covariates
 from rlwm_lab.services.studies import rules as studies
 from rlwm_lab.web.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.pages import page, redirect
 
 router = APIRouter(prefix="/studies/{study_id}/results/covariates")
@@ -34,7 +35,8 @@ def sheet(
         study=study,
         columns=list(dict.fromkeys(sheets.columns(db, study) + added)),
         stored=covariates.names(db, study.id),
-        people=sheets.lines(db, study, start, PEOPLE_A_PAGE + 1),
+        people=(people := sheets.lines(db, study, start, PEOPLE_A_PAGE + 1)),
+        cells=sheets.cells({line.whose: line.values for lines in people for line in lines}),
         start=start,
         size=PEOPLE_A_PAGE,
     )
@@ -49,11 +51,13 @@ def edit(
     form: PostedForm,
     start: Annotated[int, Form(ge=0)] = 0,
 ) -> Response:
-    """The page sends only the cells that were changed, so it undoes no colleague's."""
+    """The page sends only the cells that were changed, so two can work on the sheet at once."""
     given: dict[covariates.Whose, Values] = defaultdict(dict)
     for field, typed in form.items():
         if cell := re.fullmatch(r"(\d{1,9})\.(\d{1,3})\.(\w+)", field):
             given[int(cell[1]), int(cell[2])][cell[3]] = str(typed)
+    require_unchanged(form, *sheets.overwritten(db, study, given))
+    sheets.require_unambiguous(given)
     changed = sheets.edit(db, study, given, by=staff.name)
     notice = f"Saved: {', '.join(changed)}." if changed else "Nothing was changed."
     return redirect(request, f"/studies/{study.id}/results/covariates?start={start}", notice)

@@ -13,7 +13,8 @@ from rlwm_lab.services.accounts import staff as accounts
 from rlwm_lab.services.studies import rules as studies
 from rlwm_lab.web.access import CurrentStaff, logged_in
 from rlwm_lab.web.admission import Line, admit, checked, let_in, own_path
-from rlwm_lab.web.dependencies import TheLab, Transaction
+from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.pages import page, redirect
 from rlwm_lab.web.routes import second_factor
 
@@ -108,7 +109,10 @@ def account_page(request: Request, _staff: CurrentStaff) -> Response:
 
 
 @router.post("/account/name")
-def rename(request: Request, staff: CurrentStaff, db: Transaction, name: Line) -> Response:
+def rename(
+    request: Request, staff: CurrentStaff, db: Transaction, form: PostedForm, name: Line
+) -> Response:
+    require_unchanged(form, accounts.get(db, staff.id).name)
     accounts.rename(db, staff, name)
     return redirect(request, "/account", "Your name is saved.")
 

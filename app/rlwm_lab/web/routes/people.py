@@ -48,7 +48,6 @@ def people_page(
         page_size=PAGE_SIZE,
         total=len(ids),
         counts=Counter(states.values()),
-        states=listing.STATES,
         sample_consent_in=wording.languages_with_sample_consent(db, study),
         link=invitations.link,
         team=appointments.team_of(db, study),

@@ -5,8 +5,9 @@ from starlette.datastructures import FormData
 
 from rlwm_lab.domain.procedure import LANGUAGES
 from rlwm_lab.errors import NotFound
-from rlwm_lab.services.erasure.rules import erase_person
+from rlwm_lab.services.recruitment.bonuses import bonus_of
 from rlwm_lab.services.schedule import appointments, entries, listing, messages, zones
+from rlwm_lab.services.sessions import decisions
 from rlwm_lab.services.studies import assignments, invitations, wording
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session
@@ -23,8 +24,9 @@ router = APIRouter()
 PERSON = "/studies/{study_id}/people/{person_id}"
 
 
-def _contact(person: Person) -> object:
-    return person.identity.name, person.identity.email, person.identity.phone
+def _contact(person: Person, visits: list[listing.Visit]) -> object:
+    languages = {one.session.language or "" for one in visits if one.session.status == "invited"}
+    return person.identity.name, person.identity.email, person.identity.phone, sorted(languages)
 
 
 def _require_booking_unchanged(db: Db, form: FormData, session: Session) -> None:
@@ -47,12 +49,12 @@ def person_page(
         "schedule/person.html",
         study=study,
         person=person,
-        contact=_contact(person),
+        contact=_contact(person, visits),
         cancelled=[one.session.id for one in visits if listing.dropped(db, one.session)],
+        bonuses={one.session.id: bonus_of(db, one.session) for one in visits},
         drawn=assignments.shown_to(db, study, person.id, request.state.role),
         visits=[(visit, messages.invitation(lab.settings, visit)) for visit in visits],
         sample_consent_in=wording.languages_with_sample_consent(db, study),
-        states=listing.STATES,
         team=appointments.team_of(db, study),
         languages=LANGUAGES,
         zones=zones.zone_names(),
@@ -64,7 +66,7 @@ def save_person(
     study: SupervisedStudy, person_id: int, form: PostedForm, request: Request, db: Transaction
 ) -> Response:
     person = invitations.person_in(db, study, person_id)
-    require_unchanged(form, _contact(person))
+    require_unchanged(form, _contact(person, listing.of_person(db, person)))
     contact = entries.read_contact(fields.cells(form, entries.FIELDS))
     invitations.set_contact(db, person, contact, fields.language(form))
     return _back(request, person, "Saved.")
@@ -82,8 +84,13 @@ def add_visit(
 
 @router.post("/sessions/{session_id}/remove")
 def remove_visit(
-    session: SupervisedSession, staff: CurrentStaff, request: Request, db: Transaction
+    session: SupervisedSession,
+    staff: CurrentStaff,
+    form: PostedForm,
+    request: Request,
+    db: Transaction,
 ) -> Response:
+    _require_booking_unchanged(db, form, session)
     back = _back(request, session.person, f"Visit {session.visit} and its link are removed.")
     appointments.remove_visit(db, session, by=staff.name)
     return back
@@ -93,7 +100,8 @@ def remove_visit(
 def erase(
     study: OwnedStudy, staff: CurrentStaff, person_id: int, request: Request, db: Transaction
 ) -> Response:
-    erase_person(db, invitations.person_in(db, study, person_id), by=staff)
+    if not decisions.erase(db, invitations.person_in(db, study, person_id), by=staff):
+        return redirect(request, "/safety", decisions.ERASURE_WAITS)
     return redirect(request, f"/studies/{study.id}/people", "Erased, with all their data.")
 
 

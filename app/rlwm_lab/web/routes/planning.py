@@ -16,7 +16,8 @@ from rlwm_lab.errors import NotFound
 from rlwm_lab.services.results import planning
 from rlwm_lab.services.studies import plans
 from rlwm_lab.web.access import CurrentStaff, OwnedStudy
-from rlwm_lab.web.dependencies import Transaction
+from rlwm_lab.web.dependencies import PostedForm, Transaction
+from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.pages import page, redirect
 
 router = APIRouter(prefix="/studies/{study_id}/planning")
@@ -68,6 +69,7 @@ def ask(
     staff: CurrentStaff,
     request: Request,
     db: Transaction,
+    form: PostedForm,
     model: Annotated[str, Form(max_length=200)],
     parameter: Annotated[str, Form(max_length=200)],
     size: Annotated[float, Form(ge=-5, le=5)],
@@ -79,6 +81,7 @@ def ask(
     minutes: Annotated[float | None, Form()] = None,
     pilot: Annotated[int | None, Form()] = None,
 ) -> Response:
+    require_unchanged(form, planning.latest(db, study)[0])
     pilots = planning.pilots(db, staff)
     if (pilot and pilot not in pilots) or (compare and compare not in PRESETS):
         raise InputError("That pilot or design is no longer on offer. Reload the page.")

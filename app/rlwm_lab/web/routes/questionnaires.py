@@ -5,7 +5,7 @@ from starlette.datastructures import FormData, UploadFile
 
 from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.errors import NotFound
-from rlwm_lab.services.studies import item_table, rules
+from rlwm_lab.services.studies import item_table, rules, wording
 from rlwm_lab.tables.studies import Study
 from rlwm_lab.web.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
@@ -32,6 +32,7 @@ def questionnaire_page(study: OwnedStudy, request: Request, name: str = "") -> R
         "studies/questionnaire.html",
         study=study,
         shown=shown,
+        has_translations=wording.has_translations(study.procedure),
         scale=item_table.scale_text(shown.scale) if shown else "",
         items=item_table.items_text(shown.items) if shown else "",
     )
@@ -50,7 +51,8 @@ def save_questionnaire(
     with lab.database.write() as db:
         locked = rules.get_locked(db, study.id)
         require_unchanged(form, _named(locked, name))
-        rules.set_questionnaire(db, locked, new, is_new=not name, by=staff.name)
+        choice = procedure_form.if_reworded(form)
+        rules.set_questionnaire(db, locked, new, is_new=not name, by=staff.name, if_reworded=choice)
     notice = "Saved." if name else "Saved, and added as a step. Move it to where you want it."
     return redirect(request, f"/studies/{study.id}/settings/steps", notice)
 
@@ -73,7 +75,7 @@ def _read(form: FormData, name: str) -> Questionnaire:
     if isinstance(file := form.get("file"), UploadFile) and file.filename:
         source, content = file.filename, file.file.read(item_table.MAX_TABLE_BYTES + 1)
     else:  # as it came, since a first cell may be empty
-        source, content = "The table of items", str(form.get("items", "")).encode()
+        source, content = "The table of items", item_table.pasted(str(form.get("items", "")))
     settings = ("title", "instructions", "support", "scoring", "max_missing_percent")
     return procedure_form.made(
         Questionnaire,

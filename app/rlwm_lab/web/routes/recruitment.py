@@ -10,10 +10,12 @@ from limits.storage import MemoryStorage
 from limits.strategies import FixedWindowRateLimiter
 
 from rlwm_lab.domain import summary
-from rlwm_lab.domain.platforms import PLATFORMS, PlatformName
+from rlwm_lab.domain.platforms import PLATFORMS, PlatformName, visit_in
 from rlwm_lab.domain.texts import default_texts
+from rlwm_lab.errors import NotFound
 from rlwm_lab.services.recruitment import bonuses, completion, joining
 from rlwm_lab.services.studies import wording
+from rlwm_lab.services.studies.visits import not_due, too_early
 from rlwm_lab.tables.recruitment import OpenLink
 from rlwm_lab.web.access import CurrentStaff, OwnedStudy
 from rlwm_lab.web.dependencies import PostedForm, Transaction
@@ -34,7 +36,7 @@ SETTINGS = "/studies/{study_id}/settings/recruitment"
 
 @router.get("/join/{token}")
 @router.post("/join/{token}")
-def join(token: str, request: Request, db: Transaction) -> Response:
+def join(token: str, request: Request, form: PostedForm, db: Transaction) -> Response:
     """A GET only shows a button, so that a link preview takes no place."""
     pressed = request.method == "POST"
     link = joining.find_link(db, token, lock=pressed)
@@ -45,11 +47,17 @@ def join(token: str, request: Request, db: Transaction) -> Response:
     ids = PLATFORMS[link.platform].read_ids(request.query_params)
     if not ids[0]:
         return _door(request, link, "join_no_id", 400)
-    arrival, held = joining.Arrival(db, link, *ids), request.cookies.get(COOKIE, "")
+    who_id, wave, submission = (*ids, "", "")[:3]
+    named, code = visit_in(request.query_params), fields.text(form, "code")
+    arrival = joining.Arrival(db, link, who_id, wave, submission, named, code)
+    held = request.cookies.get(COOKIE, "")
     if known := arrival.known_token(held):
         return redirect(request, f"/p/{known}")
     refusal, who = arrival.refusal(), (token, request.client.host if request.client else "")
-    is_guess = refusal or (pressed and arrival.visits and not arrival.is_proven_by(held))
+    asks_for_code = refusal == "join_code" and not pressed
+    is_guess = (refusal and not asks_for_code) or (
+        pressed and arrival.visits and not arrival.is_proven_by(held)
+    )
     if not _limiter.hit(MAX_REQUESTS, *who) or not (_limiter.hit if is_guess else _limiter.test)(
         MAX_GUESSES, *who
     ):
@@ -57,6 +65,10 @@ def join(token: str, request: Request, db: Transaction) -> Response:
     # Before it takes a place. The page's script also turns tablets away, which hide what they are.
     if not refusal and not arrival.session and "Mobi" in request.headers.get("user-agent", ""):
         return _door(request, link, "phone", 403)
+    if refusal == "join_code":
+        return _door(request, link, refusal, 403 if pressed else 200)
+    if arrival.session and (window := not_due(db, arrival.session)):
+        return _door(request, link, "visit_early", 403, said=too_early(arrival.session, window))
     if refusal or not pressed:
         visit = arrival.session.visit if arrival.session and arrival.is_proven_by(held) else 1
         return _door(request, link, refusal or "join_intro", 403 if refusal else 200, visit)
@@ -67,12 +79,14 @@ def join(token: str, request: Request, db: Transaction) -> Response:
     return response
 
 
-def _door(request: Request, link: OpenLink, key: str, status_code: int, visit: int = 1) -> Response:
+def _door(
+    request: Request, link: OpenLink, key: str, status_code: int, visit: int = 1, said: str = ""
+) -> Response:
     procedure = link.study.procedure.at_visit(visit)
     words = partial(wording.say, procedure, procedure.language)
     minutes = summary.minutes(link.study.design, procedure)
-    message = words(key, minutes=minutes, platform=PLATFORMS[link.platform].title)
-    if key in ("join_full", "join_closed"):
+    message = said or words(key, minutes=minutes, platform=PLATFORMS[link.platform].title)
+    if key in ("join_full", "join_closed", "join_not_first", "join_code"):
         message += "\n\n" + words(f"leave_{link.platform}")
     is_open = status_code == 200
     return page(
@@ -83,7 +97,9 @@ def _door(request: Request, link: OpenLink, key: str, status_code: int, visit: i
         title=words("phone_title" if key == "phone" else "start_title"),
         phone=(words("phone_title"), words("phone")),
         message=f"{words('start')}\n\n{message}" if is_open else message,
-        button=words("join_start") if is_open else None,
+        button=words("join_start") if is_open or key == "join_code" else None,
+        code_label=words("join_code_label") if key == "join_code" else None,
+        code_problem=words("join_code_wrong") if key == "join_code" and not is_open else None,
     )
 
 
@@ -98,18 +114,48 @@ def recruitment_page(study: OwnedStudy, request: Request, db: Transaction) -> Re
         platforms=PLATFORMS,
         sample_consent_in=wording.languages_with_sample_consent(db, study),
         taken=joining.places_taken(db, study.id),
-        payments=bonuses.payments(db, study),
+        payments=bonuses.unlisted(db, study),
+        bonus_files=bonuses.files(db, study),
+        currencies=bonuses.PROLIFIC_CURRENCIES,
     )
 
 
 @router.post(f"{SETTINGS}/bonuses")
-def bonus_file(
-    study: OwnedStudy, staff: CurrentStaff, form: PostedForm, db: Transaction
+def make_bonus_file(
+    study: OwnedStudy,
+    staff: CurrentStaff,
+    form: PostedForm,
+    request: Request,
+    db: Transaction,
+    rate: Annotated[float | None, Form(gt=0, le=1000)] = None,
 ) -> Response:
-    wave, currency = fields.text(form, "wave"), fields.text(form, "currency")
-    lines = bonuses.bulk_file(db, study, wave, currency, by=staff)
-    headers = {"Content-Disposition": 'attachment; filename="bonuses.csv"'}
+    wanted = fields.text(form, "wave"), fields.text(form, "currency")
+    owed = {(payment.wave, payment.currency): payment for payment in bonuses.unlisted(db, study)}
+    payment = owed.get(wanted)
+    require_unchanged(form, payment and payment.session_ids)
+    if payment is None:
+        raise NotFound("Nobody from Prolific is owed a bonus in that wave.")
+    bonuses.make_file(db, study, payment, fields.text(form, "paid_in"), rate, by=staff)
+    notice = "The file is ready to download. Nobody is paid until you paste it into Prolific."
+    return redirect(request, SETTINGS.format(study_id=study.id), notice)
+
+
+@router.post(f"{SETTINGS}/bonuses/{{file_id}}")
+def download_bonus_file(
+    study: OwnedStudy, file_id: int, staff: CurrentStaff, db: Transaction
+) -> Response:
+    name, lines = bonuses.bulk_file(db, study, file_id, by=staff)
+    headers = {"Content-Disposition": f'attachment; filename="{name}"'}
     return Response(lines, 200, headers, "text/csv")
+
+
+@router.post(f"{SETTINGS}/bonuses/{{file_id}}/remove")
+def remove_bonus_file(
+    study: OwnedStudy, file_id: int, staff: CurrentStaff, request: Request, db: Transaction
+) -> Response:
+    bonuses.remove_file(db, study, file_id, by=staff)
+    notice = "The file is taken back. Its people are owed their bonuses again."
+    return redirect(request, SETTINGS.format(study_id=study.id), notice)
 
 
 @router.post(SETTINGS)

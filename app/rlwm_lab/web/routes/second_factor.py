@@ -28,8 +28,8 @@ def _awaited(request: Request, db: Db) -> Staff | None:
 
 @router.get("/login/code")
 def code_page(request: Request, db: Transaction, then: str = "/") -> Response:
-    if _awaited(request, db):
-        return page(request, "accounts/code.html", then=then)
+    if staff := _awaited(request, db):
+        return page(request, "accounts/code.html", then=then, has_key=staff.key is not None)
     return redirect(request, f"/login?{urlencode({'then': then})}")
 
 
@@ -47,7 +47,7 @@ def give_code(
 
 @router.get(PAGE)
 def second_factor_page(request: Request, staff: LoggedInStaff) -> Response:
-    secret = "" if staff.code_secret else second_factor.new_secret()
+    secret = "" if staff.key else second_factor.new_secret()
     qr_code = secret and second_factor.qr_code(staff, secret)
     return page(request, "accounts/second_factor.html", secret=secret, qr_code=qr_code)
 

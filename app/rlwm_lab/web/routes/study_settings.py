@@ -9,7 +9,7 @@ from rlwm_lab.domain.procedure import LANGUAGES
 from rlwm_lab.domain.questions import BUILTIN_QUESTIONS, QUESTION_KINDS
 from rlwm_lab.domain.steps import STEPS
 from rlwm_lab.services.pictures.library import require_playable
-from rlwm_lab.services.studies import rules, versions
+from rlwm_lab.services.studies import rules, versions, wording
 from rlwm_lab.tables.studies import Study
 from rlwm_lab.web.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
@@ -84,11 +84,25 @@ def steps_page(study: OwnedStudy, request: Request, db: Transaction) -> Response
         languages=LANGUAGES,
         shown=_shown(study),
         versions=versions.questions(db, study.id),
+        has_translations=wording.has_translations(study.procedure),
         tasks=procedure_form.tasks(study.procedure),
         step_settings=procedure_form.settings(study.procedure),
         kinds=STEPS,
         question_kinds=QUESTION_KINDS,
         builtin_questions=BUILTIN_QUESTIONS,
+    )
+
+
+@router.get("/steps/versions/{number}")
+def questions_page(study: OwnedStudy, number: int, request: Request, db: Transaction) -> Response:
+    return page(
+        request,
+        "studies/questions_version.html",
+        study=study,
+        number=number,
+        asked=versions.questions_of(db, study.id, number),
+        languages=LANGUAGES,
+        question_kinds=QUESTION_KINDS,
     )
 
 
@@ -101,6 +115,7 @@ def save_steps(
         db,
         study,
         by=staff.name,
+        if_reworded=procedure_form.if_reworded(form),
         steps=procedure_form.read_steps(form, study.procedure),
         questions=procedure_form.read_questions(form),
         asks_identity="asks_identity" in form,

@@ -1,20 +1,18 @@
 """The participant's page. Fetching it changes nothing, because messaging apps fetch links."""
 
-from datetime import datetime, timedelta
-from functools import cache, partial
+from functools import cache
 from importlib.resources import files
 from typing import Any
-from zoneinfo import ZoneInfo
 
-from babel.dates import format_datetime
 from fastapi import APIRouter, Request, Response
 
+from rlwm_lab.domain.repeats import Window
 from rlwm_lab.domain.texts import default_texts
 from rlwm_lab.services.intake import links
-from rlwm_lab.services.intake.state import bonus_in_words
-from rlwm_lab.services.recruitment.completion import platform_of
+from rlwm_lab.services.intake.state import bonus_in_words, erasure_of
+from rlwm_lab.services.recruitment.completion import needs_code_later, platform_of
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
-from rlwm_lab.services.studies.visits import not_due
+from rlwm_lab.services.studies.visits import not_due, too_early
 from rlwm_lab.services.studies.wording import say
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.web.dependencies import Transaction
@@ -45,7 +43,7 @@ def participant_page(token: str, request: Request, db: Transaction) -> Response:
     if session is None and (whole := links.completed(db, token)):
         return redirect(request, f"/p/{whole}")
     if session and (window := not_due(db, session)):
-        return _too_early(request, session, window.opens_at if not guest else None)
+        return _too_early(request, session, window)
     language, wording = browser_language(request), {}
     if session:
         procedure = (
@@ -64,7 +62,9 @@ def participant_page(token: str, request: Request, db: Transaction) -> Response:
         "platform": session and platform_of(db, session),
         "completion_code": details and details.completion_code,
         "redirect_url": details and details.redirect_url,
-        "bonus": session and bonus_in_words(db, session),
+        "needs_code_later": session and needs_code_later(db, session),
+        "erasure": session and erasure_of(session, guest),
+        **(bonus_in_words(db, session) if session else {}),
     }
     texts = boot["defaults"] | wording
     response = page(
@@ -81,16 +81,10 @@ def participant_page(token: str, request: Request, db: Transaction) -> Response:
     return response
 
 
-def _too_early(request: Request, session: Session, opens_at: datetime | None) -> Response:
-    procedure = session.study.procedure
-    language = session.language or procedure.language
-    words = partial(say, procedure, language)
-    message = words("visit_early")
-    if opens_at:
-        zone = ZoneInfo(session.person.identity.time_zone or "UTC")
-        shown = format_datetime(opens_at + timedelta(minutes=1), "d MMMM y, HH:mm", zone, language)
-        message += "\n\n" + words("visit_opens", time=f"{shown} ({zone.key.replace('_', ' ')})")
-    title = words("start_title")
+def _too_early(request: Request, session: Session, window: Window) -> Response:
+    language = session.language or session.study.procedure.language
+    title = say(session.study.procedure, language, "start_title")
+    message = too_early(session, window)
     return page(
         request,
         "recruitment/join.html",

@@ -40,7 +40,6 @@ def today_page(
         "schedule/today.html",
         visits=[(one, messages.invitation(lab.settings, one)) for one in due],
         to_book=listing.to_book(db, staff) if day == today and not mine else [],
-        states=listing.STATES,
         clock=clock,
         query={"zone": clock.key, "mine": mine},
         day=day,

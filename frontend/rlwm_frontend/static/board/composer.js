@@ -7,6 +7,10 @@ const drafts = new Map();
 /** One at a time, so that messages arrive in order. @type {Promise<unknown>} */
 let sending = Promise.resolve();
 
+addEventListener("beforeunload", (event) => {
+  if ([...drafts.values()].some((text) => text.trim())) event.preventDefault();
+});
+
 /** @param {HTMLFormElement} form */
 export function compose(form) {
   const url = form.getAttribute("action") ?? "";
@@ -24,10 +28,11 @@ export function compose(form) {
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     const text = field.value;
+    const body = new FormData(form);
     write("");
     showRefusal(form, "");
     sending = sending
-      .then(() => post(url, new URLSearchParams({ text })))
+      .then(() => post(url, body))
       .catch((error) => {
         write(`${text} ${drafts.get(url)}`.trim());
         showRefusal(form, error.message);

@@ -42,6 +42,7 @@ export class Mirror {
     if (!this.#isAsked) this.#load();
     if (this.#isHidden) return;
     this.#cover = row.state !== "ended" && !row.online ? "Offline: there is nothing to mirror" : "";
+    if (row.state === "stopping") this.#cover = "The stop has not reached them yet";
     if (row.state !== "ended") {
       show(this.#note, this.#cover || (this.#view ? "" : "Waiting for their screen…"));
     } else if (!this.#hasEnded) {

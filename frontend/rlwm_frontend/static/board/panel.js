@@ -89,9 +89,9 @@ export class Panel {
   /** @param {Row} row */
   #drawControls(row) {
     const { summary, release, pause, resume, stop, erase, identity, stated } = this.#parts;
-    const isRunning = row.state !== "ended";
+    const isRunning = row.status === "running";
     const course = [row.steps[row.step], words.place(row), row.online === false && "Offline"];
-    show(summary, isRunning ? words.joined(...course) : words.ending(row).label);
+    show(summary, row.state === "ended" ? row.badge.label : words.joined(...course));
     release.elements.step.value = row.step;
     // Each keeps its own place, so that a click meant for one never lands on another.
     release.querySelector("button").disabled = row.state !== "waiting";
@@ -123,7 +123,10 @@ export class Panel {
       show(parts.title, words.alertTitle(alert, row), `mark ${element.className}`);
       show(parts.about, words.aboutAlert(alert));
       show(parts.advice, alert.advice ?? "");
-      offer(parts.acknowledge, alert.needs_person, this.#root);
+      show(parts.answers, alert.answers?.join("\n") ?? "");
+      // A safety answer is not acknowledged. It stays until its follow-up is recorded.
+      parts["follow-up"].hidden = alert.kind !== "answer_alert";
+      offer(parts.acknowledge, alert.needs_person && parts["follow-up"].hidden, this.#root);
     }
   }
 
@@ -138,6 +141,7 @@ export class Panel {
     const element = fromTemplate(this.#parts["alert-template"]);
     /** @type {HTMLInputElement} */ (element.querySelector("input")).value = kind;
     const view = { element, parts: partsOf(element) };
+    view.parts.acknowledge.hidden = kind === "answer_alert";
     this.#alerts.set(kind, view);
     this.#parts.alerts.append(element);
     return view;

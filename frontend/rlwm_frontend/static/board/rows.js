@@ -18,8 +18,9 @@ const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
  */
 function nextAction(row) {
   const kind = row.alerts.find((alert) => alert.needs_person)?.kind;
+  if (kind === "answer_alert") return { label: "Open" };
   if (kind === "help_asked" || kind === "chat") {
-    return { label: row.state === "ended" ? "Open" : "Reply" };
+    return { label: row.status === "running" ? "Reply" : "Open" };
   }
   if (kind === "withdrawal_asked" || row.alerts.some((alert) => alert.kind === "erasure_asked"))
     return { label: "Open" };
@@ -108,7 +109,7 @@ export class LiveRow extends RowView {
     const { step, place, bar, done, left } = this.parts;
     const hasEnded = row.state === "ended";
     const total = hasEnded ? 0 : row.total;
-    show(step, hasEnded ? words.ending(row).label : row.steps[row.step]);
+    show(step, hasEnded ? row.badge.label : row.steps[row.step]);
     show(place, words.place(row));
     place.title = place.textContent;
     bar.hidden = hasEnded;
@@ -152,7 +153,7 @@ export class ResultRow extends RowView {
   draw(row) {
     super.draw(row);
     const { status, when, accuracy, criterion, flags, incidents, parameters, model } = this.parts;
-    const { label, tone } = words.ending(row);
+    const { label, tone } = row.badge;
     const { outcome } = row;
     show(status, label, `badge ${tone}`);
     show(when, row.ended_at ? CLOCK.format(new Date(row.ended_at)) : "");

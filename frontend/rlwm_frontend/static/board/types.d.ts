@@ -12,6 +12,8 @@ export interface Alert {
   detail: string;
   acknowledged_by: string | null;
   advice?: string;
+  /** Each open safety answer with its question, for those who may read them. */
+  answers?: string[];
 }
 
 /** What a row's button does. Without a path, it opens the drawer. */
@@ -41,8 +43,10 @@ export interface Row {
   asks_identity: boolean;
   stated: boolean;
   confirmed: boolean;
-  status: "running" | "complete" | "stopped" | "withdrawn" | "declined";
-  state: "waiting" | "ready" | "working" | "break" | "ended";
+  /** A key of rlwm_lab.domain.shown_states, and its badge there. */
+  status: string;
+  badge: { label: string; tone: string };
+  state: "waiting" | "ready" | "working" | "break" | "stopping" | "ended";
   ended_at: string | null;
   /** What staff have asked for, and whether the browser is really holding. */
   paused: boolean;

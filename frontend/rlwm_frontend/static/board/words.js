@@ -4,14 +4,6 @@ import { serverNow } from "./feed.js";
 
 /** @import { Alert, Row } from "./types.js" */
 
-const ENDINGS = {
-  running: ["Under way", "info"],
-  complete: ["Complete", "good"],
-  stopped: ["Stopped", "bad"],
-  withdrawn: ["Withdrew", "warn"],
-  declined: ["Declined", ""],
-};
-
 /** @param {number | null} share */
 export const percent = (share) => (share === null ? "–" : `${Math.round(share * 100)}%`);
 
@@ -37,14 +29,6 @@ export function ago(time) {
 }
 
 /** @param {Row} row */
-export function ending(row) {
-  if (row.status === "stopped" && row.delivered < row.ordered)
-    return { label: "Stop requested", tone: "warn" };
-  const [label, tone] = ENDINGS[row.status];
-  return { label, tone };
-}
-
-/** @param {Row} row */
 function pause({ paused, is_holding, ordered, delivered }) {
   if (paused && is_holding) return "Paused";
   return `${paused ? "Pause" : "Resume"} ${delivered < ordered ? "requested" : "delivered"}`;
@@ -65,6 +49,7 @@ export function delivery({ ordered, delivered, shown, state }, id) {
 /** @param {Row} row */
 export function place(row) {
   if (row.state === "ended") return "";
+  if (row.state === "stopping") return row.badge.label;
   if (row.paused || row.is_holding) return joined(pause(row), row.state === "working" && row.place);
   const states = { waiting: "Not released", ready: "Not started", break: "On a break" };
   return row.state === "working" ? row.place : states[row.state];
@@ -120,7 +105,7 @@ export const fold = (text) =>
 /** What Find looks in: whatever the row says in words. @param {Row} row */
 export function searchable(row) {
   const isLive = row.state !== "ended";
-  const course = isLive ? [row.steps[row.step], place(row)] : [ending(row).label];
+  const course = isLive ? [row.steps[row.step], place(row)] : [row.badge.label];
   const line = isLive && row.online !== null && (row.online ? "Online" : "Offline");
   const alerts = [...openAlerts(row), ...pastAlerts(row)].map((one) => alertTitle(one, row));
   const who = [row.participant, row.name, row.stated_name, row.study];

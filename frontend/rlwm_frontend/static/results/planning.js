@@ -9,10 +9,12 @@ const { model, parameter, test } = form.elements;
 /** @type {Record<string, Record<string, string>>} */
 const meanings = JSON.parse(form.dataset.parameters);
 
+const SHOWN_FIRST = parameter.value;
+
 function follow() {
   const [offered, chosen] = [meanings[model.value], parameter.value];
   const options = Object.keys(offered).map(
-    (name) => new Option(name, name, false, name === chosen),
+    (name) => new Option(name, name, name === SHOWN_FIRST, name === chosen),
   );
   parameter.replaceChildren(...options);
   byId("meaning").textContent = offered[parameter.value];

@@ -3,7 +3,27 @@
 // `data-confirm` on a form or its button asks first. `data-plain` leaves a form to the browser, for
 // one that answers with a page or a file. An answer without a redirect resets the form, unless it
 // has `data-keep`, and fires `posted` on it. A button with `data-copy` copies that text.
-// Leaving a page with a text that is not saved asks first.
+
+import "./numbers.js";
+import { sent } from "./unsaved.js";
+
+const UNREACHABLE = "The server cannot be reached. Check the connection and try again.";
+const REACHABLE_AGAIN =
+  "The connection is back. Look whether that was saved, and if not, try again.";
+const LOOK_EVERY_MS = 2000;
+let isAwaitingServer = false;
+
+/** Once the server answers, no message on the page says that it cannot be reached. */
+async function awaitServer() {
+  if (isAwaitingServer) return;
+  isAwaitingServer = true;
+  do await new Promise((resolve) => setTimeout(resolve, LOOK_EVERY_MS));
+  while (!(await fetch(`${document.body.dataset.base}/healthz`).catch(() => null))?.ok);
+  isAwaitingServer = false;
+  for (const message of document.querySelectorAll("[role=alert], output")) {
+    if (message.textContent === UNREACHABLE) message.textContent = REACHABLE_AGAIN;
+  }
+}
 
 /**
  * Post to one of our addresses. Rejects with the server's own message.
@@ -24,7 +44,11 @@ export async function post(url, body, onProgress) {
     request.send(body);
   });
   const { status, response: answer } = request;
-  if (!status) throw new Error("The server cannot be reached. Check the connection and try again.");
+  // A proxy answers 502 for a server that is down.
+  if (!status || status === 502) {
+    awaitServer();
+    throw new Error(UNREACHABLE);
+  }
   if (status >= 400) throw new Error(answer?.message ?? `The server answered ${status}.`);
   if (answer?.location) goTo(new URL(answer.location, location.href));
   return answer;
@@ -73,21 +97,6 @@ function uploadProgress(form) {
   return { show, label };
 }
 
-/** Forms that have been sent as they stand. @type {WeakSet<HTMLFormElement>} */
-const sent = new WeakSet();
-
-document.addEventListener("input", ({ target }) => {
-  sent.delete(/** @type {any} */ (target).form);
-});
-
-addEventListener("beforeunload", (event) => {
-  /** @type {NodeListOf<HTMLTextAreaElement>} */
-  const fields = document.querySelectorAll("form[method=post] :is(textarea, [name=text])");
-  const isDraft = (/** @type {HTMLTextAreaElement} */ { form, value, defaultValue }) =>
-    form && !sent.has(form) && !form.closest("dialog:not([open])") && value !== defaultValue;
-  if ([...fields].some(isDraft)) event.preventDefault();
-});
-
 document.addEventListener("submit", async (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);
   const button = event.submitter;
@@ -95,7 +104,8 @@ document.addEventListener("submit", async (event) => {
   if (event.defaultPrevented || form.getAttribute("method") !== "post") return;
   const question = button?.dataset.confirm ?? form.dataset.confirm;
   const goesAhead = form.ariaBusy !== "true" && (!question || confirm(question));
-  if (goesAhead && ("plain" in form.dataset || button?.hasAttribute("data-plain"))) return;
+  if (goesAhead && "plain" in form.dataset) return void sent.add(form);
+  if (goesAhead && button?.hasAttribute("data-plain")) return;
   event.preventDefault();
   if (!goesAhead) return;
 
@@ -107,7 +117,8 @@ document.addEventListener("submit", async (event) => {
   try {
     const answer = await post(url, new FormData(form, button), progress?.show);
     if (answer?.location) return;
-    if (!("keep" in form.dataset) && sent.has(form)) form.reset();
+    if ("keep" in form.dataset) sent.delete(form);
+    if (sent.has(form)) form.reset();
     form.dispatchEvent(new CustomEvent("posted", { bubbles: true, detail: answer }));
   } catch (error) {
     sent.delete(form);

@@ -2,6 +2,7 @@
 
 document.addEventListener("click", (event) => {
   const button = /** @type {Element} */ (event.target).closest("button");
+  if (button?.form && (button.dataset.add || button.dataset.row)) button.form.dataset.changed = "";
   if (button?.dataset.add) addRow(button.dataset.add);
   const row = button?.closest("li");
   if (!button || !row) return;

@@ -4,9 +4,10 @@
  */
 
 import { el, prose } from "./dom.js";
-import { MAX_MESSAGE_CHARACTERS } from "./fields.js";
+import { limited, MAX_MESSAGE_CHARACTERS } from "./fields.js";
 import { settle } from "./settle.js";
 import { markRead, reportEvent } from "./store.js";
+import { keepDraft } from "./typing.js";
 
 // An upload that is over sooner is not worth a flicker.
 const SLOW_UPLOAD_MS = 500;
@@ -16,6 +17,8 @@ export class Bar {
   #status = el("p", { className: "saving", role: "status" });
   #panel = el("aside", { className: "help", hidden: true });
   #chat = el("div", { className: "chat", role: "log", tabIndex: 0 });
+  #asked = el("small", { role: "status" });
+  #hasAsked = false;
   #chatShown = "";
   #lastChatRead = 0;
   #isInTrials = false;
@@ -89,6 +92,7 @@ export class Bar {
     }
     if (this.#panel.hidden) return;
     this.#refreshChat();
+    this.#refreshCall();
     if (newest <= this.#lastChatRead) return;
     this.#lastChatRead = newest;
     this.#app.store.note(markRead, "relaxed");
@@ -108,6 +112,13 @@ export class Bar {
     this.#status.textContent = this.#texts[`status_${state}`];
   }
 
+  #refreshCall() {
+    const isUnsent = this.#app.store.outbox.some(({ record }) => record.event === "help_asked");
+    this.#hasAsked ||= isUnsent;
+    const text = isUnsent ? this.#texts.not_sent : this.#hasAsked ? this.#texts.help_asked : "";
+    if (this.#asked.textContent !== text) this.#asked.textContent = text;
+  }
+
   #refreshChat() {
     const { place, outbox } = this.#app.store;
     const held = place?.state.chat ?? [];
@@ -115,13 +126,14 @@ export class Bar {
       .filter(({ record }) => record.kind === "chat")
       .map(({ record }) => ({ from_staff: false, text: String(record.text) }));
     const lines = [...held, ...unsent];
-    const shown = `${held.at(-1)?.id} ${lines.length}`;
+    const shown = `${held.at(-1)?.id} ${lines.length} ${unsent.length}`;
     if (shown === this.#chatShown) return;
     this.#chatShown = shown;
-    const { chat_staff, chat_you } = this.#texts;
+    const { chat_staff, chat_you, not_sent } = this.#texts;
     this.#chat.replaceChildren(
-      ...lines.map(({ from_staff, text }) => {
-        const author = el("small", {}, from_staff ? chat_staff : chat_you);
+      ...lines.map(({ from_staff, text }, index) => {
+        const state = index >= held.length && ` · ${not_sent}`;
+        const author = el("small", {}, from_staff ? chat_staff : chat_you, state);
         return el("p", { className: from_staff ? "staff" : "" }, author, text);
       }),
     );
@@ -142,11 +154,7 @@ export class Bar {
       this.#panel.hidden = true;
       this.#focusStage();
     };
-    const asked = el("small", { role: "status" });
-    const call = () => {
-      this.#app.store.note(reportEvent("help_asked"));
-      asked.textContent = texts.help_asked;
-    };
+    const call = () => this.#app.store.note(reportEvent("help_asked"));
     this.#panel.ariaLabel = this.#chat.ariaLabel = texts.help_title;
     this.#panel.onkeydown = (event) => void (event.key === "Escape" && close());
     this.#panel.replaceChildren(
@@ -158,26 +166,32 @@ export class Bar {
       ),
       ...prose(isSupervised ? texts.help : texts.help_unsupervised, this.#app.stage.setup),
       el("button", { name: "call", onclick: call }, texts.button_call),
-      asked,
+      this.#asked,
       this.#chat,
       this.#messageForm(),
     );
   }
 
   #messageForm() {
-    const input = el("input", { name: "message", maxLength: MAX_MESSAGE_CHARACTERS });
+    const input = limited(
+      el("input", { name: "message" }),
+      this.#app.stage.setup,
+      MAX_MESSAGE_CHARACTERS,
+    );
     const send = (/** @type {Event} */ event) => {
       event.preventDefault();
       const text = input.value.trim();
       input.value = "";
       if (text) this.#app.store.note((_, add) => add({ kind: "chat", text }));
     };
-    return el(
+    const form = el(
       "form",
       { onsubmit: send, autocomplete: "off" },
       el("label", { className: "field" }, el("span", {}, this.#texts.chat_message), input),
       el("button", { className: "primary" }, this.#texts.button_send),
     );
+    keepDraft(form, "chat", this.#app.store);
+    return form;
   }
 
   #withdrawal() {
@@ -189,7 +203,9 @@ export class Bar {
     const withdraw = () =>
       this.#app.store.note((place, add) => {
         add({ kind: "withdrawal", erase: erase.checked });
-        place.left = place.state.is_guest ? "requested" : erase.checked ? "erasure" : "withdrawn";
+        const hasConsented = place.step > 0 || place.passed.includes("consent");
+        const leaving = hasConsented ? "withdrawn" : "declined";
+        place.left = place.state.is_guest ? "requested" : erase.checked ? "erasure" : leaving;
       });
     const form = el(
       "form",

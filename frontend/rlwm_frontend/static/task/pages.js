@@ -13,7 +13,11 @@ import { STEPS } from "./steps/index.js";
 
 /** @type {Extra} */
 const completion = (view, setup) => [
-  !view.text && el("p", { className: "code" }, String(view.code)),
+  !!view.code && el("p", { className: "code" }, view.code),
+  ...(view.code && view.text ? prose(setup.texts.keep_code, setup) : []),
+  ...(typeof view.points === "number"
+    ? prose(setup.texts.complete_points, setup, { points: view.points })
+    : []),
   ...(view.bonus ? prose(setup.texts.complete_bonus, setup, { bonus: view.bonus }) : []),
   link(view, setup.texts.link_return, "_self"),
 ];
@@ -43,6 +47,7 @@ export const PAGES = {
   stopped: {},
   withdrawn: {},
   erasure: {},
+  erasure_held: {},
   erased: {},
   requested: {},
   declined: {},

@@ -68,7 +68,7 @@ export class Stage {
       case "shape":
         return el("div", { className: `shape ${view.shape === "go" ? "go" : "no_go"}` });
       case "feedback":
-        if (view.points !== undefined) {
+        if (view.points !== undefined && view.feedback !== "miss") {
           const kind = ["wrong", "", "correct"][Math.sign(view.points) + 1];
           return el("div", { className: `feedback points ${kind}` }, signed(view.points));
         }
@@ -77,6 +77,7 @@ export class Stage {
           { className: `feedback ${view.feedback}` },
           el("span", { className: "mark" }),
           this.setup.texts[`feedback_${view.feedback}`],
+          view.points !== undefined && el("span", {}, signed(view.points)),
         );
       case "fixation":
         return el("div", { className: "fixation" });

@@ -14,6 +14,7 @@ import { pageView } from "./views.js";
 
 const REDIRECT_AFTER_MS = 3000;
 const READING_A_BONUS_MS = 7000;
+const NOTING_A_CODE_MS = 60_000;
 // The newest thing that the page needs. Without it, a session would begin and never upload.
 const IS_TOO_OLD = !("toWellFormed" in String.prototype);
 
@@ -99,18 +100,24 @@ async function ended(app, screen) {
   if (store.place) await store.update(reportFeedback);
   const said = unreadOf(store.place).map((line) => line.text);
   if (said.length) await store.update(markRead);
-  await screen.until(pageView("wait_upload", { said }), () => !sync.unsent.length);
+  // Only the server knows what becomes of a request for erasure.
+  const isAnswered = () => store.place?.left !== "erasure" || store.place.state.erasure;
+  await screen.until(pageView("wait_upload", { said }), () => !sync.unsent.length && isAnswered());
+
   const { place } = store;
-  const { status, completion_code: code, redirect_url: url, bonus } = place?.state ?? boot;
-  const page = place?.left ?? status;
+  const known = place?.state ?? boot;
+  const { status, erasure, redirect_url: url, bonus, bonus_points: points } = known;
+  const page = erasure === "held" ? "erasure_held" : (place?.left ?? status);
   const isUsed = !place && page !== "complete";
   const hasLeft = page !== "complete" && page !== "stopped";
   const note = (hasLeft && wayBack(app)) || (isUsed ? "used" : undefined);
   // SONA takes no code: the way back grants the credit.
   const text = page === "complete" && url && boot.platform === "sona" ? "credited" : undefined;
-  screen.show(pageView(page, { code, link: url, bonus, text, note, said }));
+  const code = text && !boot.needs_code_later ? null : known.completion_code;
+  screen.show(pageView(page, { code, link: url, bonus, points, text, note, said }));
   await leaveNothing(app);
-  const waitMs = REDIRECT_AFTER_MS + (bonus ? READING_A_BONUS_MS : 0);
+  const waitMs =
+    REDIRECT_AFTER_MS + (bonus ? READING_A_BONUS_MS : 0) + (text && code ? NOTING_A_CODE_MS : 0);
   if (place && url && !said.length) setTimeout(() => location.assign(url), waitMs);
 }
 

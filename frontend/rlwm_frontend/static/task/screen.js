@@ -2,6 +2,7 @@
 
 import { isSpaceOrEnter } from "./keyboard.js";
 import { settle } from "./settle.js";
+import { guardEnter, keepDraft } from "./typing.js";
 import { BLANK } from "./views.js";
 import { waitFor } from "./waiting.js";
 
@@ -58,6 +59,8 @@ export class Screen {
     const form = /** @type {HTMLFormElement} */ (this.#app.stage.element.firstElementChild);
     const main = form.querySelector("button");
     if (form.classList.contains("decision")) settle(form);
+    keepDraft(form, JSON.stringify([view.page, view.label, view.values]), this.#app.store);
+    guardEnter(form);
     // The second click of a double click was meant for the page before.
     form.onclick = ({ detail, target }) => detail < 2 || !(target instanceof HTMLButtonElement);
     return waitFor(this.signal, (resolve, during) => {

@@ -88,6 +88,9 @@ export interface Position {
 
 export type Status = "invited" | "running" | "complete" | "stopped" | "withdrawn" | "declined";
 
+/** Why an erasure is still to come: the PI reviews it, or a safety answer is being followed up. */
+export type ErasureWait = "in_review" | "held";
+
 export interface State {
   type: "state";
   version: string;
@@ -100,9 +103,11 @@ export interface State {
   order: number;
   consent?: { version: number; text: string } | null;
   is_guest?: boolean;
+  erasure?: ErasureWait | null;
   completion_code: string | null;
   redirect_url: string | null;
   bonus?: string | null;
+  bonus_points?: number | null;
 }
 
 export interface Ack {
@@ -137,6 +142,9 @@ export interface Boot {
   defaults: Record<string, string>;
   wording: Record<string, string>;
   platform: "prolific" | "sona" | null;
+  needs_code_later?: boolean;
+  erasure?: ErasureWait | null;
+  bonus_points?: number | null;
   completion_code: string | null;
   redirect_url: string | null;
   bonus?: string | null;
@@ -198,5 +206,7 @@ export interface Place {
   /** How the participant ended the session, which the server may not know yet. */
   left: "withdrawn" | "declined" | "erasure" | "requested" | null;
   lastChatRead: number;
+  /** What has been typed and not sent, by form and field. */
+  drafts?: Record<string, Record<string, string> | undefined>;
   state: State;
 }

@@ -22,6 +22,7 @@
  * @property {Line[]} [lines] a list below its text
  * @property {number[]} [quiz] the numbers of the quiz's questions
  * @property {string | null} [bonus] what has been earned
+ * @property {number | null} [points] what it was earned for
  * @property {Record<string, string | number>} [values] for the placeholders of its texts
  * @property {string} [text] the key of a text in place of the page's own
  * @property {string} [note] the key of a further text

@@ -1,12 +1,13 @@
 import re
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pyotp
 
 from rlwm_lab.services.accounts import links
-from rlwm_lab.tables.accounts import Staff
+from rlwm_lab.tables.accounts import AuthenticatorKey, Staff
 from tests.support.offline import rlwm
 from tests.support.staff import PASSWORD, staff_client, stranger, with_password
 
@@ -100,6 +101,33 @@ def test_it_can_be_required_and_all_of_it_holds_across_a_restore(new_lab, tmp_pa
     lab.kill()
     rlwm(fresh := new_lab(), "restore", file)
     before, after = (one.rows(Staff, id=admin.staff.id)[0] for one in (lab, fresh))
-    assert (after.code_secret, after.code_step) == (admin.app.secret, before.code_step)
+    assert (after.code_digest, after.code_step) == (before.code_digest, before.code_step)
     assert len(after.recovery_digests.split()) == 9
     assert fresh.rows(Staff, id=colleague.staff.id)[0].must_set_up_codes
+
+
+def test_no_backup_or_ledger_passes_it_and_an_empty_machine_asks_for_a_recovery_code(
+    new_lab, tmp_path
+):
+    lab, file = new_lab(worker=False).start(), tmp_path / "lab.zip"
+    owner = Owner(lab)
+    rlwm(lab, "backup", file)
+    with zipfile.ZipFile(file) as backup:
+        kept = b"".join(map(backup.read, backup.namelist())) + lab.settings.ledger.read_bytes()
+    assert owner.app.secret.encode() not in kept
+    lab.kill()
+    assert "recovery code" not in rlwm(lab, "restore", file, "--yes")
+    assert [key.secret for key in lab.rows(AuthenticatorKey)] == [owner.app.secret]
+
+    owner.lab = new_lab(worker=False)
+    assert owner.staff.username in rlwm(owner.lab, "restore", file)
+    owner.lab.start()
+    client = owner.past_the_password()
+    assert not is_in(client)
+    assert client.post("/login/code", data={"code": owner.next_code()}).is_error
+    client.post("/login/code", data={"code": owner.recovery[0]}).raise_for_status()
+    page = client.get(PAGE).text
+    assert "Set the app up again" in page
+    app = pyotp.TOTP(re.search(r'"secret" value="(\w+)"', page)[1])
+    client.post(PAGE, data={"secret": app.secret, "code": app.now(), "current": PASSWORD})
+    assert is_in(client)

@@ -28,7 +28,9 @@ def test_each_preset_is_played_to_an_export_and_a_replay_that_follow_its_plan(sq
             replay = scenes(db, db.get_one(type(session), session.id))
         assert ["misleading" in scene.label for scene in replay] == misleading.tolist()
         shown = [scene.frames[-1][0].get("points", 99) for scene in replay]
-        assert shown == trials["points"].fillna(99).tolist()
+        is_miss = trials["action"].isna() & trials["points"].notna().any()
+        cost = -(trials["condition"] == "loss").astype(int)
+        assert shown == trials["points"].mask(is_miss, cost).fillna(99).tolist()
 
 
 def accuracy(behaviour, design, condition):

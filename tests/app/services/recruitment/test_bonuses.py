@@ -9,10 +9,11 @@ from rlwm.bonus import Bonus
 from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm_lab.tables.accounts import AuditEntry
+from rlwm_lab.tables.recruitment import BonusFile
 from rlwm_lab.tables.sessions import Trial
 from rlwm_lab.tables.studies import Person, Study
 from tests.support.participant import TINY
-from tests.support.recruiting import FILLED_IN, Recruiting
+from tests.support.recruiting import FILLED_IN, PID, Recruiting
 
 BONUS = {"basis": "points", "rate": 0.005, "currency": "gbp", "cap": 2, "start": 0.5}
 
@@ -74,8 +75,33 @@ def test_the_file_has_those_who_finished_and_may_be_kept_and_a_miss_avoids_no_lo
     assert any(trial.action is None for trial in lab.rows(Trial, session_id=slow.id))
     assert f"{owed(usual) + owed(slow)} GBP" in recruiting.pi.get(recruiting.page).text
     wave = {"wave": FILLED_IN["{{%STUDY_ID%}}"], "currency": "GBP"}
-    file = recruiting.pi.post(f"{recruiting.page}/bonuses", data=wave)
+    file = make_file(recruiting, paid_in="GBP", **wave)
     assert file.text == f"{ids[0]},{owed(usual)}\n{ids[1]},{owed(slow)}\n"
     [entry] = lab.rows(AuditEntry, study=recruiting.study.name, action="export")
-    assert "bonuses.csv" in entry.detail
-    assert recruiting.pi.post(f"{recruiting.page}/bonuses", data={}).status_code == 404
+    assert "GBP.csv" in entry.detail
+    assert make_file(recruiting, paid_in="GBP", **wave).status_code == 404, "paid twice"
+
+
+def test_no_amount_is_written_in_another_currency_than_will_be_paid(sqlite_lab):
+    lab, recruiting = sqlite_lab, Recruiting(sqlite_lab)
+    bonus = {"basis": "accuracy", "rate": 1e-5, "start": 12.5, "cap": 20, "currency": "BRL"}
+    with lab.database.write() as db:
+        db.get(Study, recruiting.study.id).design = TINY.changed(bonus=bonus)
+    recruiting.join(PID)
+    lab.play(recruiting.sessions)
+    wave = {"wave": FILLED_IN["{{%STUDY_ID%}}"], "currency": "BRL"}
+    for unsure in ({}, {"paid_in": "BRL"}, {"paid_in": "GBP"}):
+        assert make_file(recruiting, **wave, **unsure).status_code == 422
+    assert make_file(recruiting, **wave, paid_in="GBP", rate=0.14).text == f"{PID},1.75\n"
+
+    [mistaken] = lab.rows(BonusFile, study_id=recruiting.study.id)
+    recruiting.pi.post(f"{recruiting.page}/bonuses/{mistaken.id}/remove").raise_for_status()
+    assert make_file(recruiting, **wave, paid_in="USD", rate=0.2).text == f"{PID},2.50\n"
+
+
+def make_file(recruiting, **form):
+    """The download of the new file, or else the refusal."""
+    if (answer := recruiting.pi.post(f"{recruiting.page}/bonuses", data=form)).is_error:
+        return answer
+    file = recruiting.lab.rows(BonusFile, study_id=recruiting.study.id)[-1]
+    return recruiting.pi.post(f"{recruiting.page}/bonuses/{file.id}")

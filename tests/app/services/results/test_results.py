@@ -123,8 +123,9 @@ def test_someone_who_begins_learning_during_an_analysis_is_not_in_it(sqlite_lab)
     lab = sqlite_lab
     study = lab.new_study()
     wire = Wire(lab.link(*lab.invite(study)))
+    wire.send(wire.welcome())
     data = StudyData(lab.database, study.id)
-    wire.send(wire.welcome() + wire.trials(8))
+    wire.send(wire.trials(8))
     assert pd.concat(data.trials()).empty
     assert len(pd.concat(StudyData(lab.database, study.id).trials())) == 8
 

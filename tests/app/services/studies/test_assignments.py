@@ -85,7 +85,7 @@ def test_a_dropouts_place_goes_to_the_next(lab):
     pi, people = staff_client(lab, "pi", study), lab.invite(study, 7)
     begin(lab, *people[:4])
     wire = Wire(lab.link(people[0]))
-    wire.send([wire.record("withdrawal")])
+    wire.send([*wire.welcome(), wire.record("withdrawal")])
     begin(lab, people[4])
     with lab.database.write() as db:
         db.get(Session, people[1].id).active_at = now() - timedelta(hours=3)
@@ -146,6 +146,7 @@ def test_a_hidden_condition_sets_the_task_and_reaches_no_experimenter(sqlite_lab
     lab.play([first])
     [second] = lab.rows(Session, study_id=study.id, visit=2)
     wire = Wire(lab.link(second))
+    wire.send(wire.welcome())
     [drawn] = drawn_for(lab, [first])
     assert drawn.arm not in wire.begun.script.model_dump_json()
     for session, condition in zip((first, second), drawn.visits, strict=True):

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -9,6 +11,7 @@ from rlwm_lab.tables.studies import Study
 from tests.support.downloads import Downloads
 from tests.support.participant import TINY
 from tests.support.questionnaire import FORM, ITEMS, post_questionnaire
+from tests.support.staff import staff_client
 
 
 def made(table=ITEMS, **settings):
@@ -62,6 +65,7 @@ def test_a_table_reads_alike_from_a_spreadsheet_and_from_its_own_page():
         ("text,subscale\nCalm,total", "Two scores"),
         ("text,check,subscale\nCalm,1,a", "attention check"),
         ("text\n" + "Calm\n" * 201, "1 to 200"),
+        ("text,subscale\n" + "".join(f"Calm,s{n}\n" for n in range(51)), "50 subscales"),
     ],
 )
 def test_a_bad_table_is_refused_with_its_cause(table, cause):
@@ -89,7 +93,9 @@ def test_answers_are_scored_by_the_version_that_each_session_had(lab):
     *early, late = lab.invite(study, 5)
     lab.play(early)
     changed = ITEMS.replace("energy,yes", "energy,").replace("worn out", "tired")
-    post_questionnaire(files.pi, study, "mood", items=changed).raise_for_status()
+    post_questionnaire(
+        files.pi, study, "mood", items=changed, if_reworded="delete"
+    ).raise_for_status()
     lab.play([late])
 
     sessions, items = files.table("sessions").set_index("participant"), files.table("items")
@@ -115,3 +121,37 @@ def test_answers_are_scored_by_the_version_that_each_session_had(lab):
     files.pi.post(removal).raise_for_status()
     assert "items.csv" in files.pi.get(f"{files.path}/downloads").text
     assert files.table("sessions").mood_total.notna().all()
+
+
+@pytest.mark.parametrize("pasted", ["text\n{}", "name\ttext\na\t{}", "name,text\na,{}"])
+def test_a_pasted_item_keeps_its_quotation_marks(sqlite_lab, pasted):
+    study, item = sqlite_lab.new_study(), '"Why me?" I kept asking'
+    post_questionnaire(staff_client(sqlite_lab), study, items=pasted.format(item))
+    [saved] = sqlite_lab.rows(Study, id=study.id)[0].procedure.questionnaires
+    assert saved.items[0].text == item
+
+
+def test_rewording_an_item_deletes_its_translation_only_if_the_pi_says_so(sqlite_lab):
+    study, pi = sqlite_lab.new_study(), staff_client(sqlite_lab)
+    post_questionnaire(pi, study).raise_for_status()
+    texts = f"/studies/{study.id}/settings/texts"
+    [field] = re.findall('name="(text:[^"]*worn)"', pi.get(f"{texts}?questionnaire=mood").text)
+    form = {"language": "es", "questionnaire": "mood", field: "Agotado"}
+    pi.post(texts, data=form).raise_for_status()
+
+    def is_translated_after(word, **choice):
+        answer = post_questionnaire(pi, study, "mood", items=ITEMS.replace("out.", word), **choice)
+        return answer.is_success, "Agotado" in str(sqlite_lab.rows(Study, id=study.id)[0].procedure)
+
+    assert is_translated_after("down.") == (False, True)
+    assert is_translated_after("down.", if_reworded="keep") == (True, True)
+    assert is_translated_after("in.", if_reworded="delete") == (True, False)
+
+
+def test_ten_long_questionnaires_make_no_huge_page(sqlite_lab):
+    study, pi = sqlite_lab.new_study(), staff_client(sqlite_lab)
+    items = "text\n" + "".join(f"{n} {'long ' * 190}\n" for n in range(200))
+    for letter in "abcdefghij":
+        post_questionnaire(pi, study, name=f"scale{letter}", items=items).raise_for_status()
+    for page in ("steps", "texts", "texts?questionnaire=scalea"):
+        assert len(pi.get(f"/studies/{study.id}/settings/{page}").content) < 1_000_000, page

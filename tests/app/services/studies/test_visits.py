@@ -5,9 +5,11 @@ from rlwm_lab.domain.steps import GoNoGo, Learning
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.schedule import Appointment
 from rlwm_lab.tables.sessions import Session, SessionDetails, Trial
+from tests.support.downloads import Downloads
 from tests.support.participant import TINY
 from tests.support.recruiting import FILLED_IN, PID, Recruiting, task_page
 from tests.support.staff import staff_client, stranger
+from tests.support.supervision import at_work
 from tests.support.wire import Wire
 
 URL = "https://app.prolific.com/submissions/complete?cc="
@@ -86,6 +88,28 @@ def test_a_visit_opens_when_it_is_due_with_its_own_steps(lab):
     assert not lab.rows(Trial, session_id=second.id)
 
 
+def test_a_no_show_is_still_due(lab):
+    study = lab.new_study(TINY, repeats=[Repeat(earliest_days=7, latest_days=10)])
+    pi, [first] = staff_client(lab, "pi", study), lab.invite(study)
+    [second] = lab.rows(Session, study_id=study.id, visit=2)
+    lab.play([first])
+    ended(lab, first, 9)
+    with lab.database.write() as db:
+        db.add(Appointment(session_id=second.id, starts_at=now() - timedelta(days=2)))
+    pi.post(f"/sessions/{second.id}/no-show").raise_for_status()
+    assert "P001-v2" in pi.get("/today").text
+
+
+def test_one_withdrawal_counts_once_however_many_visits_it_ends(lab):
+    study = lab.new_study(TINY, repeats=[Repeat()])
+    one, files = at_work(lab, study), Downloads(lab, study)
+    one.send([one.record("withdrawal", erase=False)])
+    assert files.table("sessions")["status"].tolist() == ["withdrawn", "cancelled"]
+    listed = files.pi.get(f"{files.path}/people?state=withdrawn").text
+    assert "P001" in listed
+    assert "P001-v2" not in listed
+
+
 def test_a_wave_finds_the_next_visit_and_its_code_and_an_id_alone_neither(lab):
     study = Recruiting(lab, completion_url=URL + "ONE")
     plan(study.pi, study.study, (7, "")).raise_for_status()
@@ -100,7 +124,7 @@ def test_a_wave_finds_the_next_visit_and_its_code_and_an_id_alone_neither(lab):
     first, second = study.sessions
     lab.play([first])
     assert come(owner, "second").status_code == 403
-    assert "opens on" not in come(stranger(lab), "second").text
+    assert "It opens on" in come(stranger(lab), "second").text
     ended(lab, first, 8)
     assert task_page(come(owner, "first")) == f"/p/{first.token}"
     assert second.token not in task_page(come(stranger(lab), "made-up"))

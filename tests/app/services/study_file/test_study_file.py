@@ -24,7 +24,7 @@ IN_FILE = {"analysis_plans", "fitting", "pictures", "study_alerts"}
 OF_ONE_SERVER = {"api_tokens", "memberships", "one_time_links", "open_links", "rehearsals"}
 OF_ITS_RUNNING = {"consent_texts", "settings_versions", "people", "sessions", "lab_book", "jobs"}
 OF_ITS_RUNNING |= {"erasures", "uploads", "populations", "power_analyses"}
-OF_ITS_RUNNING |= {"group_results", "group_tables", "quick_results"}
+OF_ITS_RUNNING |= {"group_results", "group_tables", "quick_results", "bonus_files"}
 
 
 def picture(shade):

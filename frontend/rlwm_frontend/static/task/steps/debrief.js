@@ -1,7 +1,7 @@
 /** The last step: what the study is about, and a box for comments. */
 
 import { el } from "../dom.js";
-import { caption, MAX_MESSAGE_CHARACTERS } from "../fields.js";
+import { caption, limited, MAX_MESSAGE_CHARACTERS } from "../fields.js";
 
 /** @import { StepContext } from "../step-context.js" */
 /** @import { Extra, StepModule } from "../types.js" */
@@ -21,7 +21,7 @@ const commentBox = (_, setup) => [
     "label",
     { className: "field" },
     el("span", {}, ...caption(setup, setup.texts.debrief_comment, false)),
-    el("textarea", { name: "comment", rows: 3, maxLength: MAX_MESSAGE_CHARACTERS }),
+    limited(el("textarea", { name: "comment", rows: 3 }), setup, MAX_MESSAGE_CHARACTERS),
   ),
 ];
 

@@ -86,7 +86,7 @@ function learningTrial(context, block) {
     ),
     feedback: {
       of: (action) => (action ? (isGood(action) ? "correct" : "wrong") : "miss"),
-      points: (action) => (action ? block.points?.[done][side(action)] : undefined),
+      points: (action) => (action ? block.points?.[done][side(action)] : block.rule?.points?.[1]),
       delayMs: drawMs(design.feedback_delay_ms),
       ms: drawMs(design.feedback_ms),
       hasTone: design.feedback_tones,

@@ -1,6 +1,7 @@
 /** One of the study's questionnaires, an item at a time. No view holds an answer. */
 
 import { el, keycap, prose } from "../dom.js";
+import { numberIn, numberInput } from "../fields.js";
 
 /** @import { StepContext } from "../step-context.js" */
 /** @import { Extra, Questionnaire, StepModule } from "../types.js" */
@@ -27,7 +28,7 @@ async function questionnaire(context) {
     const shownAt = performance.now();
     const details = { label, values: { number }, progress: done() / content.items.length };
     const { fields } = await context.ask("item", details);
-    const answer = fields.answer ? Number(fields.answer) : null;
+    const answer = fields.answer ? numberIn(fields.answer, {}).value : null;
     const rt_ms = Math.round(performance.now() - shownAt);
     await context.save((place, add) => {
       add({ kind: "item", questionnaire: label, trial: number, answer, rt_ms });
@@ -54,21 +55,8 @@ function item(view, setup) {
   const content = contentOf(view, setup);
   const asked = content?.items[Number(view.values?.number) - 1];
   if (!content || !asked) return [];
-  const { texts } = setup;
-  const range = { min: `${asked.minimum}`, max: `${asked.maximum}`, step: "any" };
-  const number = { type: "number", name: "answer", required: !content.may_skip, ...range };
   const answers =
-    asked.minimum === null
-      ? options(content, texts)
-      : [
-          el("label", { className: "field" }, el("input", { ...number, ariaLabel: asked.text })),
-          el(
-            "small",
-            {},
-            `${range.min} – ${range.max}`,
-            content.may_skip && ` (${texts.optional})`,
-          ),
-        ];
+    asked.minimum === null ? options(content, setup.texts) : numberBox(asked, content, setup);
   const box = el("fieldset", { className: "item", tabIndex: -1 });
   box.append(el("legend", {}, asked.text), ...answers);
   box.onkeydown = (event) => chooseByKey(box, event);
@@ -77,6 +65,31 @@ function item(view, setup) {
   queueMicrotask(() => first?.focus({ preventScroll: true }));
   const stem = prose(content.instructions || undefined, setup);
   return [stem.length > 0 && el("div", { className: "stem" }, ...stem), box];
+}
+
+/**
+ * An empty field is never an answer: skipping has a box of its own.
+ * @type {(asked: Questionnaire["items"][0], content: Questionnaire, setup: Setup) => HTMLElement[]}
+ */
+function numberBox(asked, { may_skip }, setup) {
+  const input = numberInput(
+    setup,
+    { name: "answer", required: true, ariaLabel: asked.text },
+    asked,
+  );
+  const skip = el("input", { type: "checkbox", name: "skip" });
+  skip.onchange = () => {
+    input.disabled = skip.checked;
+  };
+  const locale = setup.language.replace("_", "-");
+  const range = [asked.minimum, asked.maximum].map((bound) =>
+    bound?.toLocaleString(locale, { useGrouping: false, maximumFractionDigits: 9 }),
+  );
+  return [
+    el("label", { className: "field" }, input),
+    el("small", {}, range.join(" – ")),
+    ...(may_skip ? [el("label", { className: "option" }, skip, setup.texts.item_skip)] : []),
+  ];
 }
 
 /** @type {(content: Questionnaire, texts: Setup["texts"]) => HTMLElement[]} */
@@ -99,7 +112,6 @@ function options({ scale, may_skip }, texts) {
 
 /** @type {(box: HTMLElement, event: KeyboardEvent) => void} */
 function chooseByKey(box, event) {
-  if (event.repeat && event.key === "Enter") event.preventDefault();
   if (event.ctrlKey || event.altKey || event.metaKey) return;
   const inputs = [...box.querySelectorAll("input")].filter(({ type }) => type === "radio");
   const isFirstArrow = event.target === box && event.key?.startsWith("Arrow");

@@ -1,7 +1,7 @@
 /** The first step: consent, identity, the study's questions, and the check of the equipment. */
 
 import { checkEquipment } from "../equipment.js";
-import { choice, field } from "../fields.js";
+import { choice, field, numberIn } from "../fields.js";
 
 /** @import { Extra, StepModule } from "../types.js" */
 /** @import { StepContext } from "../step-context.js" */
@@ -53,9 +53,12 @@ async function identity(context) {
 /** @type {Part} */
 async function answers(context) {
   const { fields } = await context.ask("questions");
-  const given = context.procedure.questions
-    .map(({ name }, index) => [name, fields[`answer_${index}`]])
-    .filter(([, answer]) => answer);
+  const given = context.procedure.questions.flatMap((question, index) => {
+    const typed = fields[`answer_${index}`];
+    if (!typed) return [];
+    const answer = question.kind === "number" ? String(numberIn(typed, question).value) : typed;
+    return [[question.name, answer]];
+  });
   return (_, add) => add({ kind: "answers", answers: Object.fromEntries(given) });
 }
 
@@ -71,8 +74,7 @@ const questions = (_, setup) =>
     const question = label || setup.texts[`question_${name}`] || name;
     const input = { name: `answer_${index}`, required };
     if (kind === "text") return field(setup, question, input);
-    const range = { min: `${minimum ?? ""}`, max: `${maximum ?? ""}`, step: "any" };
-    if (kind === "number") return field(setup, question, { ...input, type: "number", ...range });
+    if (kind === "number") return field(setup, question, input, { minimum, maximum });
     const options = choices.map((value) => [value, setup.texts[`choice_${value}`] ?? value]);
     return choice(setup, question, input, options);
   });
