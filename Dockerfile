@@ -11,7 +11,8 @@ RUN python -m venv /opt/rlwm \
 FROM python:3.11-slim
 COPY --from=build /opt/rlwm /opt/rlwm
 # The home folder takes the caches of numba and matplotlib.
-RUN useradd --create-home --uid 10001 rlwm && install --directory --owner rlwm --mode 700 /data
+RUN useradd --create-home --uid 10001 rlwm \
+    && install --directory --owner rlwm --mode 700 /data /data/backups
 USER rlwm
 ENV PATH=/opt/rlwm/bin:$PATH RLWM_DATA=/data PYTHONUNBUFFERED=1
 VOLUME /data

@@ -1,4 +1,5 @@
-# Needs RLWM_DOMAIN and POSTGRES_PASSWORD in a file named .env: see docs/deployment.md.
+# Needs RLWM_DOMAIN and POSTGRES_PASSWORD in a file named .env, and the volume that
+# `docker volume create rlwm-backups` makes: see docs/deployment.md.
 
 x-rlwm: &rlwm
   build: .
@@ -20,6 +21,7 @@ x-rlwm: &rlwm
     FORWARDED_ALLOW_IPS: "*"
   volumes:
     - data:/data
+    - rlwm-backups:/data/backups
   depends_on:
     postgres:
       condition: service_healthy
@@ -51,7 +53,7 @@ services:
     <<: *rlwm
     command: [rlwm, worker]
     healthcheck:
-      test: [CMD, rlwm, status]
+      test: [CMD, rlwm, status, --workers-only]
       interval: 60s
       timeout: 30s
       start_period: 120s
@@ -83,3 +85,6 @@ volumes:
   postgres:
   data:
   certificates:
+  # External, so that `docker compose down --volumes` leaves the backups and their ledger.
+  rlwm-backups:
+    external: true

@@ -48,6 +48,20 @@ def test_only_the_proxy_is_published_and_every_service_is_checked(tmp_path, monk
     assert Settings().backup_every_hours == 24
 
 
+def test_taking_the_volumes_down_spares_the_backups_and_the_ledger(tmp_path, monkeypatch):
+    """Compose removes every volume but the external ones."""
+    compose = yaml.safe_load(configure(tmp_path, **NEEDED).stdout)
+    spared = [name for name, one in compose["volumes"].items() if one.get("external")]
+    monkeypatch.setenv("RLWM_DATA", "/data")
+    assert Settings().ledger.parent == Settings().backups
+    for name in ("web", "worker"):
+        mounts = [
+            one.split(":")[:2] if isinstance(one, str) else [one["source"], one["target"]]
+            for one in compose["services"][name]["volumes"]
+        ]
+        assert [place for volume, place in mounts if volume in spared] == [str(Settings().backups)]
+
+
 def test_the_image_gets_every_package_and_does_not_run_as_root():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
     let_in = (ROOT / ".dockerignore").read_text(encoding="utf-8").splitlines()
