@@ -152,7 +152,8 @@ def fill_as_second_release(old, design):
     steps |= {"questionnaire": ["mood"] * 2}
     post("settings/steps", data={f"step_{name}": values for name, values in steps.items()})
     post("settings/steps/arms", data={"arms": "verum, sham"})
-    post("settings/plan", data={"term": "arm"})
+    post("settings/fitting", data={"model": "classic"})
+    post("settings/plan", data={"term": "arm", "primary_model": "classic"})
     post("settings/plan/freeze")
     links = old.rlwm("invite", "Pilot", "--count", 7).stdout.split()
     old.rlwm("bots", *links[:4], "--speed", 2000)

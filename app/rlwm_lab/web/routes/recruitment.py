@@ -87,7 +87,8 @@ def _door(
     minutes = summary.minutes(link.study.design, procedure)
     message = said or words(key, minutes=minutes, platform=PLATFORMS[link.platform].title)
     if key in ("join_full", "join_closed", "join_not_first", "join_code"):
-        message += "\n\n" + words(f"leave_{link.platform}")
+        # Where a code is asked for, it belongs to the last sentence, on those who have none.
+        message += (" " if key == "join_code" else "\n\n") + words(f"leave_{link.platform}")
     is_open = status_code == 200
     return page(
         request,
