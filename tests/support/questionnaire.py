@@ -3,7 +3,8 @@
 from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.domain.steps import Debrief, Learning, Welcome
 from rlwm_lab.domain.steps.questionnaire import Survey
-from rlwm_lab.services.studies.item_table import read_items, read_scale
+from rlwm_lab.services.studies.item_table import read_items
+from rlwm_lab.services.studies.scale_lines import read_scale
 from tests.support.participant import TINY
 
 ITEMS = """name,text,subscale,reversed,check,min,max,alert

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Literal, Self
 
 from pydantic import BaseModel
@@ -40,8 +40,16 @@ class Part(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
 
 class Option(Part, frozen=True):
+    """`value` is what is stored of the answer, and unless `score` says otherwise what it scores."""
+
     value: int
     label: str
+    score: int | None = None
+    is_scored: bool = True  # otherwise it counts as missing, as "Prefer not to say" does
+
+    @property
+    def points(self) -> int:
+        return self.value if self.score is None else self.score
 
 
 class Item(Part, frozen=True):
@@ -75,16 +83,16 @@ class Questionnaire(Part, frozen=True):
     def bounds(self, item: Item) -> tuple[float, float]:
         if item.minimum is not None and item.maximum is not None:
             return item.minimum, item.maximum
-        values = [option.value for option in self.scale]
+        values = [option.value for option in self.scale if option.is_scored]
         return min(values), max(values)
 
     def accepts(self, item: Item, answer: float | None) -> bool:
         if answer is None:
             return self.may_skip
+        if not item.is_number:
+            return any(option.value == answer for option in self.scale)
         low, high = self.bounds(item)
-        return low <= answer <= high and (
-            item.is_number or any(option.value == answer for option in self.scale)
-        )
+        return low <= answer <= high
 
     def scales(self) -> dict[str, list[Item]]:
         """The items of each score. A number in no subscale is a score by itself."""
@@ -96,12 +104,46 @@ class Questionnaire(Part, frozen=True):
         return {name: items for name, items in scales.items() if items}
 
     def keyed(self, items: list[Item], answers: Answers) -> list[float]:
-        """The answers that were given, with reversed items turned round."""
-        return [
-            sum(self.bounds(item)) - answer if item.reversed else answer
-            for item in items
-            if (answer := answers.get(item.name)) is not None
+        """What the answers score, but for the missing ones.
+
+        On a reversed item, an answer scores as the one that is as far from the scale's other end.
+        """
+        scored = [option for option in self.scale if option.is_scored]
+        is_falling = bool(scored) and scored[0].points > scored[-1].points
+        scored.sort(key=lambda option: option.points, reverse=is_falling)
+        places: dict[float, int] = {option.value: place for place, option in enumerate(scored)}
+        keyed = []
+        for item in items:
+            if (answer := answers.get(item.name)) is None:
+                continue
+            if item.is_number:
+                keyed.append(sum(self.bounds(item)) - answer if item.reversed else answer)
+            elif (place := places.get(answer)) is not None:
+                keyed.append(scored[-1 - place if item.reversed else place].points)
+        return keyed
+
+    @property
+    def asks(self) -> Hashable:
+        """What participants are asked. Versions that are equal in this differ in their keys."""
+        items = frozenset((one.name, one.text, one.minimum, one.maximum) for one in self.items)
+        return self.name, tuple(one.label or one.value for one in self.scale), items
+
+    def with_key_of(self, other: Self) -> Self:
+        """In its own words and with its own stored values, but scored as the other is."""
+        pairs = list(zip(self.scale, other.scale, strict=True))
+        our_value: dict[float | None, int] = {theirs.value: ours.value for ours, theirs in pairs}
+        keys = {item.name: item for item in other.items}
+        items = []
+        for item in self.items:
+            key = keys[item.name]
+            expected = key.expected if key.is_number else our_value.get(key.expected)
+            items.append(key.model_copy(update={"text": item.text, "expected": expected}))
+        scale = [
+            ours.model_copy(update={"score": theirs.points, "is_scored": theirs.is_scored})
+            for ours, theirs in pairs
         ]
+        rules = {"scoring": other.scoring, "max_missing_percent": other.max_missing_percent}
+        return self.model_copy(update={"scale": tuple(scale), "items": tuple(items), **rules})
 
     def scores(self, answers: Answers) -> dict[str, float | None]:
         """A missing answer counts as the mean of the others, unless too many are missing."""
@@ -137,7 +179,7 @@ class Questionnaire(Part, frozen=True):
 
     def worded(self, own: Mapping[str, str]) -> Self:
         said = {key.partition(".")[2]: own.get(key, text) for key, text in self.texts().items()}.get
-        scale = [Option(value=o.value, label=said(f"scale.{o.value}", "")) for o in self.scale]
+        scale = [o.model_copy(update={"label": said(f"scale.{o.value}", "")}) for o in self.scale]
         items = [one.model_copy(update={"text": said(f"item.{one.name}")}) for one in self.items]
         prose = {part: said(part, "") for part in ("title", "instructions", "support")}
         return self.model_copy(update={"scale": tuple(scale), "items": tuple(items), **prose})
@@ -161,7 +203,11 @@ class Questionnaire(Part, frozen=True):
         needs_scale = self.scale or not all(item.is_number for item in self.items)
         if needs_scale and not 2 <= len(self.scale) <= MAX_OPTIONS:
             raise InputError(f"The scale needs 2 to {MAX_OPTIONS} answers, such as 0 = Never.")
-        if any(abs(option.value) > LARGEST_ANSWER for option in self.scale):
+        if needs_scale and sum(option.is_scored for option in self.scale) < 2:
+            raise InputError("At least two of the scale's answers must be scored.")
+        if any(
+            max(abs(option.value), abs(option.points)) > LARGEST_ANSWER for option in self.scale
+        ):
             raise InputError(f"The scale's values must be within ±{LARGEST_ANSWER:,.0f}.")
         require_distinct((option.value for option in self.scale), "answers have the value")
         require_distinct((item.name for item in self.items), "items have the name")

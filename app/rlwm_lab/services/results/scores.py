@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from statistics import variance
 
 from sqlalchemy import ColumnElement, select
@@ -30,8 +30,13 @@ def answers(db: Db, which: ColumnElement[bool]) -> dict[int, Answered]:
     return found
 
 
+def with_keys(procedure: Procedure, keys: Mapping[str, Questionnaire]) -> Procedure:
+    """A session's procedure, with any keys that have been corrected since it began."""
+    keyed = tuple(one.with_key_of(keys.get(one.name, one)) for one in procedure.questionnaires)
+    return procedure.model_copy(update={"questionnaires": keyed})
+
+
 def of_session(procedure: Procedure, answered: Answered) -> Row:
-    """By the rules that the session began with."""
     return {
         f"{label}_{name}": score
         for label, content in procedure.asked().items()

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 
 from sqlalchemy import ColumnElement, exists, select
 
@@ -16,13 +17,13 @@ from rlwm_lab.domain.records import System
 from rlwm_lab.domain.texts import texts_of
 from rlwm_lab.services.results import scores
 from rlwm_lab.services.results.shown import Shown, picture_names, shown_in
-from rlwm_lab.services.studies import assignments, covariates
+from rlwm_lab.services.studies import assignments, covariates, versions
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.presence import Presence
 from rlwm_lab.tables.results import Decision, Row, SessionFit
 from rlwm_lab.tables.schedule import Appointment
 from rlwm_lab.tables.sessions import IN_DATA, Session, SessionDetails, Trial
-from rlwm_lab.tables.studies import Person
+from rlwm_lab.tables.studies import Person, Study
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,7 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
         .execution_options(yield_per=200)
     )
     listed = []
+    keys_of = cache(lambda study_id: versions.newest_keys(db, db.get_one(Study, study_id)))
     for session, details, snapshot, person, decision, drops, no_show, version, has_trials in found:
         began, ended = session.started_at, session.ended_at
         uploaded = session.learned_at is not None and snapshot is None
@@ -108,8 +110,11 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
                 column = f"answer_{question.name}" if question.name in row else question.name
                 row[column] = _coded(question, details.answers.get(question.name, ""))
                 questions[column] = _wording(question, snapshot.procedure)
-        if snapshot:
-            for name, score in scores.of_session(snapshot.procedure, answered[session.id]).items():
+        procedure = snapshot.procedure if snapshot else None
+        if procedure and procedure.questionnaires:
+            keys = keys_of(session.study_id).get(session.questions_version or 0, {})
+            procedure = scores.with_keys(procedure, keys)
+            for name, score in scores.of_session(procedure, answered[session.id]).items():
                 row[f"score_{name}" if name in row else name] = score
         for name, value in covariates.at_visit(given, session.person_id, session.visit).items():
             cell = value if name == GROUP or number(value) is None else number(value)
@@ -127,7 +132,7 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
                 has_learning_trials=has_trials or uploaded,
                 has_learned=session.learned_at is not None,
                 questions=questions,
-                procedure=snapshot.procedure if snapshot else None,
+                procedure=procedure,
                 answered=answered[session.id],
                 shown=shown_in(snapshot.plan, pictures) if snapshot else [],
             )

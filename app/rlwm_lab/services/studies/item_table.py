@@ -1,4 +1,4 @@
-"""A questionnaire's items and scale, as a PI pastes or uploads them, and back again."""
+"""A questionnaire's items, as a PI pastes or uploads them, and back again."""
 
 import csv
 import io
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from rlwm.errors import InputError
 from rlwm.words import could_be_thousands
-from rlwm_lab.domain.questionnaires import MAX_ITEMS, Item, Option
+from rlwm_lab.domain.questionnaires import MAX_ITEMS, Item
 
 MAX_TABLE_BYTES = 1_000_000
 HEADINGS = {
@@ -29,7 +29,6 @@ _YES, _NO = (
 _NOTHING = ("-", "–", "na", "n/a", "nan")
 _NOTES = ("note", "notes", "remarks", "comment", "comments", "source", "notas")
 _BARE_HEADING = re.compile(rb"(?i)\A\s*(?:text|item|question)(?=[\r\n])")
-_OPTION = re.compile(r"([-+]?\d{1,9})\s*(?:(?:[=:\t]|[-–—.,;)](?!\d))\s*(.*))?")
 
 
 def slug(text: str) -> str:
@@ -104,6 +103,11 @@ def _fields(name: str, headings: list[str]) -> list[str]:
 
 def _item(place: int, cells: dict[str, str]) -> Item:
     name = slug(cells["name"]) or str(place)
+    if re.match(r"[-+−–]\d", cells["reversed"]):
+        raise InputError(
+            f'reversed is "{cells["reversed"]:.40}". In a key of 1 and −1, a 1 means the opposite '
+            "of yes. Write yes for each reversed item, and leave the others empty"
+        )
     if slug(cells["reversed"]) not in _YES | _NO or (
         cells["reversed"] and not slug(cells["reversed"])
     ):
@@ -134,22 +138,6 @@ def _number(field: str, cell: str) -> float:
     if not math.isfinite(number):
         raise InputError(f'{field} is "{cell:.40}", but it must be a number or empty')
     return number
-
-
-def read_scale(text: str) -> tuple[Option, ...]:
-    options = []
-    for line in filter(None, map(str.strip, text.replace("−", "-").splitlines())):
-        if not (found := _OPTION.fullmatch(line)):
-            raise InputError(
-                f'The scale has the line "{line:.60}". Write each answer with the whole number '
-                "that it scores, such as 0 = Never."
-            )
-        options.append(Option(value=int(found[1]), label=found[2] or ""))
-    return tuple(options)
-
-
-def scale_text(scale: Sequence[Option]) -> str:
-    return "\n".join(f"{one.value} = {one.label}".removesuffix(" = ") for one in scale)
 
 
 def items_text(items: Sequence[Item]) -> str:

@@ -13,6 +13,7 @@ from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.domain.steps import Survey
 from rlwm_lab.services.erasure.discarding import discard_study
 from rlwm_lab.services.erasure.rules import has_open_safety_answer
+from rlwm_lab.services.jobs.updates import drop_group_results
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.pictures import library
 from rlwm_lab.services.pictures.library import require_playable
@@ -119,7 +120,10 @@ def set_questionnaire(
         held.append(new)
         steps.insert(len(steps) - (not steps[-1].is_task), Survey(questionnaire=new.name))
     else:
-        held[[one.name for one in held].index(new.name)] = new
+        old = held[place := [one.name for one in held].index(new.name)]
+        held[place] = new
+        if new != old:  # a corrected key scores everyone again
+            drop_group_results(db, study.id)
     change_procedure(
         db, study, by=by, if_reworded=if_reworded, questionnaires=tuple(held), steps=tuple(steps)
     )

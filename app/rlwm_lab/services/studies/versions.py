@@ -78,6 +78,18 @@ def questions_of(db: Db, study_id: int, number: int) -> Questions:
     raise NotFound("This study's questions have no such version.")
 
 
+def newest_keys(db: Db, study: Study) -> dict[int, dict[str, Questionnaire]]:
+    """By version and name, the newest questionnaire that asks what that one asked."""
+    newest = {one.asks: one for one in study.procedure.questionnaires}
+    return {
+        version.number: {
+            one.name: newest.setdefault(one.asks, one)
+            for one in questions_of(db, study.id, version.number).questionnaires
+        }
+        for version in questions(db, study.id)
+    }
+
+
 def differences(old: BaseModel, new: BaseModel) -> str:
     """Each field that differs, with both its values. Texts are only named: they can be long."""
     before, after = (one.model_dump(mode="json") for one in (old, new))

@@ -5,7 +5,7 @@ from starlette.datastructures import FormData, UploadFile
 
 from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.errors import NotFound
-from rlwm_lab.services.studies import item_table, rules, wording
+from rlwm_lab.services.studies import item_table, rules, scale_lines, wording
 from rlwm_lab.tables.studies import Study
 from rlwm_lab.web.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
@@ -33,7 +33,7 @@ def questionnaire_page(study: OwnedStudy, request: Request, name: str = "") -> R
         study=study,
         shown=shown,
         has_translations=wording.has_translations(study.procedure),
-        scale=item_table.scale_text(shown.scale) if shown else "",
+        scale=scale_lines.scale_text(shown.scale) if shown else "",
         items=item_table.items_text(shown.items) if shown else "",
     )
 
@@ -54,6 +54,8 @@ def save_questionnaire(
         choice = procedure_form.if_reworded(form)
         rules.set_questionnaire(db, locked, new, is_new=not name, by=staff.name, if_reworded=choice)
     notice = "Saved." if name else "Saved, and added as a step. Move it to where you want it."
+    if unscored := [f"“{one.label or one.value}”" for one in new.scale if not one.is_scored]:
+        notice += f" An answer of {' or '.join(unscored)} counts as missing."
     return redirect(request, f"/studies/{study.id}/settings/steps", notice)
 
 
@@ -80,8 +82,8 @@ def _read(form: FormData, name: str) -> Questionnaire:
     return procedure_form.made(
         Questionnaire,
         name=name,
-        scale=item_table.read_scale(fields.text(form, "scale")),
-        items=item_table.read_items(source, content),
+        items=(items := item_table.read_items(source, content)),
+        scale=scale_lines.read_scale(fields.text(form, "scale"), items),
         may_skip="may_skip" in form,
         **{key: value for key, value in fields.cells(form, settings).items() if value},
     )

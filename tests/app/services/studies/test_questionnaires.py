@@ -6,12 +6,14 @@ import pytest
 from rlwm.errors import InputError
 from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.services.results.scores import cronbach_alpha
-from rlwm_lab.services.studies.item_table import items_text, read_items, read_scale
+from rlwm_lab.services.studies.item_table import items_text, read_items
+from rlwm_lab.services.studies.scale_lines import read_scale, scale_text
 from rlwm_lab.tables.studies import Study
 from tests.support.downloads import Downloads
 from tests.support.participant import TINY
-from tests.support.questionnaire import FORM, ITEMS, post_questionnaire
+from tests.support.questionnaire import FORM, ITEMS, asking_study, item_records, post_questionnaire
 from tests.support.staff import staff_client
+from tests.support.supervision import Participant
 
 
 def made(table=ITEMS, **settings):
@@ -58,6 +60,7 @@ def test_a_table_reads_alike_from_a_spreadsheet_and_from_its_own_page():
     [
         ("text,revrsed\nCalm,yes", 'a column "revrsed"'),
         ("text,reversed\nCalm,maybe", "row 2: reversed is"),
+        ("text,reversed\nCalm,1\nTense,-1", "row 3: .* key of 1 and −1"),
         ("text,alert\nCalm,7", "has no answer 7"),
         ("text,min\nHours,0", "both a min and a greater max"),
         ("text,min,max\nSteps,0,1.000", "thousands"),
@@ -155,3 +158,67 @@ def test_ten_long_questionnaires_make_no_huge_page(sqlite_lab):
         post_questionnaire(pi, study, name=f"scale{letter}", items=items).raise_for_status()
     for page in ("steps", "texts", "texts?questionnaire=scalea"):
         assert len(pi.get(f"/studies/{study.id}/settings/{page}").content) < 1_000_000, page
+
+
+THREE = "name,text,reversed\na,Rain,\nb,No rain,yes\nc,Snow,\n"
+
+
+def total(scale, *answers):
+    items, options = read_items("", THREE.encode()), read_scale(scale)
+    assert read_scale(scale_text(options)) == options
+    content = Questionnaire(name="q", scale=options, items=items, max_missing_percent=34)
+    content.check()
+    assert all(map(content.accepts, items, answers))
+    return content.scores(dict(zip("abc", answers, strict=True)))["total"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "99 = Prefer not to say",
+        "99 = Não sei\n98 = Não se aplica",
+        "-9 = Don’t know\n99 = N/A",
+        "99 = Pass (not scored)",
+    ],
+)
+def test_an_answer_that_is_none_counts_as_missing(lines):
+    scale = f"{FORM['scale']}\n{lines}"
+    assert [total(scale, *given) for given in ([2, 2, 2], [99, 0, 3], [99] * 3)] == [5, 9, None]
+
+
+@pytest.mark.parametrize("line", ["9 = Pass", "4 = Not applicable"])
+def test_the_pi_is_asked_where_that_is_in_doubt(line):
+    with pytest.raises(InputError, match="may stand for a missing answer"):
+        read_scale(f"{FORM['scale']}\n{line}")
+    assert read_scale(f"{FORM['scale']}\n{line} (scores {line[0]})")[-1].is_scored
+
+
+@pytest.mark.parametrize(
+    "scale", ["1 = No\n2 = Don't know\n3 = Yes", "-1\n0\n1", "0\n1\n2\n5", "5\n6\n7\n8\n9"]
+)
+def test_an_ordinary_scale_is_in_no_doubt(scale):
+    assert all(option.is_scored for option in read_scale(scale))
+
+
+def test_answers_can_share_a_score():
+    assert total("1 = Agree\n1 = Slightly\n0 = Not quite\n0 = Disagree", 2, 3, 4) == 2
+    assert total("3 = A\n2 = B\n1 = C\n0 = D\n0 = E\n0 = F", 1, 4, 6) == 3 + 1 + 0
+    with pytest.raises(InputError, match="cannot tell them apart"):
+        read_scale("1 = A\n1 = B\n0 = C", made().items)
+
+
+def test_a_corrected_key_scores_everyone_again_who_had_those_items(lab):
+    study = asking_study(lab)
+    one, files = Participant(lab, study), Downloads(lab, study)
+    one.send(item_records(one, 0, 2, 2, 1, 7))
+
+    def scores_after(**form):
+        post_questionnaire(files.pi, study, "mood", **form).raise_for_status()
+        return files.table("sessions").loc[0, ["mood_total", "mood_checks_failed"]].tolist()
+
+    unreversed = ITEMS.replace("energy,yes", "energy,")
+    assert scores_after() == [6, 0]
+    from_one = "1 = Never\n2 = Sometimes\n3 = Often\n4 = Always"
+    assert scores_after(items=ITEMS.replace(",2,", ",3,"), scale=from_one) == [9, 0]
+    assert scores_after(items=unreversed) == [3, 0]
+    assert scores_after(items=ITEMS.replace("worn out", "tired")) == [3, 0]
