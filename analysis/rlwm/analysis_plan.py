@@ -12,7 +12,7 @@ from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm.models.catalog import Model, find_model, is_unreliable
 from rlwm.models.suitability import unsuitable
-from rlwm.words import listing
+from rlwm.words import counted, listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -102,6 +102,10 @@ def _term(text: str) -> str:
     return ":".join(dict.fromkeys(map(column_name, text.split(":"))))
 
 
+def _day(at: datetime) -> str:
+    return f"{at.day} {at:%B %Y}"
+
+
 class ExclusionRules(BaseModel):
     """A session that breaks a rule is fitted and listed, but is in no group result."""
 
@@ -188,8 +192,7 @@ class AnalysisPlan(BaseModel):
     @property
     def standing(self) -> str:
         """Such as `version 2, frozen on 3 May 2027`."""
-        at = self.frozen_at
-        frozen = f"frozen on {at.day} {at:%B %Y}" if at else "not frozen"
+        frozen = f"frozen on {_day(self.frozen_at)}" if self.frozen_at else "not frozen"
         return f"version {self.version}, {frozen}"
 
     def preregistration(self, design: Design | None = None) -> list[tuple[str, str]]:
@@ -233,3 +236,42 @@ class AnalysisPlan(BaseModel):
             ],
         }
         return [(heading, " ".join(filter(None, parts))) for heading, parts in sections.items()]
+
+
+class Amendment(BaseModel):
+    """A version of the plan that came after the frozen one, and does not replace it.
+
+    Attributes:
+        plan: The whole plan as amended.
+        made_at: When it was frozen, or else saved.
+        n_sessions: How many sessions had finished learning by then.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    plan: AnalysisPlan
+    made_at: datetime
+    n_sessions: int = Field(ge=0)
+
+    def in_words(self, before: AnalysisPlan) -> str:
+        """When it was made, and what it changed in the version before."""
+        old, new = _choices(before), _choices(self.plan)
+        changes = [
+            f"{name} from {old[name]} to {new[name]}" for name in old if old[name] != new[name]
+        ]
+        return (
+            f"The plan was amended on {_day(self.made_at)}, when "
+            f"{counted(self.n_sessions, 'session')} had finished learning "
+            f"(version {self.plan.version}): {'; '.join(changes) or 'nothing was changed'}."
+        )
+
+
+def _choices(plan: AnalysisPlan) -> dict[str, str]:
+    parts = {
+        "the primary model": [plan.primary_model or "the default"],
+        "the terms": [term.replace(":", " × ") for term in plan.terms],
+        "the outcomes": list(plan.outcomes),
+        "the reference levels": [f"{level} for {name}" for name, level in plan.reference.items()],
+        "the rules for exclusion": list(plan.exclusions.in_words().values()),
+    }
+    return {name: listing(values) or "none" for name, values in parts.items()}

@@ -56,18 +56,21 @@ class Results:
     Tables of sessions hold everyone, and those written to files say who counts in `included`.
     Group results hold only those who count, and weigh each person once. `notes` says what could
     not be done, and why. `population` is the primary model's population fit, and `is_pending`
-    says that it was put off.
+    says that it was put off. `amended_question` is what the plan's last amendment asks, if any.
     """
 
     settings: AnalysisSettings
     notes: list[str]
     question: Question
+    amended_question: Question | None
     population: "PopulationFit | None"
     is_pending: bool
 
     summary: pd.DataFrame
     effects: pd.DataFrame
     measure_effects: pd.DataFrame
+    amended_effects: pd.DataFrame
+    amended_measure_effects: pd.DataFrame
     reliability: pd.DataFrame
     replication: pd.DataFrame
 

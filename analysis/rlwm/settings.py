@@ -6,7 +6,7 @@ from typing import Annotated, Self
 import tomli_w
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints, ValidationError
 
-from rlwm.analysis_plan import AnalysisPlan
+from rlwm.analysis_plan import Amendment, AnalysisPlan
 from rlwm.checks.careless import CARELESS_THRESHOLD
 from rlwm.design import Design
 from rlwm.errors import InputError
@@ -29,6 +29,7 @@ class AnalysisSettings(BaseModel):
         n_declined: How many declined consent or left without giving it, likewise.
         groups: A label for each participant who has one.
         plan: What was planned. Without one, every result is exploratory.
+        amendments: Its later versions, in order. The last is analysed beside the plan.
         design: The task as it was run, if known, for the methods paragraph.
         designs: Where participants had different tasks, each by its version.
         design_versions: The version that each participant had.
@@ -44,13 +45,21 @@ class AnalysisSettings(BaseModel):
     fit: FitSettings = FitSettings()
     groups: dict[Label, Label] = {}
     plan: AnalysisPlan | None = None
+    amendments: tuple[Amendment, ...] = ()
     design: Design | None = None
     designs: dict[Label, Design] = {}
     design_versions: dict[Label, Label] = {}
 
+    def amendments_in_words(self) -> list[str]:
+        """A sentence for each amendment."""
+        earlier = [self.plan or AnalysisPlan(), *(one.plan for one in self.amendments)]
+        return list(map(Amendment.in_words, self.amendments, earlier))
+
     def to_toml(self) -> str:
         fields = self.model_dump(mode="json", exclude_none=True, exclude={"design"})
         fields["designs"] = {version: one.to_mapping() for version, one in self.designs.items()}
+        if not self.amendments:
+            del fields["amendments"]
         if not self.designs:
             del fields["designs"], fields["design_versions"]
         return tomli_w.dumps(fields | ({"design": self.design.to_mapping()} if self.design else {}))

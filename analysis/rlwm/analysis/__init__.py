@@ -98,8 +98,10 @@ def analyze(
     Analysis
         The tables, which also make the report and the files.
     """
-    study = Study(
-        trials, settings or AnalysisSettings(), sessions, covariates, formula, primary_model, checks
-    )
+    settings, amended = settings or AnalysisSettings(), None
+    study = Study(trials, settings, sessions, covariates, formula, primary_model, checks)
+    if settings.amendments and formula is None and primary_model is None:
+        as_amended = settings.model_copy(update={"plan": settings.amendments[-1].plan})
+        amended = Study(trials, as_amended, sessions, covariates, None, None, checks)
     stored = {} if simulations is None else simulations
-    return Analysis(**tables(study, fits, go_no_go, stored, population, jobs, progress))
+    return Analysis(**tables(study, amended, fits, go_no_go, stored, population, jobs, progress))

@@ -1,6 +1,7 @@
 """A study before any fit: who counts, what is known of them, and what is asked of the data."""
 
 import re
+from dataclasses import replace
 
 import pandas as pd
 
@@ -58,6 +59,11 @@ class Study:
             counting, self.included(self.finished), settings, formula, given, self.notes
         )
         self.question = question(settings, model, self.coded, as_planned)
+
+    def has_the_fit_of(self, other: "Study") -> bool:
+        """Whether they have the same people, primary model and terms."""
+        ours, theirs = (replace(one.question, planned_outcomes=()) for one in (self, other))
+        return ours == theirs and self.persons.equals(other.persons)
 
     def included(self, table: pd.DataFrame) -> pd.DataFrame:
         return table[table["participant"].isin(self.persons.index)]

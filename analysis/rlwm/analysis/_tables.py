@@ -19,6 +19,7 @@ from rlwm.checks.groups import compare_groups
 from rlwm.checks.regressions import regressions
 from rlwm.checks.replication import replication
 from rlwm.models.catalog import find_model
+from rlwm.models.population import PopulationFit
 from rlwm.results import parameter_columns
 
 Fields = dict[str, Any]
@@ -28,6 +29,7 @@ _EFFECT_COLUMNS = ["parameter", "term", "estimate", "low", "high"]
 
 def tables(
     study: Study,
+    amended: Study | None,
     fits: pd.DataFrame | None,
     go_no_go: pd.DataFrame | None,
     simulations: Mapping[str, bytes],
@@ -35,7 +37,7 @@ def tables(
     jobs: int | None,
     progress: bool | None,
 ) -> Fields:
-    """The fields of `Results`."""
+    """The fields of `Results`. `amended` is the same study under its plan's last amendment."""
     persons, notes, model = study.persons, study.notes, study.question.model
     inhibition = go_no_go_summary(
         pd.DataFrame(columns=GO_NO_GO_COLUMNS) if go_no_go is None else go_no_go
@@ -47,20 +49,20 @@ def tables(
     parameters = parameter_table(study.finished, study.settings.fit, fits, jobs, progress)
     fitted = parameters.dropna(subset=["aic"])
     comparison = compare_people(fitted, persons, notes if len(parameters) else [])
-    labels = study.covariates.loc[persons.index, ["person", "visit"]]
-    fitter = Fitter(study.included(study.finished), labels, study.settings.fit, jobs, progress)
+    fitter = _fitter(study, jobs, progress)
     fit = fitter.primary(model, study.coded, notes) if population and len(comparison) else None
     estimates = pd.DataFrame(columns=["participant"], dtype="str")
     hierarchical = pd.DataFrame(columns=["participant", "model"])
-    effects, held_out = pd.DataFrame(columns=_EFFECT_COLUMNS), pd.Series(dtype=float)
+    held_out = pd.Series(dtype=float)
     if fit:
-        estimates, effects = fitter.estimates(fit, study.finished), fit.effects
+        estimates = fitter.estimates(fit, study.finished)
         hierarchical = fitter.hierarchical(fit, fitted)
         held_out = fitter.held_out(comparison["model"].tolist(), notes)
 
     return (
         found
         | _validation(study, fitted, estimates, simulations)
+        | _amended(study, amended, measures, fit, fitter)
         | {
             "settings": study.settings,
             "notes": notes,
@@ -68,11 +70,7 @@ def tables(
             "population": fit,
             "is_pending": not population and bool(len(comparison)),
             "summary": _summary(study, measures, estimates),
-            "effects": effects.assign(
-                model=model,
-                planned=effects["parameter"].map(study.question.is_planned).astype(bool),
-                converged=bool(fit and fit.converged),
-            ),
+            "effects": _effects(study, fit),
             "reliability": reliability(measures, study.checker, fit, fitter),
             "go_no_go_summary": inhibition,
             "parameters": study.labelled(parameters),
@@ -83,6 +81,43 @@ def tables(
             "group_comparison": _group_comparison(study, measures, fitted),
         }
     )
+
+
+def _fitter(study: Study, jobs: int | None, progress: bool | None) -> Fitter:
+    labels = study.covariates.loc[study.persons.index, ["person", "visit"]]
+    return Fitter(study.included(study.finished), labels, study.settings.fit, jobs, progress)
+
+
+def _effects(study: Study, fit: PopulationFit | None) -> pd.DataFrame:
+    effects = fit.effects if fit else pd.DataFrame(columns=_EFFECT_COLUMNS)
+    return effects.assign(
+        model=study.question.model,
+        planned=effects["parameter"].map(study.question.is_planned).astype(bool),
+        converged=bool(fit and fit.converged),
+    )
+
+
+def _amended(
+    study: Study,
+    amended: Study | None,
+    measures: pd.DataFrame,
+    fit: PopulationFit | None,
+    fitter: Fitter,
+) -> Fields:
+    """The effects that the amendment names. It needs a fit of its own unless only those differ."""
+    if amended and fit and not amended.has_the_fit_of(study):
+        own = _fitter(amended, fitter.jobs, fitter.progress)
+        fit = own.primary(amended.question.model, amended.coded, amended.notes)
+    asked = amended or study
+    effects = {
+        "amended_effects": _effects(asked, fit),
+        "amended_measure_effects": _measure_effects(asked, measures if amended else measures[[]]),
+    }
+    study.notes += [f"As amended: {note}" for note in asked.notes if note not in study.notes]
+    return {"amended_question": amended and amended.question} | {
+        name: table[table["planned"] & bool(amended)].drop(columns="planned")
+        for name, table in effects.items()
+    }
 
 
 def _model_free(study: Study, measures: pd.DataFrame) -> Fields:

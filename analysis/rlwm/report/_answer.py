@@ -1,7 +1,7 @@
 """The effects of the terms, as sentences and tables."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from rlwm.models.catalog import find_model
@@ -59,6 +59,18 @@ def effects(analysis: Results) -> list[Effect]:
     order = analysis.question.planned_outcomes
     return sorted(
         found, key=lambda one: order.index(one.outcome) if one.outcome in order else len(order)
+    )
+
+
+def as_amended(analysis: Results) -> Results | None:
+    """The analysis with the question and the effects of the plan's last amendment."""
+    if analysis.amended_question is None:
+        return None
+    return replace(
+        analysis,
+        question=analysis.amended_question,
+        effects=analysis.amended_effects.assign(planned=False),
+        measure_effects=analysis.amended_measure_effects.assign(planned=False),
     )
 
 

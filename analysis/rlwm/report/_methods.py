@@ -77,6 +77,8 @@ def _effects(analysis: Results) -> list[str]:
         )
     elif terms:
         sentences.append("All effects were exploratory.")
+    if amendments := analysis.settings.amendments_in_words():
+        sentences += [*amendments, "[Say why the plan was amended.]"]
     if fit:
         why = _PRIMARY[question.model_from]
         if plan and plan.primary_model and find_model(plan.primary_model).name != fit.model:

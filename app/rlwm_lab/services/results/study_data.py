@@ -60,7 +60,7 @@ class StudyData:
             self._n_erased = erased_count(db, study_id)
             declined = select(func.count(Session.id)).filter_by(study_id=study_id)
             self._n_declined = db.scalar(declined.where(NO_CONSENT, ~ASKED_ERASURE)) or 0
-            self.plan = plans.present(db, study_id)
+            self.plan, self._amendments = plans.on_record(db, study_id)
             self.fit_settings = fit_settings(db, study_id)
             self.careless_threshold = alert_settings(db, study_id).thresholds.careless_evidence
 
@@ -87,6 +87,7 @@ class StudyData:
             n_erased=self._n_erased,
             fit=self.fit_settings,
             plan=self.plan,
+            amendments=self._amendments,
             n_declined=self._n_declined,
             design=designs.popitem()[1] if is_shared else None,
             designs=designs,

@@ -1,10 +1,11 @@
 """A study's analysis plan. Every change is a new version, and the earlier ones stay."""
 
 from collections.abc import Sequence
+from itertools import takewhile
 
 from sqlalchemy import func, select
 
-from rlwm.analysis_plan import AnalysisPlan
+from rlwm.analysis_plan import Amendment, AnalysisPlan
 from rlwm.errors import InputError
 from rlwm_lab.domain.covariates import GROUP
 from rlwm_lab.services.jobs.updates import drop_group_results
@@ -23,13 +24,35 @@ def history(db: Db, study_id: int) -> Sequence[PlanVersion]:
     return db.scalars(versions.order_by(PlanVersion.version.desc())).all()
 
 
-def present(db: Db, study_id: int) -> AnalysisPlan | None:
+def latest(db: Db, study_id: int) -> AnalysisPlan | None:
+    """The version that the PI goes on editing, which may be an amendment."""
     return next((one.plan for one in history(db, study_id)), None)
+
+
+def on_record(db: Db, study_id: int) -> tuple[AnalysisPlan | None, tuple[Amendment, ...]]:
+    """The plan that results follow, and its amendments.
+
+    That is the last version frozen before any session had finished, or else the first that was
+    frozen. Until one is, it is the latest.
+    """
+    versions = history(db, study_id)[::-1]
+    frozen = [one for one in versions if one.plan.frozen_at]
+    if not frozen:
+        return (versions[-1].plan if versions else None), ()
+    before_data = takewhile(lambda one: not one.n_sessions, versions)
+    kept = [frozen[0], *(one for one in before_data if one.plan.frozen_at)][-1]
+    return kept.plan, tuple(
+        Amendment(
+            plan=one.plan, made_at=one.plan.frozen_at or one.created_at, n_sessions=one.n_sessions
+        )
+        for one in versions
+        if one.version > kept.version
+    )
 
 
 def save(db: Db, study: Study, plan: AnalysisPlan, *, by: str) -> None:
     """Its own version and time of freezing are passed over. A frozen plan is thereby amended."""
-    before = present(db, lock(db, study).id)
+    before = latest(db, lock(db, study).id)
     standing = {"version", "frozen_at"}
     if before and before.model_dump(exclude=standing) == plan.model_dump(exclude=standing):
         return
@@ -40,11 +63,11 @@ def save(db: Db, study: Study, plan: AnalysisPlan, *, by: str) -> None:
 
 
 def freeze(db: Db, study: Study, *, by: str) -> None:
-    latest = next(iter(history(db, lock(db, study).id)), None)
-    if latest is None:
+    last = next(iter(history(db, lock(db, study).id)), None)
+    if last is None:
         raise InputError("Save a plan first.")
-    if not latest.plan.frozen_at:
-        _put(db, latest, latest.plan.model_copy(update={"frozen_at": now()}), by)
+    if not last.plan.frozen_at:
+        _put(db, last, last.plan.model_copy(update={"frozen_at": now()}), by)
 
 
 def _put(db: Db, row: PlanVersion, plan: AnalysisPlan, by: str) -> None:

@@ -78,7 +78,7 @@ SETTINGS = (
     Setting(
         "analysis_plan",
         AnalysisPlan | None,
-        lambda db, study: plans.present(db, study.id),
+        lambda db, study: plans.latest(db, study.id),
         _write_plan,
     ),
 )

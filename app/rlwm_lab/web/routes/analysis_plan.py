@@ -20,14 +20,17 @@ router = APIRouter(prefix="/studies/{study_id}/settings/plan")
 def plan_page(
     request: Request, installed: InstalledModels, study: OwnedStudy, db: Transaction
 ) -> Response:
-    saved = plans.present(db, study.id)
+    saved = plans.latest(db, study.id)
     plan = saved or AnalysisPlan()
+    on_record, amendments = plans.on_record(db, study.id)
     return page(
         request,
         "results/plan.html",
         study=study,
         saved=saved,
         plan=plan,
+        on_record=on_record,
+        amendments=amendments,
         versions=plans.history(db, study.id),
         models=plan_form.models(study.design, fit_settings(db, study.id), plan, installed),
         measures=MEASURES,
@@ -44,7 +47,7 @@ def save(
     db: Transaction,
     form: PostedForm,
 ) -> Response:
-    require_unchanged(form, before := plans.present(db, lock(db, study).id))
+    require_unchanged(form, before := plans.latest(db, lock(db, study).id))
     offered = plan_form.models(
         study.design, fit_settings(db, study.id), before or AnalysisPlan(), installed
     )
@@ -56,7 +59,7 @@ def save(
 def freeze(
     request: Request, study: OwnedStudy, staff: CurrentStaff, db: Transaction, form: PostedForm
 ) -> Response:
-    require_unchanged(form, plans.present(db, lock(db, study).id))
+    require_unchanged(form, plans.latest(db, lock(db, study).id))
     plans.freeze(db, study, by=staff.name)
     return redirect(request, f"/studies/{study.id}/settings/plan", "The plan is frozen.")
 

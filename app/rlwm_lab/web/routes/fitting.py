@@ -65,9 +65,10 @@ def refit(
         after = FitSettings(models=tuple(names), own=own, min_rt_ms=min_rt_ms, seed=seed)
     except ValidationError as error:
         raise InputError(reason(error.errors()[0])) from None
-    plan = plans.present(db, study.id)
-    if plan and (base := (plan.primary_model or "").partition("+")[0]) in before.own.keys() - own:
-        raise InputError(f"{base} is the analysis plan's primary model. Keep it, or change that.")
+    for plan in (plans.on_record(db, study.id)[0], plans.latest(db, study.id)):
+        base = (plan.primary_model or "").partition("+")[0] if plan else ""
+        if base in before.own.keys() - own:
+            raise InputError(f"{base} is the analysis plan's primary model, so it has to stay.")
     count = updates.refit(db, study.id, after)
     note_change(db, study, f"fitting: {differences(before, after) or 'as before'}", by=staff.name)
     notice = f"Saved. Sessions being fitted again: {count:,}." if count else "Saved."

@@ -43,7 +43,7 @@ def planning_page(
         for model in models
         if not unsuitable(model, design)
     }
-    primary = (plan := plans.present(db, study.id)) and plan.primary_model
+    primary = (plan := plans.latest(db, study.id)) and plan.primary_model
     return page(
         request,
         "results/planning.html",

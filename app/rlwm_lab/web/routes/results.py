@@ -79,7 +79,7 @@ def people(
         rows=rows,
         start=start,
         size=PEOPLE_A_PAGE,
-        rules=(plans.present(db, study.id) or AnalysisPlan()).exclusions,
+        rules=(plans.on_record(db, study.id)[0] or AnalysisPlan()).exclusions,
     )
 
 
