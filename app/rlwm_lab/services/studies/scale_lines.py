@@ -13,7 +13,7 @@ _CODE_FOR_MISSING = re.compile(r"-\d+|([789])\1*|9+[78]")
 # As `fold` spells them.
 _NO_ANSWER = re.compile(
     "prefernot|rathernot|dono?tknow|notapplicable|doesno?tapply|noanswer|^na$|^refused?$|^decline"
-    "|prefironao|naosei|naoseaplica|prefierono|^no(lo)?se$|noaplica"
+    "|^missing$|^skip|prefironao|naosei|naoseaplica|prefierono|^no(lo)?se$|noaplica"
 )
 
 
@@ -59,14 +59,19 @@ def _option(line: str) -> Option:
     )
 
 
+def _is_code(option: Option) -> bool:
+    return bool(_CODE_FOR_MISSING.fullmatch(str(option.value)))
+
+
 def _settled(option: Option, others: list[Option]) -> Option:
     """It is not scored if both its number and its words say so. If only one does, the PI must."""
-    values = [one.value for one in others if not _NO_ANSWER.search(fold(one.label))]
+    answers = [one for one in others if one.is_scored and not _NO_ANSWER.search(fold(one.label))]
+    values = [one.value for one in answers if one.value < 10 or not _is_code(one)]
     if option.score is not None or not option.is_scored or len(values) < 2:
         return option
     gap = max(min(values) - option.value, option.value - max(values))
     is_apart = gap > (max(values) - min(values)) / (len(values) - 1)
-    is_code = is_apart and bool(_CODE_FOR_MISSING.fullmatch(str(option.value)))
+    is_code = is_apart and _is_code(option)
     # In the middle of a scale, "Don't know" is its midpoint.
     is_no_answer = gap > 0 and bool(_NO_ANSWER.search(fold(option.label)))
     if is_code != is_no_answer:

@@ -179,6 +179,7 @@ def total(scale, *answers):
         "99 = Não sei\n98 = Não se aplica",
         "-9 = Don’t know\n99 = N/A",
         "99 = Pass (not scored)",
+        "88 = Skipped\n99 = Missing",
     ],
 )
 def test_an_answer_that_is_none_counts_as_missing(lines):
