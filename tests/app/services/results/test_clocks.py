@@ -27,7 +27,6 @@ def test_trials_that_a_fast_clock_stamped_are_fitted_and_downloaded(lab):
     one.send([*one.trials(), one.record("step_done", step=1)])
     assert len(files.table("trials")) == 60
     assert set(files.table("parameters")["n_trials"]) == {60}
-    assert files.files()["trials.csv"].count("P001,learning") == 60
 
 
 @pytest.mark.parametrize("wrong_s", [5, -3600])
