@@ -59,10 +59,11 @@ def tables(
         hierarchical = fitter.hierarchical(fit, fitted)
         held_out = fitter.held_out(comparison["model"].tolist(), notes)
 
+    found["effects"] = _effects(study, fit)
     return (
         found
         | _validation(study, fitted, estimates, simulations)
-        | _amended(study, amended, measures, fit, fitter)
+        | (_amended(study, amended, measures, fit, fitter) if amended else _not_amended(found))
         | {
             "settings": study.settings,
             "notes": notes,
@@ -70,7 +71,6 @@ def tables(
             "population": fit,
             "is_pending": not population and bool(len(comparison)),
             "summary": _summary(study, measures, estimates),
-            "effects": _effects(study, fit),
             "reliability": reliability(measures, study.checker, fit, fitter),
             "go_no_go_summary": inhibition,
             "parameters": study.labelled(parameters),
@@ -99,24 +99,29 @@ def _effects(study: Study, fit: PopulationFit | None) -> pd.DataFrame:
 
 def _amended(
     study: Study,
-    amended: Study | None,
+    amended: Study,
     measures: pd.DataFrame,
     fit: PopulationFit | None,
     fitter: Fitter,
 ) -> Fields:
     """The effects that the amendment names. It needs a fit of its own unless only those differ."""
-    if amended and fit and not amended.has_the_fit_of(study):
+    if fit and not amended.has_the_fit_of(study):
         own = _fitter(amended, fitter.jobs, fitter.progress)
         fit = own.primary(amended.question.model, amended.coded, amended.notes)
-    asked = amended or study
     effects = {
-        "amended_effects": _effects(asked, fit),
-        "amended_measure_effects": _measure_effects(asked, measures if amended else measures[[]]),
+        "amended_effects": _effects(amended, fit),
+        "amended_measure_effects": _measure_effects(amended, measures),
     }
-    study.notes += [f"As amended: {note}" for note in asked.notes if note not in study.notes]
-    return {"amended_question": amended and amended.question} | {
-        name: table[table["planned"] & bool(amended)].drop(columns="planned")
-        for name, table in effects.items()
+    study.notes += [f"As amended: {note}" for note in amended.notes if note not in study.notes]
+    return {"amended_question": amended.question} | {
+        name: table[table["planned"]].drop(columns="planned") for name, table in effects.items()
+    }
+
+
+def _not_amended(found: Fields) -> Fields:
+    return {"amended_question": None} | {
+        f"amended_{name}": found[name].head(0).drop(columns="planned")
+        for name in ("effects", "measure_effects")
     }
 
 
