@@ -27,9 +27,9 @@ def safety_page(staff: CurrentStaff, request: Request, db: Transaction) -> Respo
 
 
 @router.get("/safety/count")
-def count(staff: CurrentStaff, db: Transaction) -> dict[str, int]:
-    """For the banner of a page that stays open."""
-    return {"open": safety.count_open_for(db, staff)}
+def count(_staff: CurrentStaff, request: Request) -> dict[str, int]:
+    """For the banner of a page that stays open. Looking up the login has counted them."""
+    return {"open": request.state.n_safety_answers}
 
 
 @router.post("/sessions/{session_id}/safety/{answer_id}")
