@@ -67,6 +67,11 @@ class Session(Table):
         return func.coalesce(cls.shown_as, cls.status)
 
     @property
+    def recorded_status(self) -> str:
+        """For exports and the ledger, where a stop counts as soon as it is ordered."""
+        return "cancelled" if self.shown_as == "cancelled" else self.status
+
+    @property
     def run(self) -> int:
         """The number of the one run whose trials count."""
         return len(self.progress.stored)

@@ -75,7 +75,7 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
     listed = []
     keys_of = cache(lambda study_id: versions.newest_keys(db, db.get_one(Study, study_id)))
     for session, details, snapshot, person, decision, drops, no_show, version, has_trials in found:
-        began, ended = session.started_at, session.ended_at
+        began, ended, status = session.started_at, session.ended_at, session.recorded_status
         uploaded = session.learned_at is not None and snapshot is None
         is_due = session.status == "complete"
         bonus = earned(snapshot.plan.design, session.progress) if snapshot and is_due else None
@@ -83,7 +83,7 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
             "participant": session.participant,
             "person": person,
             "visit": session.visit,
-            "status": _status(session, no_show),
+            "status": "no_show" if no_show and status == "invited" else status,
             "uploaded": uploaded,
             "group": None,
             "excluded": bool(decision and decision.excluded),
@@ -138,13 +138,6 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
             )
         )
     return listed
-
-
-def _status(session: Session, no_show: bool | None) -> str:
-    """A stop decides which trials count as soon as it is ordered, so here it is never a request."""
-    if session.shown_as == "cancelled":
-        return "cancelled"
-    return "no_show" if no_show and session.status == "invited" else session.status
 
 
 def _wording(question: Question, procedure: Procedure) -> str:

@@ -48,5 +48,4 @@ def order_stop(db: Db, session: Session, reason: str, by: str | None) -> None:
 
 def ending_line(session: Session) -> ledger.Line:
     at = session.ended_at if session.status != "declined" else None
-    status = "cancelled" if session.shown_as == "cancelled" else session.status
-    return ledger.line("ending", session, status=status, at=at and at.isoformat())
+    return ledger.line("ending", session, status=session.recorded_status, at=at and at.isoformat())
