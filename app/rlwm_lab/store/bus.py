@@ -11,14 +11,13 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.signals import CHANNEL, Signal, Topic, WaitingSignal, send_with_commit
 
 log = logging.getLogger(__name__)
 
 POLL_S = 0.5
-_ANY_WAITING = Bare(sa.select(WaitingSignal.id).limit(1))
+_ANY_WAITING = sa.select(WaitingSignal.id).limit(1)
 
 
 class Bus:
@@ -88,7 +87,7 @@ class Bus:
         self._receiving.set()
         while not self._stopping.wait(POLL_S):
             with self._database.glance() as connection:
-                if not _ANY_WAITING.rows(connection):
+                if not connection.execute(_ANY_WAITING).all():
                     continue
             with self._database.write() as db:
                 taken = list(db.scalars(sa.delete(WaitingSignal).returning(WaitingSignal.signal)))

@@ -10,9 +10,9 @@ from sqlalchemy.orm import Session as Db
 
 from rlwm_lab.settings import Settings
 from rlwm_lab.store import clock, ledger, signals
-from rlwm_lab.store.sqlite import LOCK_WAIT_S, Sqlite, take_lock
+from rlwm_lab.store.sqlite import LOCK_WAIT_S, Sqlite
 
-__all__ = ["DataError", "Database", "Db", "OperationalError", "bare_connection"]
+__all__ = ["DataError", "Database", "Db", "OperationalError"]
 
 # A connection that has gone silent, or a frozen process's lock, must not hold up trials for good.
 POSTGRES_OPTIONS = {
@@ -44,7 +44,7 @@ class Database:
             yield db
 
     def glance(self) -> AbstractContextManager[sa.Connection]:
-        """For brief `Bare` queries alone. On SQLite they wait for no writer, and no transaction."""
+        """For brief queries alone. On SQLite they wait for no writer and for no free connection."""
         return self._sqlite.glance() if self._sqlite else self.engine.connect()
 
     @contextmanager
@@ -55,8 +55,7 @@ class Database:
             raised, noted = signals.raised_in(db), db.info.get("ledger", [])
             if not self.deliver_here:
                 signals.send_with_commit(db, raised)
-            if db.in_transaction():
-                db.commit()
+            db.commit()
         ledger.append(self.ledger, noted)
         if self.deliver_here and raised:
             self.deliver_here(raised)
@@ -70,14 +69,6 @@ class Database:
         if self._sqlite:
             self._sqlite.close()
         self.engine.dispose()
-
-
-def bare_connection(db: Db) -> sa.Connection:
-    """Of a writing transaction. On SQLite the ORM begins its part only if it comes to be used."""
-    if not isinstance(db.bind, sa.Connection):
-        return db.connection()
-    take_lock(db.bind)
-    return db.bind
 
 
 def _engine(url: sa.URL, **options: Any) -> sa.Engine:

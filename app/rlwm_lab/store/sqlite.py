@@ -13,7 +13,6 @@ from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session as Db
 
 from rlwm_lab.store import sqlite_log
-from rlwm_lab.store.bare import driver_of, on_driver
 
 LOCK_WAIT_S = 30
 LOCK_TRY_MS = 18
@@ -40,20 +39,18 @@ class Sqlite:
     @contextmanager
     def glance(self) -> Iterator[sa.Connection]:
         with self._glance_lock:
-            self._glancer = self._glancer or self._engine.connect()
+            if self._glancer is None:
+                self._glancer = self._engine.connect().execution_options(glances=True)
             yield self._glancer
 
     @contextmanager
     def turn(self) -> Iterator[Db]:
-        """Commits what was written on the bare connection, and leaves the ORM's part empty."""
+        """This process's one writing session, which the caller commits."""
         if not self._write_lock.acquire(timeout=LOCK_WAIT_S):
             raise OperationalError(None, None, TimeoutError("the database stays locked"))
         try:
-            connection, db = self._writer = self._writer or self._new_writer()
+            _, db = self._writer = self._writer or self._new_writer()
             yield db
-            connection.commit()
-            if driver_of(connection).in_transaction:
-                on_driver(connection, "COMMIT")
             db.info.clear()
             if db.identity_map:
                 db.close()
@@ -83,7 +80,7 @@ class Sqlite:
 
     def _new_writer(self) -> tuple[sa.Connection, Db]:
         connection = self._engine.connect().execution_options(writes=True)
-        on_driver(connection, f"PRAGMA busy_timeout = {LOCK_TRY_MS}")
+        connection.connection.cursor().execute(f"PRAGMA busy_timeout = {LOCK_TRY_MS}")
         return connection, Db(connection, expire_on_commit=False)
 
     def _drop_writer(self) -> None:
@@ -111,18 +108,20 @@ def _configure(connection: Any, _record: Any) -> None:
 
 def _begin(connection: sa.Connection) -> None:
     # A transaction that reads and then writes must hold the lock from its first read.
-    if connection.get_execution_options().get("writes"):
-        take_lock(connection)
-    else:
-        on_driver(connection, "BEGIN")
+    options = connection.get_execution_options()
+    if options.get("writes"):
+        _take_lock(connection)
+    elif not options.get("glances"):  # each of their queries sees what is committed by then
+        connection.exec_driver_sql("BEGIN")
 
 
-def take_lock(connection: sa.Connection) -> None:
+def _take_lock(connection: sa.Connection) -> None:
     """In short tries, as SQLite's pauses grow to 100 ms and miss the gaps between other writes."""
     give_up = time.monotonic() + LOCK_WAIT_S
-    while not driver_of(connection).in_transaction:
+    while True:
         try:
-            on_driver(connection, "BEGIN IMMEDIATE")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            return
         except OperationalError as error:
             code = getattr(error.orig, "sqlite_errorname", "")
             if code not in ("SQLITE_BUSY", "SQLITE_BUSY_RECOVERY") or time.monotonic() > give_up:

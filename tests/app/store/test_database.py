@@ -3,29 +3,21 @@ import threading
 from contextlib import closing
 
 import pytest
-from sqlalchemy import bindparam, insert, select, text
+from sqlalchemy import select, text
 from sqlalchemy.exc import IntegrityError
 
-from rlwm_lab.store.bare import Bare
-from rlwm_lab.tables.erasure import Erasure
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.sessions import Session
 from tests.support.offline import migrated
 
 
-def test_bare_statements_give_what_sqlalchemy_gives(new_lab, database_url):
+def test_a_glance_sees_what_was_committed_since_the_last(new_lab, database_url):
     lab = migrated(new_lab(database_url))
-    ids = [one.id for one in lab.invite(lab.new_study(), 3)][1:]
-    chosen = select(Session.__table__).where(Session.id.in_(bindparam("ids")), ~Session.paused)
-    erasure = {"mark": "a", "study_mark": "b", "study_id": 1, "what": "study"}
-    with lab.database.write() as db:
-        usual = db.connection().execute(chosen, {"ids": ids}).all()
-        Bare(insert(Erasure)).run(db.connection(), [erasure])
-    with lab.database.glance() as connection:
-        bare = Bare(chosen).rows(connection, ids=[*ids, 0])
-    assert len(usual) == 2
-    assert repr([list(row) for row in bare]) == repr([list(row) for row in usual])
-    assert lab.rows(Erasure)[0].erased_at  # a default that Python works out
+    study = lab.new_study()
+    for count in (1, 2):
+        lab.invite(study)
+        with lab.database.glance() as connection:
+            assert len(connection.execute(select(Session.id)).all()) == count
 
 
 def test_a_commit_that_fails_leaves_no_lock(new_lab):

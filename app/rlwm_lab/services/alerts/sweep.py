@@ -21,7 +21,6 @@ from rlwm_lab.domain.alert_kinds import REQUESTS
 from rlwm_lab.services.alerts import rules
 from rlwm_lab.services.alerts.conditions import ABANDONED_AFTER, conditions
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
-from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.bus import Bus
 from rlwm_lab.store.database import Database, Db
 from rlwm_lab.store.schema import now
@@ -40,8 +39,8 @@ SESSIONS_PER_COMMIT = 25
 MUST_LAST_S = {"high_latency": 5.5, "idle": 2.0, "did_not_resume": 2.0, "long_gap": 2.0}
 
 _SWEPT = Alert.active & Alert.kind.not_in(REQUESTS)
-_ALL_SETTINGS = Bare(select(StudyAlerts.settings))
-_DOUBTFUL = Bare(
+_ALL_SETTINGS = select(StudyAlerts.settings)
+_DOUBTFUL = (
     select(Session.id)
     .outerjoin(Presence)
     .where(
@@ -150,15 +149,17 @@ class Sweep:
 def _doubtful(database: Database) -> Iterable[int]:
     """Everyone who might need an alert, by the strictest study, or might be rid of one."""
     with database.glance() as connection:
-        every = [one.thresholds for (one,) in [(rules.DEFAULTS,), *_ALL_SETTINGS.rows(connection)]]
+        every = [
+            one.thresholds
+            for (one,) in [(rules.DEFAULTS,), *connection.execute(_ALL_SETTINGS).all()]
+        ]
         least_s = min(min(t.idle_s, t.reading_s, t.resume_s, t.gap_min * 60) for t in every)
-        found = _DOUBTFUL.rows(
-            connection,
-            quiet_since=now() - timedelta(seconds=least_s),
-            abandoned_since=now() - ABANDONED_AFTER,
-            latency_ms=min(one.latency_ms for one in every),
-        )
-    return [id_ for (id_,) in found]
+        limits = {
+            "quiet_since": now() - timedelta(seconds=least_s),
+            "abandoned_since": now() - ABANDONED_AFTER,
+            "latency_ms": min(one.latency_ms for one in every),
+        }
+        return connection.scalars(_DOUBTFUL, limits).all()
 
 
 def _changes(db: Db, which: ColumnElement[bool]) -> Iterator[Change]:

@@ -18,7 +18,6 @@ from rlwm_lab.services.board.outcomes import jobs_of, outcome_fields
 from rlwm_lab.services.board.rows import Fields
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
 from rlwm_lab.services.studies.assignments import hides_screen
-from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.accounts import Staff
@@ -32,7 +31,7 @@ FINISHED_STAY = timedelta(hours=12)
 
 _PROGRESS = TypeAdapter(Progress)
 # Progress is read as text, and parsed only if it differs: most signals are heartbeats.
-_MOVING = Bare(
+_MOVING = (
     select(Session.id, *rows.CONNECTION_COLUMNS, type_coerce(Session.progress, Text))
     .add_columns(*rows.COURSE_COLUMNS)
     .outerjoin(Presence)
@@ -157,7 +156,7 @@ class BoardTable:
 
     def _moving_fields(self, connection: Connection, ids: set[int]) -> dict[int, Fields]:
         fresh = {}
-        for row in _MOVING.rows(connection, ids=list(ids)) if ids else ():
+        for row in connection.execute(_MOVING, {"ids": list(ids)}).all() if ids else ():
             id_, presence, course = row[0], row[1:5], row[5:]
             shown, fields = self._shown[id_], rows.connection_fields(*presence)
             if course != shown.course:

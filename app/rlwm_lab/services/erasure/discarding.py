@@ -8,7 +8,6 @@ from collections.abc import Collection
 from sqlalchemy import ColumnElement, delete, select, update
 
 from rlwm_lab.services.jobs.queue import database_turns
-from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.database import Database, Db
 from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables.accounts import Membership
@@ -20,7 +19,7 @@ from rlwm_lab.tables.studies import Person, Study
 from rlwm_lab.tokens import new_token
 
 PEOPLE_AT_ONCE = 10
-_DELETED = Bare(select(Study.id).filter_by(purpose="deleted"))
+_DELETED = select(Study.id).filter_by(purpose="deleted")
 
 
 def discard_study(db: Db, study_id: int) -> bool:
@@ -93,7 +92,7 @@ def delete_people(db: Db, ids: Collection[int]) -> list[int]:
 
 def delete_discarded(database: Database) -> None:
     with database.glance() as connection:
-        discarded = _DELETED.rows(connection)
+        discarded = connection.execute(_DELETED).all()
     for (study_id,) in discarded:
         with database.read() as db:
             people = db.scalars(select(Person.id).filter_by(study_id=study_id)).all()

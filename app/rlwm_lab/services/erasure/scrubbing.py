@@ -14,7 +14,6 @@ from sqlalchemy.exc import OperationalError
 
 from rlwm_lab.services.erasure.discarding import delete_discarded
 from rlwm_lab.store import sqlite_log
-from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.schema import Table, now
 from rlwm_lab.store.sqlite import LOCK_WAIT_S
@@ -25,7 +24,7 @@ from rlwm_lab.tables.presence import Presence
 QUICK_BYTES = 20_000_000
 LONGEST_WAIT = timedelta(hours=24)
 SETTLING_S = 0.2
-_PENDING = Bare(select(Erasure.mark, Erasure.erased_at).filter_by(scrubbed=False))
+_PENDING = select(Erasure.mark, Erasure.erased_at).filter_by(scrubbed=False)
 _OLDER_TRANSACTION = text(
     "SELECT 1 FROM pg_stat_activity WHERE age(backend_xid) > age(CAST(:id AS xid)) "
     "OR datname = current_database() AND age(backend_xmin) > age(CAST(:id AS xid))"
@@ -39,7 +38,7 @@ def scrub(database: Database, overwritten: set[str] | None = None) -> None:
     """
     overwritten = set() if overwritten is None else overwritten
     with database.glance() as connection:
-        pending = dict(_PENDING.rows(connection))
+        pending = dict(connection.execute(_PENDING).all())
     delete_discarded(database)  # after the look, or a later erasure's rows could be left
     if not pending:
         return

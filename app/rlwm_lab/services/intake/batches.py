@@ -4,12 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from functools import cached_property
 from typing import Any
 
 from pydantic import ValidationError
 from sqlalchemy import bindparam, insert, select, update
-from sqlalchemy.orm import make_transient_to_detached
 from sqlalchemy.orm.attributes import set_committed_value
 
 from rlwm.words import counted
@@ -23,8 +21,7 @@ from rlwm_lab.services.intake import feedback, replies
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.sessions import decisions, events
 from rlwm_lab.services.sessions.lifecycle import open_step, snapshot_of
-from rlwm_lab.store.bare import Bare
-from rlwm_lab.store.database import Db, bare_connection
+from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables import Table
@@ -34,16 +31,15 @@ from rlwm_lab.tables.sessions import Session, SetAside, Trial
 FROM_ANY_RUN = (r.TextRecord, r.WithdrawalRecord, r.FeedbackRecord, r.ReceiptRecord)
 
 # Rows are locked in order of id, and without blocking rows that point at them, not to deadlock.
-_LOCKED = Bare(
-    select(Session.__table__)
+_LOCKED = (
+    select(Session)
     .where(Session.id.in_(bindparam("ids")))
     .order_by(Session.id)
     .with_for_update(key_share=True)
 )
-_COLUMNS = Session.__table__.c.keys()
-_ADVANCE = Bare(update(Session).where(Session.id == bindparam("of_session")))
-_INSERTS = {name: Bare(insert(table)) for name, table in Table.metadata.tables.items()}
-_NOTE_FEEDBACK = Bare(update(Trial).where(feedback.SHOWN_TRIAL))
+_ADVANCE = update(Session).where(Session.id == bindparam("of_session"))
+_INSERTS = {name: (insert(table)) for name, table in Table.metadata.tables.items()}
+_NOTE_FEEDBACK = update(Trial).where(feedback.SHOWN_TRIAL)
 
 
 @dataclass
@@ -82,30 +78,15 @@ def take_in(db: Db, batches: Sequence[Batch]) -> list[Outcome]:
     ]
 
 
-def _as_session(row: Sequence[Any]) -> Session:
-    session: Session = Session.__mapper__.class_manager.new_instance()
-    vars(session).update(zip(_COLUMNS, row, strict=True))
-    return session
-
-
 class _Intake:
     def __init__(self, db: Db, ids: set[int]) -> None:
-        self._db, self._connection = db, bare_connection(db)
-        locked = map(_as_session, _LOCKED.rows(self._connection, ids=list(ids)))
-        self.sessions = {one.id: one for one in locked}
+        self.db = db
+        self.sessions = {one.id: one for one in db.scalars(_LOCKED, {"ids": list(ids)})}
         self.time = now()
         self.rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self.advanced: set[Session] = set()
         self.feedback: list[dict[str, Any]] = []
         self.decisions: list[tuple[Session, str, datetime]] = []
-
-    @cached_property
-    def db(self) -> Db:
-        """With our sessions in it, as if it had loaded them. Most trials never need the ORM."""
-        for session in self.sessions.values():
-            make_transient_to_detached(session)
-            self._db.add(session)
-        return self._db
 
     def take(self, batch: Batch) -> Outcome:
         if (session := self.sessions.get(batch.session_id)) is None:
@@ -163,7 +144,7 @@ class _Intake:
         return datetime.fromtimestamp(max(earliest, min(seconds, self.time.timestamp())), UTC)
 
     def _apply(self, session: Session, batch: Batch, record: Incoming, at: datetime) -> None:
-        snapshot = snapshot_of(self._db, session)
+        snapshot = snapshot_of(self.db, session)
         match record:
             case r.Measured():
                 step = open_step(session, snapshot)
@@ -230,17 +211,17 @@ class _Intake:
         )
 
     def write_rows(self) -> None:
-        connection = self._connection
+        connection = self.db.connection()
         for table, rows in self.rows.items():
-            _INSERTS[table].run(connection, rows)
+            connection.execute(_INSERTS[table], rows)
         if self.feedback:
-            _NOTE_FEEDBACK.run(connection, self.feedback)
+            connection.execute(_NOTE_FEEDBACK, self.feedback)
         # Past the ORM, whose flush would cost a quarter of the whole.
         if advances := [
             {"of_session": one.id, "progress": one.progress, "active_at": one.active_at}
             for one in self.advanced
         ]:
-            _ADVANCE.run(connection, advances)
+            connection.execute(_ADVANCE, advances)
 
 
 def _is_after_end(session: Session, at: datetime) -> bool:

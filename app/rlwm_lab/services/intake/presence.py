@@ -12,8 +12,7 @@ from sqlalchemy import ColumnElement, bindparam, insert, select, update
 
 from rlwm_lab.concurrency import sleep_until, wait_for_or_until
 from rlwm_lab.services.labbook import book
-from rlwm_lab.store.bare import Bare
-from rlwm_lab.store.database import Database, Db, bare_connection
+from rlwm_lab.store.database import Database, Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables.presence import Presence, Transport
@@ -29,14 +28,14 @@ REFRESH_S = 5.0
 # A round trip is news if it differs from the stored one by this much.
 ROUND_TRIP_STEP_MS = 25
 
-_KNOWN = Bare(
+_KNOWN = (
     select(Session.id, Presence.online, Presence.heard_at)
     .outerjoin(Presence)
     .where(Session.id.in_(bindparam("ids")), Session.status != "declined")
     .order_by(Session.id)
 )
-_UPDATE = Bare(update(Presence).where(Presence.session_id == bindparam("of_session")))
-_STALE = Bare(
+_UPDATE = update(Presence).where(Presence.session_id == bindparam("of_session"))
+_STALE = (
     select(Presence.session_id)
     .where(Presence.online, Presence.heard_at < bindparam("since"))
     .limit(1)
@@ -124,17 +123,18 @@ class PresenceKeeper:
         if look_around:  # for those whose web process is gone
             since = now() - timedelta(seconds=SILENCE_S + REFRESH_S)
             with self._database.glance() as connection:
-                found = _STALE.rows(connection, since=since)
+                found = connection.execute(_STALE, {"since": since}).all()
             if found:
                 with self._database.write() as db:
                     _note_lost(db, Presence.heard_at < since, "silent")
 
     def _note_heard(self, db: Db, heard: dict[int, Heard]) -> None:
-        connection = bare_connection(db)
+        connection = db.connection()
         new: list[dict[str, object]] = []
         changed: list[dict[str, object]] = []
         returned: dict[int, str] = {}
-        for session_id, online, last_heard_at in _KNOWN.rows(connection, ids=list(heard)):
+        known = connection.execute(_KNOWN, {"ids": list(heard)}).all()
+        for session_id, online, last_heard_at in known:
             row = heard[session_id]._asdict() | {"online": True, "heard_by": self._process}
             if online is None:
                 new.append(row | {"session_id": session_id})
@@ -147,7 +147,7 @@ class PresenceKeeper:
         if new:
             connection.execute(insert(Presence), new)
         if changed:
-            _UPDATE.run(connection, changed)
+            connection.execute(_UPDATE, changed)
         signal(db, Topic.SESSION, *heard)
 
 

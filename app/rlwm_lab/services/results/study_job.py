@@ -17,7 +17,6 @@ from rlwm_lab.services.results.frames import compress, rows_of
 from rlwm_lab.services.results.measured import pack_ended
 from rlwm_lab.services.results.session_job import intervals_in
 from rlwm_lab.services.results.study_data import StudyData
-from rlwm_lab.store.bare import Bare
 from rlwm_lab.store.database import Database, Db
 from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables.jobs import Job
@@ -36,7 +35,7 @@ PATIENCE_S = 60
 # The other columns would triple the memory that a large study takes.
 ANALYSED_COLUMNS = [*COLUMNS, "feedback", "points", "condition"]
 ANALYSED_COLUMNS += ["n_actions", "person", "visit", "round_trip_ms"]
-_PACKED = Bare(select(Simulation.packed).where(Simulation.session_id.in_(bindparam("ids"))))
+_PACKED = select(Simulation.packed).where(Simulation.session_id.in_(bindparam("ids")))
 
 
 class _Simulations(Mapping[str, bytes]):
@@ -47,7 +46,7 @@ class _Simulations(Mapping[str, bytes]):
 
     def __getitem__(self, participant: str) -> bytes:
         with self._database.glance() as connection:
-            found = _PACKED.rows(connection, ids=[self._ids[participant]])
+            found = connection.execute(_PACKED, {"ids": [self._ids[participant]]}).all()
         return found[0][0] if found else b""
 
     def __iter__(self) -> Iterator[str]:
