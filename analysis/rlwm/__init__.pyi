@@ -28,3 +28,4 @@ from .models.own import respond as respond
 from .models.own import softmax as softmax
 from .reading import read_trials as read_trials
 from .settings import AnalysisSettings as AnalysisSettings
+from .variables import Variable as Variable

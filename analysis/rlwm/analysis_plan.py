@@ -12,6 +12,7 @@ from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm.models.catalog import Model, find_model, is_unreliable
 from rlwm.models.suitability import unsuitable
+from rlwm.variables import column_name
 from rlwm.words import counted, listing
 
 if TYPE_CHECKING:
@@ -91,13 +92,8 @@ def _loaded(name: str) -> Model | None:
     return find_model(name)
 
 
-def column_name(heading: str) -> str:
-    """A covariate's heading as a term spells it: `Age (years)` is `age_years`."""
-    return "_".join(re.findall(r"[^\W_]+", heading.casefold()))
-
-
 def _term(text: str) -> str:
-    if not re.fullmatch(r"\s*\w+(\s*:\s*\w+)*\s*", text):
+    if re.search("[+*]", text) or not all(map(column_name, text.split(":"))):
         raise ValueError(f'"{text:.60}" must be the name of a column, or names joined by a colon')
     return ":".join(dict.fromkeys(map(column_name, text.split(":"))))
 
@@ -152,8 +148,8 @@ class AnalysisPlan(BaseModel):
         primary_model: The model whose parameters are tested. By default it follows from the design.
         terms: Covariates, `group`, `visit`, or such names joined by a colon for their interaction.
         outcomes: Parameters of the primary model, or keys of `MEASURES`.
-        reference: For a category, the level that the others are compared with. By default, the
-            first in alphabetical order.
+        reference: For a category, the level that the others are compared with. By default, that
+            of its declaration.
         frozen_at: When this version was fixed, if it was.
     """
 

@@ -12,6 +12,7 @@ from rlwm.checks.curves import per_person
 from rlwm.models import parameters
 from rlwm.models.catalog import find_model
 from rlwm.settings import AnalysisSettings
+from rlwm.variables import Variable
 
 if TYPE_CHECKING:
     from rlwm.models.population import PopulationFit
@@ -32,6 +33,7 @@ class Question:
         units: For each of their effects, such as `group[patients]`, 1 or the covariate's SD.
         n_people: How many have every term.
         planned_outcomes: The plan's, if these are its terms.
+        variables: The declaration of each variable in a term.
     """
 
     model: str
@@ -41,6 +43,7 @@ class Question:
     reference: dict[str, str]
     n_people: int
     planned_outcomes: tuple[str, ...]
+    variables: dict[str, Variable]
 
     def is_planned(self, outcome: str) -> bool:
         if outcome in MEASURES:
@@ -55,12 +58,14 @@ class Results:
 
     Tables of sessions hold everyone, and those written to files say who counts in `included`.
     Group results hold only those who count, and weigh each person once. `notes` says what could
-    not be done, and why. `population` is the primary model's population fit, and `is_pending`
+    not be done, and why, and `understood` how the covariates were read.
+    `population` is the primary model's population fit, and `is_pending`
     says that it was put off. `amended_question` is what the plan's last amendment asks, if any.
     """
 
     settings: AnalysisSettings
     notes: list[str]
+    understood: list[str]
     question: Question
     amended_question: Question | None
     population: "PopulationFit | None"
@@ -164,7 +169,8 @@ class Results:
             if "participant" in table
             else table
             for name, table in self.all_tables().items()
-            if len(table) or name in _WRITTEN_EVEN_IF_EMPTY
+            if (len(table) or name in _WRITTEN_EVEN_IF_EMPTY)
+            and not (self.is_pending and name == "effects")
         }
 
     def all_tables(self) -> dict[str, pd.DataFrame]:

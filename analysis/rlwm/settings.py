@@ -12,6 +12,7 @@ from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm.models.catalog import FitSettings
 from rlwm.parsing import parse_file, parse_toml, reason
+from rlwm.variables import Variable
 
 MAX_SETTINGS_BYTES = 5_000_000
 
@@ -28,6 +29,7 @@ class AnalysisSettings(BaseModel):
         n_erased: How many sessions were erased, of which nothing else is known.
         n_declined: How many declined consent or left without giving it, likewise.
         groups: A label for each participant who has one.
+        variables: What the covariates mean. Those that are not declared are proposed.
         plan: What was planned. Without one, every result is exploratory.
         amendments: Its later versions, in order. The last is analysed beside the plan.
         design: The task as it was run, if known, for the methods paragraph.
@@ -44,6 +46,7 @@ class AnalysisSettings(BaseModel):
     careless_threshold: float = Field(default=CARELESS_THRESHOLD, gt=0, allow_inf_nan=False)
     fit: FitSettings = FitSettings()
     groups: dict[Label, Label] = {}
+    variables: tuple[Variable, ...] = ()
     plan: AnalysisPlan | None = None
     amendments: tuple[Amendment, ...] = ()
     design: Design | None = None
@@ -58,8 +61,10 @@ class AnalysisSettings(BaseModel):
     def to_toml(self) -> str:
         fields = self.model_dump(mode="json", exclude_none=True, exclude={"design"})
         fields["designs"] = {version: one.to_mapping() for version, one in self.designs.items()}
-        if not self.amendments:
-            del fields["amendments"]
+        fields["variables"] = [one.model_dump(exclude_defaults=True) for one in self.variables]
+        for name in ("amendments", "variables"):
+            if not fields[name]:
+                del fields[name]
         if not self.designs:
             del fields["designs"], fields["design_versions"]
         return tomli_w.dumps(fields | ({"design": self.design.to_mapping()} if self.design else {}))

@@ -32,7 +32,7 @@ def test_the_preregistration_says_what_the_plan_holds_and_no_more():
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("terms = ['__import__(\"os\")']", "must be the name of a column"),
+        ("terms = ['group * age']", "must be the name of a column"),
         ("primary_model = 'classic'\noutcomes = ['wm_decay']", 'classic has no outcome "wm_decay"'),
         ("[plan.exclusions]\nmin_final_accuracy = 60", "min_final_accuracy"),
     ],

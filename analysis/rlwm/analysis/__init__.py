@@ -1,6 +1,6 @@
 """The whole analysis of a study: checks, fits, effects, reliability and validation."""
 
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +10,7 @@ from rlwm.analysis._study import Study
 from rlwm.analysis._tables import tables
 from rlwm.analysis.covariates import read_covariates
 from rlwm.models.catalog import Model
+from rlwm.progress import Progress
 from rlwm.results import Results
 from rlwm.settings import AnalysisSettings
 from rlwm.writing import csv_bytes, earlier_tables, write_files
@@ -53,10 +54,9 @@ def analyze(
     sessions: pd.DataFrame | None = None,
     go_no_go: pd.DataFrame | None = None,
     simulations: Mapping[str, bytes] | None = None,
-    checks: MutableMapping[tuple[str, str], bytes] | None = None,
     population: bool = True,
     jobs: int | None = None,
-    progress: bool | None = None,
+    progress: Progress = None,
 ) -> Analysis:
     """Check, fit, test and validate. `Analysis.write` then makes the files and the report.
 
@@ -66,7 +66,7 @@ def analyze(
         The trial table, with any practice and test phase. A further column that is constant
         within each session is a covariate.
     settings : AnalysisSettings, optional
-        The analysis plan, exclusions, groups, fit settings and the design.
+        The analysis plan, exclusions, variables, groups, fit settings and the design.
     covariates : pandas.DataFrame, optional
         A row for each `participant` or `person`.
     formula : str, optional
@@ -83,15 +83,13 @@ def analyze(
         The go/no-go trials; see `go_no_go_summary`.
     simulations : Mapping[str, bytes], optional
         `simulate_session(...).to_bytes()` by participant. What is missing or outdated is redone.
-    checks : MutableMapping[tuple[str, str], bytes], optional
-        Where to keep each session's model-free checks for the next call, by participant and part.
-        Start with an empty dict. What is missing or outdated is redone, and put in.
     population : bool, default True
         False puts off the population fits and what rests on them, which take most of the time.
     jobs : int, optional
         Threads to use. By default, one for each core.
-    progress : bool, optional
-        Whether to show a progress bar. By default, on a terminal.
+    progress : bool or callable, optional
+        Whether to show a progress bar, or a function to call with a sentence every few seconds.
+        By default, a bar on a terminal.
 
     Returns
     -------
@@ -99,9 +97,9 @@ def analyze(
         The tables, which also make the report and the files.
     """
     settings, amended = settings or AnalysisSettings(), None
-    study = Study(trials, settings, sessions, covariates, formula, primary_model, checks)
+    study = Study(trials, settings, sessions, covariates, formula, primary_model)
     if settings.amendments and formula is None and primary_model is None:
         as_amended = settings.model_copy(update={"plan": settings.amendments[-1].plan})
-        amended = Study(trials, as_amended, sessions, covariates, None, None, checks)
+        amended = Study(trials, as_amended, sessions, covariates, None, None)
     stored = {} if simulations is None else simulations
     return Analysis(**tables(study, amended, fits, go_no_go, stored, population, jobs, progress))

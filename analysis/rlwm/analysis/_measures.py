@@ -1,17 +1,15 @@
 """The model-free measures of each session, or of any part of one."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import pandas as pd
 
-from rlwm.analysis._kept import Kept, Shelf, Tables
 from rlwm.checks.curves import retention
 from rlwm.checks.errors import errors
 from rlwm.checks.history import with_history
 from rlwm.checks.quality import quality
 from rlwm.checks.regressions import PER_PERSON_TERMS, person_weights
-from rlwm.checks.replication import PUBLISHED_SIGNS, Slopes, set_size_slopes, trial_slopes
+from rlwm.checks.replication import Slopes, set_size_slopes, trial_slopes
 from rlwm.trials import COLUMNS, OPTIONAL
 
 _CHECKED = [*COLUMNS, *OPTIONAL, "n_actions", "round_trip_ms"]
@@ -21,16 +19,12 @@ _CHECKED = [*COLUMNS, *OPTIONAL, "n_actions", "round_trip_ms"]
 class Checks:
     """Every check that needs only a session's own trials."""
 
+    history: pd.DataFrame
     quality: pd.DataFrame
     tested: pd.DataFrame
     errors: pd.DataFrame
     weights: pd.DataFrame
-    slope_table: pd.DataFrame
-
-    @property
-    def slopes(self) -> Slopes:
-        table = self.slope_table.set_index("participant")
-        return {key: table[" ".join(key)] for key in PUBLISHED_SIGNS}
+    slopes: Slopes
 
     @property
     def measures(self) -> pd.DataFrame:
@@ -56,42 +50,13 @@ def _mean(table: pd.DataFrame, name: str, weights: pd.Series) -> pd.Series:
     return (sums["total"] / sums["n"]).rename(name)
 
 
-class Checker:
-    """Checks sessions or parts of them, or takes from `shelf` what has not changed."""
-
-    def __init__(
-        self, trials: pd.DataFrame, careless_threshold: float, shelf: Shelf | None
-    ) -> None:
-        self._trials = trials[trials.columns.intersection(_CHECKED)]
-        self._threshold = careless_threshold
-        self._kept = Kept(shelf, self._trials, careless_threshold)
-        self.history = with_history(self._trials)
-
-    def whole(self) -> Checks:
-        return Checks(**self._kept.tables("whole", self._trials, self._check))
-
-    def measures(
-        self, part: str, trials: pd.DataFrame, choose: Callable[[pd.DataFrame], pd.DataFrame]
-    ) -> pd.DataFrame:
-        """Of the rows that `choose` takes from `trials`. Each `part` always means the same rows."""
-
-        def compute(own: pd.DataFrame) -> Tables:
-            measures = Checks(**self._check(choose(own))).measures
-            return {"measures": measures.rename_axis("participant").reset_index()}
-
-        return self._kept.tables(part, trials, compute)["measures"].set_index("participant")
-
-    def _check(self, trials: pd.DataFrame) -> Tables:
-        history = self.history if trials is self._trials else with_history(trials)
-        tested, mistakes = retention(trials, history), errors(history)
-        slopes = trial_slopes(history)
-        slopes |= set_size_slopes(tested, "retention_loss")
-        slopes |= set_size_slopes(mistakes, "error_avoidance")
-        slope_table = pd.DataFrame({" ".join(key): one for key, one in slopes.items()})
-        return {
-            "quality": quality(history, self._threshold),
-            "tested": tested,
-            "errors": mistakes,
-            "weights": person_weights(history),
-            "slope_table": slope_table.rename_axis("participant").reset_index(),
-        }
+def check(trials: pd.DataFrame, careless_threshold: float) -> Checks:
+    """Of whole sessions, or of any part of their blocks."""
+    trials = trials[trials.columns.intersection(_CHECKED)]
+    history = with_history(trials)
+    tested, mistakes = retention(trials, history), errors(history)
+    slopes = trial_slopes(history)
+    slopes |= set_size_slopes(tested, "retention_loss")
+    slopes |= set_size_slopes(mistakes, "error_avoidance")
+    checked, weights = quality(history, careless_threshold), person_weights(history)
+    return Checks(history, checked, tested, mistakes, weights, slopes)

@@ -12,6 +12,7 @@ from rlwm.errors import InputError
 from rlwm.models.catalog import FitSettings
 from rlwm.models.hierarchy import hierarchical_table
 from rlwm.models.population import PopulationFit, estimate_sessions, fit_population, held_out
+from rlwm.progress import Progress
 
 _FEWEST_FOR_OTHER_MODELS = 5
 _DRAWS_A_SESSION = 100
@@ -27,7 +28,7 @@ class Fitter:
     labels: pd.DataFrame
     settings: FitSettings
     jobs: int | None
-    progress: bool | None
+    progress: Progress
 
     @property
     def _options(self) -> dict[str, Any]:
@@ -63,6 +64,7 @@ class Fitter:
                     covariates=known,
                     formula=formula,
                     reference=coded.terms.reference if formula else None,
+                    variables=list(coded.variables.values()),
                     jobs=self.jobs,
                     progress=self.progress,
                     **self._options,

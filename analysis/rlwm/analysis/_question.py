@@ -6,14 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rlwm.analysis_plan import BY_PREDICTION, column_name, default_model
-from rlwm.errors import InputError
+from rlwm.analysis_plan import BY_PREDICTION, default_model
+from rlwm.errors import Doubt, InputError
 from rlwm.models.catalog import find_model
 from rlwm.models.population import formula as formulas
 from rlwm.models.population.formula import Product, Terms
 from rlwm.models.suitability import unsuitable
 from rlwm.results import Question
 from rlwm.settings import AnalysisSettings
+from rlwm.variables import Variable
+from rlwm.variables.frames import Known, declaration
 from rlwm.words import counted, listing
 
 _ASSIGNED = ("arm", "visit_condition", "condition")
@@ -26,6 +28,7 @@ class Coded:
     rows: pd.DataFrame
     products: list[Product]
     terms: Terms
+    variables: dict[str, Variable]
 
     @property
     def design(self) -> pd.DataFrame:
@@ -68,13 +71,14 @@ def choose_terms(
     trials: pd.DataFrame,
     settings: AnalysisSettings,
     formula: str | None,
-    given: list[str],
+    known: Known,
     notes: list[str],
 ) -> tuple[Coded, bool]:
     """The terms for the `sessions` that count, and whether they are the plan's.
 
     A formula is taken whole or refused. A plan was written before the data, so of its terms and of
-    the default ones, those that the data cannot yet estimate are left out with a note.
+    the default ones, those that the data cannot yet estimate are left out with a note. A doubt
+    about any term stops the analysis.
     """
     plan, rows = settings.plan, sessions.rename_axis("participant").reset_index()
     reference = plan.reference if plan else {}
@@ -82,14 +86,17 @@ def choose_terms(
     columns = [name for name in sessions.columns if name != "person"] + ["condition"] * by_block
     conditions = trials[["participant", "condition"]].drop_duplicates() if by_block else None
 
+    variables = {"condition": declaration("condition", settings.variables)} | known.variables
+
     def coded(products: list[Product]) -> tuple[Coded, list[str]]:
+        known.require_settled(name for product in products for name in product)
         table = rows
         if conditions is not None and ("condition",) in products:
             table = rows.merge(conditions.dropna())
-        return _code(table, products, reference)
+        return _code(table, products, variables, reference)
 
     if formula is not None:
-        products = formulas.parse(_spelled(formula), columns)
+        products = formulas.parse(formula, columns)
         result, said = coded(products)
         notes += said
         written = {frozenset(term.split(":")) for term in plan.terms} if plan else set()
@@ -97,25 +104,19 @@ def choose_terms(
         return result, bool(plan) and written <= parts == set(map(frozenset, products))
 
     result, said = coded([])
-    for term in plan.terms if plan else _default_terms(sessions, given):
+    for term in plan.terms if plan else _default_terms(sessions, known.given):
         try:
             if absent := [name for name in term.split(":") if name not in columns]:
                 raise InputError(f"No session has a covariate {absent[0]}.")
             kept = [":".join(product) for product in result.products]
             result, said = coded(formulas.parse("+".join([*kept, term]), columns))
+        except Doubt:
+            raise
         except InputError as error:
-            cause = str(error).partition(" Take it out")[0].partition(" Merge that")[0]
+            cause = error.cause if isinstance(error, formulas.UnusableTerm) else error
             notes.append(f"The effect of {term} is not estimated. {cause}")
     notes += said
     return result, bool(plan)
-
-
-def _spelled(formula: str) -> str:
-    """Headings have been through `column_name`, so the formula's words go too. Other text stays."""
-    return "+".join(
-        column_name(part) if part.replace(" ", "").replace("-", "").isalnum() else part
-        for part in formula.split("+")
-    )
 
 
 def _default_terms(sessions: pd.DataFrame, given: list[str]) -> list[str]:
@@ -127,11 +128,14 @@ def _default_terms(sessions: pd.DataFrame, given: list[str]) -> list[str]:
 
 
 def _code(
-    rows: pd.DataFrame, products: list[Product], reference: Mapping[str, str]
+    rows: pd.DataFrame,
+    products: list[Product],
+    variables: dict[str, Variable],
+    reference: Mapping[str, str],
 ) -> tuple[Coded, list[str]]:
     notes, names = [], [product[0] for product in products if len(product) == 1]
-    table = rows[["participant", "person"]].assign(
-        **{name: formulas.typed(rows[name], name in reference) for name in names}
+    table = rows[["participant", "person", *names]].astype(
+        {name: str for name in names if name == "visit"}
     )
     for name in names:
         if lacking := table.loc[table[name].isna(), "participant"].unique().tolist():
@@ -150,8 +154,10 @@ def _code(
     if names and table.empty:
         raise InputError(f"No session that counts has {listing(names)}.")
     none = Terms([], np.empty((len(table), 0)), np.empty(0), {})
-    terms = formulas.build(table, products, reference) if names else none
-    return Coded(table.reset_index(drop=True), products, terms), notes
+    terms = formulas.build(table, products, variables, reference) if names else none
+    return Coded(
+        table.reset_index(drop=True), products, terms, {name: variables[name] for name in names}
+    ), notes
 
 
 def question(
@@ -166,4 +172,5 @@ def question(
         reference=coded.terms.reference,
         n_people=coded.rows["person"].nunique(),
         planned_outcomes=outcomes,
+        variables=coded.variables,
     )

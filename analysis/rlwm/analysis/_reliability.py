@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rlwm.analysis._measures import Checker
+from rlwm.analysis._measures import check
 from rlwm.analysis._population import Fitter
 from rlwm.checks.reliability import FEWEST_PEOPLE, intraclass_correlation, rank_correlation
 from rlwm.errors import InputError
@@ -15,7 +15,7 @@ COLUMNS = ["measure", "model", *_HALVES, *_RETEST, "pinned_down"]
 
 
 def reliability(
-    measures: pd.DataFrame, checker: Checker, fit: PopulationFit | None, fitter: Fitter
+    measures: pd.DataFrame, careless_threshold: float, fit: PopulationFit | None, fitter: Fitter
 ) -> pd.DataFrame:
     """A row for each parameter of `fit`, and for each measure that has a reliability.
 
@@ -31,7 +31,7 @@ def reliability(
     halves = [pd.DataFrame(), pd.DataFrame()]
     if len(first) >= FEWEST_PEOPLE:
         trials = fitter.trials[fitter.trials["participant"].isin(labels.index[nth == 0])]
-        halves = [_of_half(trials, half, checker, fit, fitter) for half in (0, 1)]
+        halves = [_of_half(trials, half, careless_threshold, fit, fitter) for half in (0, 1)]
 
     def split_half(name: str) -> tuple[float, ...]:
         return rank_correlation(*(half.get(name, pd.Series()) for half in halves))
@@ -49,14 +49,18 @@ def reliability(
 
 
 def _of_half(
-    trials: pd.DataFrame, half: int, checker: Checker, fit: PopulationFit | None, fitter: Fitter
+    trials: pd.DataFrame,
+    half: int,
+    careless_threshold: float,
+    fit: PopulationFit | None,
+    fitter: Fitter,
 ) -> pd.DataFrame:
     """The measures and estimates of as many sessions as have enough blocks."""
     found = pd.DataFrame()
     try:
-        found = checker.measures(f"half {half}", trials, lambda own: split_blocks(own)[half])
+        found = check(own := split_blocks(trials)[half], careless_threshold).measures
         if fit:
-            estimates = fitter.brief(fit.model, split_blocks(trials)[half]).estimates
+            estimates = fitter.brief(fit.model, own).estimates
             return found.join(estimates.set_index("participant"))
     except InputError:
         pass

@@ -5,15 +5,14 @@ from dataclasses import replace
 
 import pandas as pd
 
-from rlwm.analysis._kept import Shelf
-from rlwm.analysis._measures import Checker
+from rlwm.analysis._measures import check
 from rlwm.analysis._question import choose_model, choose_terms, question
-from rlwm.analysis.covariates import LABELS, session_table
-from rlwm.analysis_plan import column_name
+from rlwm.analysis.covariates import LABELS, known_of
 from rlwm.inclusion import cautions, participants
 from rlwm.models.catalog import Model, find_model
 from rlwm.settings import AnalysisSettings
 from rlwm.trials import COLUMNS, OPTIONAL, as_trials
+from rlwm.variables import column_name
 
 
 class Study:
@@ -33,20 +32,17 @@ class Study:
         covariates: pd.DataFrame | None,
         formula: str | None,
         primary_model: str | Model | None,
-        shelf: Shelf | None,
     ) -> None:
         trials, self.settings = as_trials(trials), settings
-        self.checker = Checker(trials, settings.careless_threshold, shelf)
-        self.checks = self.checker.whole()
+        self.checks = check(trials, settings.careless_threshold)
         people = participants(self.checks.quality, settings, sessions)
         wanted = [*map(column_name, re.split("[+:*]", formula or ""))]
         wanted += settings.plan.columns if settings.plan else []
-        self.covariates, given, notes = session_table(
-            people.index, trials, settings, sessions, covariates, wanted
-        )
+        known = known_of(people.index, trials, settings, sessions, covariates, wanted)
+        self.covariates, self.understood = known.table, known.understood
         people.insert(2, "group", self.covariates["group"])
         self.inclusion = people.join(self.covariates[["person", "visit"]]).reset_index()
-        self.notes = cautions(self.inclusion, settings) + notes
+        self.notes = cautions(self.inclusion, settings) + known.notes
         counting = self.covariates[people["included"]]
         self.persons = counting["person"]
 
@@ -56,8 +52,9 @@ class Study:
         named = find_model(primary_model).name if primary_model else None
         model = choose_model(trials, settings, named, self.notes)
         self.coded, as_planned = choose_terms(
-            counting, self.included(self.finished), settings, formula, given, self.notes
+            counting, self.included(self.finished), settings, formula, known, self.notes
         )
+        self.notes += [str(known.doubts[name]) for name in known.given if name in known.doubts]
         self.question = question(settings, model, self.coded, as_planned)
 
     def has_the_fit_of(self, other: "Study") -> bool:

@@ -1,11 +1,13 @@
 """From a study to every table of its analysis."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
 from rlwm.analysis._fits import compare_people, parameter_table
+from rlwm.analysis._measures import check
 from rlwm.analysis._population import Fitter, population_draws, session_draws
 from rlwm.analysis._reliability import reliability
 from rlwm.analysis._simulations import simulate_study
@@ -20,9 +22,11 @@ from rlwm.checks.regressions import regressions
 from rlwm.checks.replication import replication
 from rlwm.models.catalog import find_model
 from rlwm.models.population import PopulationFit
+from rlwm.progress import Progress
 from rlwm.results import parameter_columns
 
 Fields = dict[str, Any]
+_N_STEPS = 4
 _STEP = ["set_size", "iteration"]
 _EFFECT_COLUMNS = ["parameter", "term", "estimate", "low", "high"]
 
@@ -35,7 +39,7 @@ def tables(
     simulations: Mapping[str, bytes],
     population: bool,
     jobs: int | None,
-    progress: bool | None,
+    progress: Progress,
 ) -> Fields:
     """The fields of `Results`. `amended` is the same study under its plan's last amendment."""
     persons, notes, model = study.persons, study.notes, study.question.model
@@ -46,20 +50,33 @@ def tables(
     measures = measures[list(MEASURES)].dropna(axis="columns", how="all")
     found = _model_free(study, measures)
 
-    parameters = parameter_table(study.finished, study.settings.fit, fits, jobs, progress)
+    has_bar = False if callable(progress) else progress
+    parameters = parameter_table(study.finished, study.settings.fit, fits, jobs, has_bar)
     fitted = parameters.dropna(subset=["aic"])
     comparison = compare_people(fitted, persons, notes if len(parameters) else [])
     fitter = _fitter(study, jobs, progress)
-    fit = fitter.primary(model, study.coded, notes) if population and len(comparison) else None
+
+    def begin(step: int, what: str) -> Fitter:
+        """Gives the fitter whose progress is told as part of that step."""
+        if not (callable(progress) and population):
+            return fitter
+        heading = f"Step {step} of {_N_STEPS}, {what}."
+        progress(heading)
+        return replace(fitter, progress=lambda detail: progress(f"{heading} {detail}."))
+
+    fit = None
+    if population and len(comparison):
+        fit = begin(1, f"the effects under {model}").primary(model, study.coded, notes)
     estimates = pd.DataFrame(columns=["participant"], dtype="str")
     hierarchical = pd.DataFrame(columns=["participant", "model"])
     held_out = pd.Series(dtype=float)
     if fit:
         estimates = fitter.estimates(fit, study.finished)
-        hierarchical = fitter.hierarchical(fit, fitted)
-        held_out = fitter.held_out(comparison["model"].tolist(), notes)
+        hierarchical = begin(2, "the other models").hierarchical(fit, fitted)
+        held_out = begin(3, "held-out prediction").held_out(comparison["model"].tolist(), notes)
 
     found["effects"] = _effects(study, fit)
+    fitter = begin(4, "reliability and model checks")
     return (
         found
         | _validation(study, fitted, estimates, simulations)
@@ -67,11 +84,12 @@ def tables(
         | {
             "settings": study.settings,
             "notes": notes,
+            "understood": study.understood,
             "question": study.question,
             "population": fit,
             "is_pending": not population and bool(len(comparison)),
             "summary": _summary(study, measures, estimates),
-            "reliability": reliability(measures, study.checker, fit, fitter),
+            "reliability": reliability(measures, study.settings.careless_threshold, fit, fitter),
             "go_no_go_summary": inhibition,
             "parameters": study.labelled(parameters),
             "comparison": comparison.assign(held_out_nll=comparison["model"].map(held_out)),
@@ -83,7 +101,7 @@ def tables(
     )
 
 
-def _fitter(study: Study, jobs: int | None, progress: bool | None) -> Fitter:
+def _fitter(study: Study, jobs: int | None, progress: Progress) -> Fitter:
     labels = study.covariates.loc[study.persons.index, ["person", "visit"]]
     return Fitter(study.included(study.finished), labels, study.settings.fit, jobs, progress)
 
@@ -127,7 +145,7 @@ def _not_amended(found: Fields) -> Fields:
 
 def _model_free(study: Study, measures: pd.DataFrame) -> Fields:
     checks, persons = study.checks, study.persons
-    history = study.checker.history
+    history = checks.history
     curves = learning_curves(history)
     regressed = regressions(study.included(history), per_person(checks.weights, persons))
     study.notes += regressed.notes * bool(len(persons))
@@ -153,7 +171,7 @@ def _measure_effects(study: Study, measures: pd.DataFrame) -> pd.DataFrame:
     if not rows["participant"].is_unique:
         trials = study.included(study.finished)
         by_condition = {
-            name: study.checker.measures(f"condition {name}", own, lambda rows: rows)
+            name: check(own, study.settings.careless_threshold).measures
             for name, own in trials.groupby("condition")
         }
         keys = pd.MultiIndex.from_frame(rows[["condition", "participant"]])

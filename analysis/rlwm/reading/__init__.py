@@ -19,13 +19,14 @@ from rlwm.reading._sources import (
     Upload,
     check_uploads,
     is_upload,
-    natural_order,
     single_source,
     sources_in,
 )
 from rlwm.reading._spreadsheets import Expected, decode, expecting, text_table, workbook_tables
 from rlwm.reading.cells import NoTrialsError, Table
 from rlwm.trials import as_trials
+from rlwm.variables.visits import VISIT_NAME, number_visits
+from rlwm.words import decimal_marks, listed
 from rlwm.writing import csv_bytes
 
 __all__ = [
@@ -50,6 +51,7 @@ def read_trials(
     keys: Sequence[str] = (),
     learning_phases: Sequence[str] = (),
     practice_blocks: int = 0,
+    visits: Sequence[str] = (),
     verbose: bool = True,
 ) -> pd.DataFrame:
     """Read CSV, TSV, xlsx, jsPsych JSON or Matlab files, folders or zips of them, or a frame.
@@ -72,6 +74,8 @@ def read_trials(
         The values of the phase column that mark learning trials.
     practice_blocks : int, default 0
         How many of each session's first blocks to leave out.
+    visits : Sequence[str], optional
+        The names of the visits from first to last, where their order is not plain.
     verbose : bool, default True
         Whether to print what was assumed.
 
@@ -82,7 +86,7 @@ def read_trials(
     """
     if isinstance(paths, pd.DataFrame):
         paths = Upload("The frame as CSV", b"".join(csv_bytes(paths)), is_own=True)
-    options = Options(columns or {}, rt_unit, keys, learning_phases, practice_blocks)
+    options = Options(columns or {}, rt_unit, keys, learning_phases, practice_blocks, visits)
     reading = read_files(paths, options)
     if verbose:
         print(reading.describe(), file=sys.stderr)
@@ -132,8 +136,12 @@ def read_files(files: File | Iterable[File], options: Options | None = None) -> 
             raise InputError(f"No file in {single_source(file).name} can be read. {skipped[-1]}")
     if not read:
         raise InputError("No file was given.")
-    _separate_visits(read)
+    _number_visits(read, options.visits)
     _check_participants(read)
+    for trials, report in read:
+        sessions = trials.drop_duplicates("participant")
+        labels = sessions["participant"]
+        report.persons = sessions.get("person", labels).fillna(labels).tolist()
     trials = pd.concat([trials for trials, _ in read], ignore_index=True)
     if len({"feedback" in one for one, _ in read}) > 1:
         trials = as_trials(trials)
@@ -161,7 +169,8 @@ def read_table(
     Returns
     -------
     pandas.DataFrame
-        A column for each of the file's. `attrs["other_sheets"]` names the sheets not read.
+        A column for each of the file's. `attrs["other_sheets"]` names the sheets not read, and
+        `attrs["decimal_marks"]` has the marks that a number such as 1.250 may have in this file.
     """
     file = path if content is None else Upload(str(path), content)
     check_uploads([file])
@@ -173,8 +182,17 @@ def read_table(
     cells = {n: column.texts.map(str, object) for n, column in enumerate(table.columns)}
     frame = pd.DataFrame(cells, index=table.columns[0].rows, dtype="str")
     frame.attrs["other_sheets"] = [one.label for one in tables if one is not table]
+    frame.attrs["decimal_marks"] = _decimal_marks(table)
     used = [bool(name) or any(cells[n]) for n, name in enumerate(table.header)]
     return frame.set_axis(table.header, axis="columns").loc[:, used]
+
+
+def _decimal_marks(table: Table) -> str:
+    """A program that writes decimal commas separates its cells with something else."""
+    if table.separator in ("", ","):
+        return ""
+    marks = decimal_marks(cell for column in table.columns for cell in column.texts.names)
+    return "".join(sorted(marks)) or (",." if table.separator == ";" else "")
 
 
 def _spreadsheet(name: str, content: bytes, expected: Expected, left: Allowance) -> list[Table]:
@@ -219,20 +237,31 @@ def _read_source(
     return read
 
 
-def _separate_visits(read: list[tuple[pd.DataFrame, FileReport]]) -> None:
-    """Where a person's visits are in several files, each is a participant, as within one file."""
-    visits = [pair for _, report in read for pair in report.visits.items()]
-    if len(dict(visits)) == len(visits) or len(set(visits)) < len(visits):
+def _number_visits(read: list[tuple[pd.DataFrame, FileReport]], order: Sequence[str]) -> None:
+    """If anyone has several visits, each is a participant, and all files number them alike."""
+    visits = [visit for _, report in read for visit in report.visits.values()]
+    persons = [person for person, _ in visits]
+    if not visits or len(set(visits)) < len(visits):
         return
-    labels = sorted({visit for _, visit in visits}, key=natural_order)
-    are_numbers = all(label.isdecimal() and len(label) < 9 for label in labels)
-    numbers = {label: int(label) if are_numbers else n for n, label in enumerate(labels, 1)}
+    if len(set(persons)) == len(persons) and not order:
+        is_stated = any("person" in trials for trials, report in read if report.visits)
+        if not (is_stated and all(name.isdecimal() for _, name in visits)):
+            return
+    numbers, names = number_visits(persons, [name for _, name in visits], order)
+    number_of = dict(zip(visits, numbers, strict=True))
+    note = f"Visits are in this order: {listed(names)}." if names else ""
     for trials, report in read:
-        if report.visits:
-            person, visit = trials["participant"], trials["participant"].map(report.visits)
-            trials["participant"] = person + "-" + visit
-            trials["person"], trials["visit"] = person, visit.map(numbers)
+        if not report.visits:
+            continue
+        labels, own = trials["participant"], report.visits.items()
+        if "person" not in trials:
+            trials["participant"] = labels.map({old: "-".join(visit) for old, visit in own})
             report.notes.append("Each visit of a person is a participant of its own.")
+        trials["person"] = labels.map({label: person for label, (person, _) in own})
+        trials["visit"] = labels.map({label: number_of[visit] for label, visit in own})
+        if names:
+            trials[VISIT_NAME] = trials["visit"].map(dict(enumerate(names, 1)))
+            report.notes.append(note)
 
 
 def _check_participants(read: list[tuple[pd.DataFrame, FileReport]]) -> None:

@@ -93,6 +93,8 @@ def _holds_set_sizes(column: Column, person: Array, picture: Array) -> bool:
     mixed = size.min() > 1 and len(column.labels.names) <= 3 and np.median(np.bincount(run)) < 4
     recurs = joined(person[starts], size[starts].astype(np.int64)).max() < starts.sum() - 1
     last = np.append(changes(person[starts])[1:], True)
+    if size.min() == 1 and not recurs:  # blocks 3, 2, 1 may divide their pictures by chance
+        fits = count_distinct(run, picture) == size[starts]
     return bool(mixed or (fits.any() and (fits | last).mean() > (0.5 if recurs else 0.9)))
 
 

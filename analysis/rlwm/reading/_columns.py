@@ -10,8 +10,9 @@ from rlwm.errors import InputError
 from rlwm.reading._names import USUAL, Names, keyboard_of, phase_named, plural_of
 from rlwm.reading._report import FileReport, Options
 from rlwm.reading._spreadsheets import plain
-from rlwm.reading.cells import Array, Column, NoTrialsError, Table, listed
+from rlwm.reading.cells import Array, Column, NoTrialsError, Table
 from rlwm.trials import REQUIRED
+from rlwm.words import listed
 
 MOST_PRESENTATIONS = 40
 SCORES = ("correct", "correct_action", "reward")
@@ -41,12 +42,12 @@ class Rows:
     def is_ours(self) -> bool:
         """Whether the file has the columns of our own trial table."""
         found = {role for role, column in self.roles.items() if plain(column.name) == plain(role)}
-        return found >= {*REQUIRED, "phase"}
+        return found >= {*REQUIRED} and not found.isdisjoint(["phase", "n_actions"])
 
     @property
     def is_written_by_us(self) -> bool:
         """Such a file is taken at its word, even on a participant named NA or a robot's times."""
-        return self.is_ours and {"n_actions", "rt_ms"} <= set(self.table.header)
+        return self.is_ours and {"phase", "n_actions", "rt_ms"} <= set(self.table.header)
 
     def candidates(self, role: str) -> list[list[Column]]:
         tiers = self.names.tiers(self.table.header, role)

@@ -1,5 +1,6 @@
 """One table of any layout as the trial table."""
 
+import itertools
 from dataclasses import asdict
 from typing import Any
 
@@ -25,8 +26,9 @@ from rlwm.reading._report import FileReport, Options
 from rlwm.reading._responses import check_right_keys, read_responses
 from rlwm.reading._runs import count_within, pictures
 from rlwm.reading._times import read_times
-from rlwm.reading.cells import Array, Column, Labels, NoTrialsError, Table, as_label
+from rlwm.reading.cells import Array, Column, Labels, NoTrialsError, Table
 from rlwm.trials import COLUMNS, PHASES, as_trials
+from rlwm.variables.missing import is_marker
 
 _PLACE = ("block", "trial", "set_size", "stimulus")
 
@@ -73,7 +75,8 @@ def _as_written(rows: Rows, phase: Array) -> tuple[Rows, Array, Cells]:
     # A task that goes on in a second sitting, with new blocks, is still one session.
     if (column := rows.roles.get("visit")) and not rows.is_written_by_us:
         places = joined(people.codes, phase, *(rows.roles[r].labels.codes for r in _PLACE[:2]))
-        if places.max() + 1 < len(places) or (column.labels.codes == 0).all():
+        is_steady = joined(people.codes, column.labels.codes).max() == people.codes.max()
+        if places.max() + 1 < len(places) or is_steady:
             people, visits = by_visit(rows, people)
     cells: Cells = {"participant": people.map(str, object), "phase": phase, **visits}
     cells |= {role: rows.roles[role].numbers.astype(np.int64) for role in _PLACE}
@@ -91,13 +94,18 @@ def _as_written(rows: Rows, phase: Array) -> tuple[Rows, Array, Cells]:
 def _carried(column: Column) -> Any:
     if column.values.dtype != object:
         return column.values
-    if column.name != "person":
+    if column.name != "person" and not _is_only_none(column):
         if np.isfinite(column.numbers[column.filled]).all():
             return column.numbers.astype(np.int64) if column.is_whole else column.numbers
         if set(column.labels.names) <= {"true", "false"}:
             truth = column.labels.map(lambda label: TRUTH.get(label, np.nan), float)
             return truth == 1 if column.filled.all() else pd.array(truth, "boolean")
     return column.texts.map(lambda text: text or None, object)
+
+
+def _is_only_none(column: Column) -> bool:
+    """In one person's file that may be their medication, so it is not an empty column."""
+    return not column.filled.any() and not all(map(is_marker, column.texts.names))
 
 
 def _renumbered(rows: Rows, phase: Array) -> tuple[Rows, Array, Cells]:
@@ -126,8 +134,9 @@ def _renumbered(rows: Rows, phase: Array) -> tuple[Rows, Array, Cells]:
 
     order = place.index.to_numpy()
     cells: Cells = {"participant": people.map(str, object), "phase": phase, **visits}
-    if group := rows.roles.get("group"):
-        cells["group"] = group.texts.map(lambda text: text if as_label(text) else None, object)
+    untreated = filter(_is_only_none, itertools.chain(*rows.candidates("group")))
+    if group := rows.roles.get("group") or next(untreated, None):
+        cells["group"] = group.texts.map(lambda text: None if is_marker(text) else text, object)
     cells = {name: values[order] for name, values in cells.items()}
     cells |= {name: place[name].to_numpy(np.int64) for name in _PLACE}
     return rows.take(order), pd.factorize(people.codes[order])[0], cells

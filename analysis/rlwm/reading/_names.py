@@ -24,10 +24,15 @@ USUAL = {
         "who answered",
         "participant_id participant_nr participant_number participant_code subject subject_id "
         "subject_nr subject_number subject_code subj subj_id subj_idx subj_num subno sub sub_id "
-        "sub_num caseid ppt vp",
-        "id sid pid ppid sona_id prolific_pid prolific_id worker_id user_id run_id",
+        "sub_num caseid ppt vp participant_public_id",
+        "id sid pid ppid sona_id prolific_pid prolific_id worker_id user_id run_id "
+        "participant_private_id",
     ),
-    "visit": Usual("which of a person's sessions", "session session_nr session_number sess"),
+    "person": Usual("whose visit it is, if each visit has its own participant", "person_id"),
+    "visit": Usual(
+        "which of a person's sessions",
+        "session session_nr session_number sess visit_nr visit_number timepoint",
+    ),
     "group": Usual("the participant's group", "group_name subject_group"),
     "phase": Usual(
         "practice, learning or test",
@@ -124,14 +129,20 @@ def _usual_spelling(name: str) -> str:
     return re.sub(r"^keyresp\d+", "keyresp", plain(name))
 
 
-_OF_KEYBOARD = {"action": "keys", "correct": "corr", "rt_ms": "rt"}
+# As PsychoPy and E-Prime end the names of the columns of a keyboard or a display.
+_OF_KEYBOARD = {
+    "action": (".keys", ".resp"),
+    "correct": (".corr", ".acc"),
+    "correct_action": (".cresp",),
+    "rt_ms": (".rt",),
+}
 _EXACT = {name for tiers in _TIERS.values() for tier in tiers for name in tier}
 
 
 def keyboard_of(name: str) -> str | None:
-    """PsychoPy puts a keyboard's name, which the lab chooses, before .keys, .corr and .rt."""
+    """The name, which the lab chooses, that stands before an ending such as .keys or .RESP."""
     keyboard, _, field = name.casefold().rpartition(".")
-    return keyboard if keyboard and field in _OF_KEYBOARD.values() else None
+    return keyboard if keyboard and f".{field}" in chain(*_OF_KEYBOARD.values()) else None
 
 
 @lru_cache(maxsize=1024)
@@ -178,7 +189,7 @@ class Names:
         return is_exact or bool(plural_of(name) or keyboard_of(name))
 
     def is_label(self, name: str) -> bool:
-        return plain(name) == "person" or self.fits(name, "participant")
+        return self.fits(name, "person") or self.fits(name, "participant")
 
     def fits(self, name: str, role: str) -> bool:
         return any(self.tiers([name], role))
@@ -202,8 +213,8 @@ class Names:
             for tier in _TIERS[role]
         )
         rest = [(index, header[index]) for index, name in free if name not in _EXACT]
-        if field := _OF_KEYBOARD.get(role):
-            vague += [index for index, name in rest if name.casefold().endswith(f".{field}")]
+        if endings := _OF_KEYBOARD.get(role):
+            vague += [index for index, name in rest if name.casefold().endswith(endings)]
         if not (own or usual or vague):
             vague = [index for index, name in rest if plural_of(name) == role]
         if role == "set_size" and not (own or usual or vague):

@@ -4,13 +4,13 @@ import itertools
 import re
 
 import numpy as np
-import pandas as pd
 
 from rlwm.errors import InputError
 from rlwm.reading._columns import Rows, joined
 from rlwm.reading._names import phase_named
-from rlwm.reading.cells import Array, Column, Labels, NoTrialsError, as_label, listed, quoted
+from rlwm.reading.cells import Array, Column, Labels, NoTrialsError, as_label, quoted
 from rlwm.trials import PHASES
+from rlwm.words import listed
 
 PRACTICE, LEARNING, TEST = range(len(PHASES))
 UNKNOWN = -1
@@ -29,6 +29,8 @@ BY_FILE = "take the participant from the file's name with --column participant="
 
 
 def participants(rows: Rows) -> Labels:
+    if "person" in rows.roles and "participant" not in rows.names.given:
+        rows.roles.setdefault("participant", rows.roles["person"])
     column = rows.roles.get("participant")
     if column is None:
         rows.report.notes.append("No column names the participant, so the file or sheet does.")
@@ -72,22 +74,36 @@ def _participant_label(text: str) -> str:
 
 
 def by_visit(rows: Rows, people: Labels) -> tuple[Labels, dict[str, Array]]:
-    """Make each session of a person a participant of its own, joined by `person` and `visit`."""
-    column = rows.roles.get("visit")
+    """Make each session of a person a participant of its own, and say whose it is.
+
+    The report gets the visits' names, which are numbered once every file has been read.
+    """
+    column, owner = rows.roles.get("visit"), rows.roles.get("person")
     sessions = joined(people.codes, column.labels.codes) if column else people.codes
-    if column is None or sessions.max() < len(people.names):
-        if column and column.filled.all():
-            first = np.unique(people.codes, return_index=True)[1]
-            rows.report.visits = dict(zip(people.names, map(column.text, first), strict=True))
-        rows.roles.pop("visit", None)
-        return people, {}
-    column.refuse(~column.filled, "other trials have one. To ignore it, pass --column visit=")
+    first = np.unique(sessions, return_index=True)[1]
     person = people.map(str, object)
-    names = [f"{person[i]}-{column.text(i)}" for i in np.unique(sessions, return_index=True)[1]]
-    order = pd.Series(sessions).groupby(people.codes).rank(method="dense").to_numpy()
-    visit = (column.numbers if column.is_whole else order).astype(np.int64)
-    rows.report.notes.append(f"Each {column.name} of a person is a participant of its own.")
-    return Labels(sessions, names), {"person": person, "visit": visit}
+    is_split = len(first) > len(people.names)
+    if owner and owner is not rows.roles.get("participant") and _is_steady(owner, sessions):
+        person = owner.spelled(_participant_label).map(str, object)
+    else:
+        rows.roles.pop("person", None)
+    if column and is_split:
+        column.refuse(~column.filled, "other trials have one. To ignore it, pass --column visit=")
+        labels = people.map(str, object)
+        people = Labels(sessions, [f"{labels[row]}-{column.text(row)}" for row in first])
+        rows.report.notes.append(f"Each {column.name} of a person is a participant of its own.")
+    if column and column.filled.all():
+        visits = [(person[row], column.text(row)) for row in first]
+        rows.report.visits = dict(zip(people.names, visits, strict=True))
+    else:
+        rows.roles.pop("visit", None)
+    return people, {"person": person} if is_split or "person" in rows.roles else {}
+
+
+def _is_steady(column: Column, sessions: Array) -> bool:
+    return bool(
+        column.filled.all() and joined(sessions, column.labels.codes).max() == sessions.max()
+    )
 
 
 def _phase_of(label: str) -> int:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from rlwm.errors import InputError
-from rlwm.reading.cells import listed
-from rlwm.words import counted
+from rlwm.words import counted, listed
 
 RT_UNITS = {"ms": "milliseconds", "s": "seconds"}
 
@@ -25,6 +24,9 @@ class Options:
     """The values of the phase column that mark learning trials."""
     practice_blocks: int = 0
     """How many of each participant's first blocks are practice, where the file does not say."""
+
+    visits: Sequence[str] = ()
+    """The names of the visits, from first to last."""
 
     def __post_init__(self) -> None:
         if self.rt_unit is not None and self.rt_unit not in RT_UNITS:
@@ -48,8 +50,10 @@ class FileReport:
     left_out: dict[str, int] = field(default_factory=dict)
     """How many rows were left out for each reason."""
     notes: list[str] = field(default_factory=list)
-    visits: dict[str, str] = field(default_factory=dict)
-    """Each participant's visit, where the file names one and holds no other."""
+    visits: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """Each participant's person and the name of their visit, where the file gives one."""
+    persons: list[str] = field(default_factory=list)
+    """The person of each session."""
 
     def leave_out(self, count: int, reason: str) -> None:
         if count:
@@ -92,9 +96,12 @@ class Reading:
 
 
 def _headline(reports: list[FileReport]) -> str:
+    persons = [person for report in reports for person in report.persons]
+    who = counted(len(set(persons)), "participant")
+    if len(set(persons)) < len(persons):
+        who += f" with {len(persons):,} visits"
     return (
-        f"{listed([report.name for report in reports], most=2, width=1000)}: "
-        f"{counted(sum(report.n_participants for report in reports), 'participant')}, "
+        f"{listed([report.name for report in reports], most=2, width=1000)}: {who}, "
         f"{counted(sum(report.n_trials for report in reports), 'trial')}, "
         f"{sum(report.n_missed for report in reports):,} missed."
     )

@@ -11,9 +11,9 @@ from rlwm.reading._columns import Rows
 from rlwm.reading._people import TRUTH
 from rlwm.reading._sources import natural_order
 from rlwm.reading._times import coded_misses
-from rlwm.reading.cells import Array, Column, as_label, listed, quoted
+from rlwm.reading.cells import Array, Column, as_label, quoted
 from rlwm.trials import MAX_ACTIONS
-from rlwm.words import counted
+from rlwm.words import counted, listed
 
 _NO_RESPONSE = re.compile(r"-\d+|miss(ed|ing)?|time.?out|too.?(slow|late)|no.?(resp(onse)?|answer)")
 VERDICTS = TRUTH | {"correct": 1.0, "right": 1.0, "incorrect": 0.0, "wrong": 0.0, "error": 0.0}
@@ -36,7 +36,7 @@ class Responses:
 def _key(text: str) -> str:
     """PsychoPy writes a key as ['j'], or online as ["j"]. A comma or a full stop can be a key."""
     bare = text[2:-2] if re.fullmatch(r"""\[(['"]).+\1\]""", text) else text
-    label = bare if bare == "." else as_label(bare)
+    label = bare if bare in (".", "?") else as_label(bare)
     return "" if _NO_RESPONSE.fullmatch(label) else label
 
 

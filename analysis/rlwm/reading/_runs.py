@@ -73,6 +73,12 @@ def unnumbered_blocks(rows: Rows, person: Array) -> tuple[Array, Array]:
     settle = "Name the column of block numbers with --column block=NAME."
     if not ways and _looks_like_test(person, picture, size):
         raise only_a_test(rows, "the pictures of many blocks are mixed", settle)
+    if not ways and (sizes := rows.roles.get("set_size")) and rows.names.fits(sizes.name, "block"):
+        raise InputError(
+            f"{rows.file}: the numbers in {sizes.name} come again, so they seem to be set sizes, "
+            "and nothing else shows where blocks begin. If the file holds several people, name "
+            f"their column with --column participant=NAME. Otherwise: {settle}"
+        )
     if not ways:
         raise InputError(
             f"{rows.file} has no column for block, and neither a trial counter nor the pictures "

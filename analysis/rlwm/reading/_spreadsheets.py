@@ -97,7 +97,7 @@ def text_table(name: str, text: str, expected: Expected, allowance: Allowance) -
         _check_ending(name, text, separator, widths)
         body = text.encode("utf-8")[len(text[:start].encode("utf-8")) :]
         cells = _parse(name, body, separator, header, expected, first_row=index + 2)
-    return table_of(name, header, cells, first_row=index + 2)
+    return replace(table_of(name, header, cells, first_row=index + 2), separator=separator)
 
 
 def _regularity(head: list[tuple[list[str], int]], index: int) -> int:

@@ -41,6 +41,10 @@ def coded_misses(rows: Rows) -> Array:
 def read_times(rows: Rows, person: Array, answered: Array) -> Array:
     column = rows.roles.get("rt_ms")
     if column is None:
+        if unused := [name for name in rows.table.header if name.casefold().endswith(".rt")]:
+            rows.report.notes.append(
+                f"If {unused[0]} is the time of the response, pass --column rt_ms={unused[0]}."
+            )
         return np.full(len(answered), np.nan)
     unreadable = answered & column.filled & ~(np.abs(column.numbers) < 1e15)
     column.refuse(unreadable, "it must be a number or empty")

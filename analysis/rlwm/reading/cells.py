@@ -14,15 +14,16 @@ import numpy.typing as npt
 import pandas as pd
 
 from rlwm.errors import InputError
+from rlwm.variables.missing import MARKERS
 from rlwm.words import numbers_in
 from rlwm.writing import unguard
 
 Array = npt.NDArray[Any]
 
-_NOTHING = frozenset(
-    ["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "undefined", "[]", "-", "–", "—", "."]
-)
+# Task software writes None where no key was pressed.
+_NOTHING = MARKERS | {"none"}
 _FOOTERS = ("total", "totals", "sum", "mean", "average")
+_WORDINGS = {"StartDate": "Start Date", "ResponseId": "Response ID"}
 _WHOLE = re.compile(r"\+?(-?\d+)(?:[.,]0*)?")
 
 
@@ -54,11 +55,6 @@ def as_label(text: str) -> str:
 
 def quoted(text: str) -> str:
     return f'"{text}"' if len(text) <= 60 else f'"{text[:57]}..."'
-
-
-def listed(names: list[str], most: int = 30, width: int = 60) -> str:
-    shown = ", ".join(name[:width] for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
 @dataclass(frozen=True)
@@ -141,6 +137,7 @@ class Table:
     label: str = ""
     """What names the participant when no column does."""
     notes: tuple[str, ...] = ()
+    separator: str = ""
 
     @property
     def header(self) -> list[str]:
@@ -161,6 +158,18 @@ def table_of(name: str, header: list[str], cells: pd.DataFrame, first_row: int) 
     kept = np.delete(np.arange(len(rows)), np.concatenate([empty, repeated]))
     if kept.size and columns and columns[0].text(kept[-1]).casefold() in _FOOTERS:
         kept = kept[:-1]
+    kept = kept[_n_further_headers([column.take(kept[:2]) for column in columns]) :]
     if len(kept) < len(rows):
         columns = [column.take(kept) for column in columns]
     return Table(name, columns)
+
+
+def _n_further_headers(first_rows: list[Column]) -> int:
+    """Qualtrics puts its questions' wording below the header, and its own IDs below that."""
+    for row in reversed(range(len(first_rows[0].rows) if first_rows else 0)):
+        cells = {column.name: column.text(row) for column in first_rows}
+        if all(cell.startswith('{"ImportId"') for cell in cells.values()):
+            return row + 1
+        if row == 0 and any(cells.get(name) == text for name, text in _WORDINGS.items()):
+            return 1
+    return 0

@@ -80,20 +80,29 @@ def parameter_label(model: str, name: str) -> str:
     return label(name) + " of the habit" * (is_habit and not name.startswith("wm_"))
 
 
-def _level(column: str, level: str) -> str:
-    return level if column == "group" and len(level) > 2 else f"{_plain(column)} {level}"
+def _level(column: str, level: str, question: Question) -> str:
+    if label := question.variables[column].level_labels.get(level):
+        return label if column in ("group", "visit") else f"{_plain(column, question)} {label}"
+    return level if column == "group" and len(level) > 2 else f"{_plain(column, question)} {level}"
 
 
-def _plain(column: str) -> str:
-    return column.replace("_", " ")
+def _plain(column: str, question: Question) -> str:
+    return question.variables[column].label or column.replace("_", " ")
+
+
+def _unit(column: str, question: Question) -> str:
+    unit = question.variables[column].unit
+    return f"{_plain(column, question)} ({unit})" if unit else _plain(column, question)
 
 
 def contrast(term: str, question: Question) -> str:
     """Such as `patients against controls`, `age`, or both joined by ×."""
     return " × ".join(
-        f"{_level(column, level)} against {_level(column, question.reference[column])}"
+        " against ".join(
+            _level(column, one, question) for one in (level, question.reference[column])
+        )
         if level
-        else _plain(column)
+        else _plain(column, question)
         for column, level in _PART.findall(term)
     )
 
@@ -104,9 +113,9 @@ def _holding(term: str, question: Question) -> str:
     wider = [names for one in question.terms if own < set(names := one.split(":"))]
     others = dict.fromkeys(name for names in wider for name in names if name not in own)
     where = [
-        _level(name, question.reference[name])
+        _level(name, question.reference[name], question)
         if name in question.reference
-        else f"the mean {_plain(name)}"
+        else f"the mean {_plain(name, question)}"
         for name in others
     ]
     return f"for {listing(where)}" if where else ""
@@ -121,7 +130,10 @@ def sentence(effect: Effect, question: Question) -> str:
         verb = "depended" if effect.is_clear else "did not clearly depend"
         claim = f": the effect of {first} {verb} on {contrast(rest, question)}"
     elif level:
-        one, other = _level(column, level), _level(column, question.reference[column])
+        one, other = (
+            _level(column, level, question),
+            _level(column, question.reference[column], question),
+        )
         at = "at" if column == "visit" else "in"
         claim = (
             f" was {'higher' if is_up else 'lower'} {at} {one} than {at} {other}"
@@ -130,8 +142,8 @@ def sentence(effect: Effect, question: Question) -> str:
         )
     else:
         verb = ("rose" if is_up else "fell") if effect.is_clear else "did not clearly change"
-        claim = f" {verb} with {_plain(column)}"
-    numeric = [_plain(name) for name, level in _PART.findall(effect.term) if not level]
+        claim = f" {verb} with {_plain(column, question)}"
+    numeric = [_unit(name, question) for name, level in _PART.findall(effect.term) if not level]
     per = f" for each unit of {listing(numeric)}" * bool(numeric)
     (size, low, high), unit = amounts(effect.outcome, effect.natural)
     (sds, fewest, most), _ = amounts("", effect.in_sd)
@@ -150,7 +162,9 @@ def sentence(effect: Effect, question: Question) -> str:
 def scope(analysis: Results) -> str:
     """Who and what the effects are of."""
     question = analysis.question
-    terms = listing(_plain(term).replace(":", " × ") for term in question.terms)
+    terms = listing(
+        " × ".join(_plain(name, question) for name in term.split(":")) for term in question.terms
+    )
     each = ", each with the others held constant" * (len(question.terms) > 1)
     model = f" Parameters are those of {question.model}." * bool(len(analysis.effects))
     return f"Effects of {terms} in {counted(question.n_people, 'participant')}{each}.{model}"

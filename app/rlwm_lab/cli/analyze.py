@@ -9,6 +9,7 @@ from rlwm.errors import InputError
 from rlwm.models.catalog import FitSettings
 from rlwm.models.suitability import unsuitable
 from rlwm_lab.cli import exported
+from rlwm_lab.cli.declaring import Change, declared, declaring_options
 from rlwm_lab.cli.options import EXISTING_FILE, MODEL, fit_options, out_option, trial_files
 
 if TYPE_CHECKING:
@@ -23,6 +24,12 @@ if TYPE_CHECKING:
     type=EXISTING_FILE,
     help="A table with a row for each participant or person, and columns such as group and age.",
 )
+@click.option(
+    "--key",
+    metavar="COLUMN",
+    help="The column of --covariates that says whose each row is, where several could.",
+)
+@declaring_options
 @click.option(
     "--formula",
     metavar="TEXT",
@@ -39,7 +46,7 @@ if TYPE_CHECKING:
     "--settings",
     "settings_file",
     type=EXISTING_FILE,
-    help="The plan, exclusions, groups, fit settings and design. Options override it. "
+    help="The plan, exclusions, variables, fit settings and design. Options override it. "
     "[default: the settings.toml beside FILE]",
 )
 @click.option(
@@ -58,6 +65,8 @@ def analyze(
     trials: "pd.DataFrame",
     out: Path,
     covariates: Path | None,
+    key: str | None,
+    changes: list[Change],
     formula: str | None,
     primary_model: str | None,
     settings_file: Path | None,
@@ -80,10 +89,11 @@ def analyze(
         fit = FitSettings.model_validate(fit.model_dump() | {"models": (*names, primary_model)})
     # A folder that cannot be made should be known before the fits, not after them.
     out.mkdir(parents=True, exist_ok=True)
+    variables = declared(settings.variables, changes)
     result = analysis.analyze(
         trials,
-        settings.model_copy(update={"fit": fit}),
-        covariates=analysis.read_covariates(covariates) if covariates else None,
+        settings.model_copy(update={"fit": fit, "variables": variables}),
+        covariates=analysis.read_covariates(covariates, variables, key=key) if covariates else None,
         formula=formula,
         primary_model=primary_model,
         sessions=_companion(sessions, "sessions.csv", settings_file),
@@ -91,6 +101,8 @@ def analyze(
         jobs=jobs,
     )
     *tables, report = result.write(out, title)
+    for line in result.understood:
+        click.echo(line, err=True)
     warning = result.population.warning if result.population else ""
     for note in filter(None, [*result.notes, warning]):
         click.echo(f"Note: {note}", err=True)

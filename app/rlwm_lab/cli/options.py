@@ -106,7 +106,17 @@ _READING = (
         default=0,
         help="Leave out each participant's first N blocks.",
     ),
+    click.option(
+        "--visits",
+        metavar="A,B",
+        help="The names of the visits from first to last, where their order is not plain. "
+        "With as-listed, each person's are in the order of the rows or files.",
+    ),
 )
+
+
+def comma_separated(text: str | None) -> list[str]:
+    return [part.strip() for part in (text or "").split(",") if part.strip()]
 
 
 def trial_files(command: Callable[..., None]) -> Callable[..., None]:
@@ -118,6 +128,7 @@ def trial_files(command: Callable[..., None]) -> Callable[..., None]:
 
         names = ("rt_unit", "learning_phases", "practice_blocks")
         options = {name: others.pop(name) for name in names}
+        options["visits"] = comma_separated(others.pop("visits"))
         columns = column_pairs(others.pop("columns"))
         trials = read_trials(files, columns, keys=keys.split(",") if keys else (), **options)
         command(trials=trials, **others)

@@ -6,8 +6,8 @@ import unicodedata
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from rlwm.analysis_plan import column_name
 from rlwm.errors import InputError
+from rlwm.variables import column_name
 from rlwm.words import maybe_thousands, numbers_in, one_spelling
 
 GROUP = "group"

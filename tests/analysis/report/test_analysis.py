@@ -1,6 +1,5 @@
 import html
 import re
-from collections import ChainMap
 
 import numpy as np
 import pandas as pd
@@ -123,26 +122,6 @@ def test_kept_simulations_are_used_unless_the_fits_have_changed(study, analysis)
     assert curves(kept("1", "1")).equals(analysis.simulated_curves)
     assert curves(kept("5", "5")).equals(analysis.simulated_curves)
     assert not curves(kept("5", "1")).equals(analysis.simulated_curves)
-
-
-def test_kept_checks_give_the_same_tables_and_only_what_has_changed_is_redone():
-    def redone(kept, trials, **settings):
-        given, added = (trials, AnalysisSettings(**settings)), {}
-        found = rlwm.analyze(*given, fits=pd.DataFrame(), checks=ChainMap(added, kept)).tables()
-        for name, table in rlwm.analyze(*given, fits=pd.DataFrame()).tables().items():
-            pd.testing.assert_frame_equal(found[name], table, check_exact=True, obj=name)
-        return added
-
-    trials = rlwm.simulate("rlwmi+rt+test", design="collins2018", n_participants=12)
-    fifth = trials["participant"] == trials["participant"].unique()[4]
-    label = trials["participant"][fifth].iloc[0]
-    kept = redone({}, trials[~fifth])
-    added = redone(kept, trials)
-    assert set(added) == {(label, "whole"), (label, "half 0"), (label, "half 1")}
-    kept |= added
-    assert not redone(kept, trials, excluded=(label,))
-    assert redone(kept, miss(trials, fifth & (trials["trial"] == 9))).keys() == added.keys()
-    assert redone(kept, trials, careless_threshold=1).keys() == kept.keys()
 
 
 def miss(trials, where):

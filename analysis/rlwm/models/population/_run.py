@@ -9,7 +9,6 @@ from typing import Generic, NamedTuple, TypeVar
 import joblib
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from rlwm.models._bank import Bank
 from rlwm.models._layout import Floats, Integers
@@ -18,6 +17,7 @@ from rlwm.models.population._convergence import r_hat_and_ess
 from rlwm.models.population._hierarchy import Hierarchy
 from rlwm.models.population._surrogate import MOST_OBSERVED
 from rlwm.models.population.prior import Prior
+from rlwm.progress import Progress, progress_bar
 
 MAX_R_HAT, MIN_ESS, MAX_SWEEPS = 1.01, 400, 50_000
 _WARM_UP, _BRIEF_WARM_UP = (15, 25, 50, 110), (15, 25, 40, 70)
@@ -33,7 +33,7 @@ _Draw = TypeVar("_Draw")
 class Effort(NamedTuple):
     seed: int
     jobs: int | None
-    progress: bool | None
+    progress: Progress
     brief: bool
 
 
@@ -96,14 +96,7 @@ def sample_population(
     seed, jobs, progress, brief = effort
     windows = _BRIEF_WARM_UP if brief else _WARM_UP
     planned = _BRIEF_SWEEPS if brief else _FIRST_CHECK
-    hidden = None if progress is None else not progress
-    bar = tqdm(
-        desc="Population fit",
-        total=sum(windows) + planned,
-        unit="sweep",
-        disable=hidden,
-        leave=False,
-    )
+    bar = progress_bar(progress, "Population fit", sum(windows) + planned, "sweep")
     with bar, _threads(jobs, int(bank.n_blocks.sum())) as threads:
         rng = np.random.default_rng(seed)
         chains = Chains(bank, people, prior.mean, prior.covariance(), rng, *threads)

@@ -1,6 +1,6 @@
 """Who takes part in a population fit: the sessions, whose they are, and their covariates."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,8 +11,10 @@ from rlwm.errors import InputError
 from rlwm.models._trial_arrays import TrialArrays, checked, refusal, sessions
 from rlwm.models.catalog import FitSettings, Model
 from rlwm.models.population import formula as formulas
-from rlwm.models.population.formula import as_labels
 from rlwm.trials import COLUMNS, as_trials
+from rlwm.variables import Variable, column_name
+from rlwm.variables.frames import Known, declaration, describe_sessions, texts
+from rlwm.variables.visits import VISIT_NAME
 
 KEYS = ["participant", "person", "visit"]
 
@@ -45,21 +47,27 @@ def gather(
     covariates: pd.DataFrame | None = None,
     formula: str | None = None,
     reference: Mapping[str, object] | None = None,
+    variables: Sequence[Variable] = (),
 ) -> Sample:
     trials, reference = checked(trials), reference or {}
-    given = [] if covariates is None else [str(name) for name in covariates if name not in KEYS]
+    headings = [] if covariates is None else [str(name) for name in covariates if name not in KEYS]
     carried = [str(name) for name in trials if name not in (*COLUMNS, *KEYS, "n_actions")]
-    if formula is None:
-        products: list[formulas.Product] = [(name,) for name in given]
-    else:
-        products = formulas.parse(formula, list(dict.fromkeys([*given, *carried, "visit"])))
+    products: list[formulas.Product] = []
+    if formula is not None:
+        products = formulas.parse(formula, list(dict.fromkeys([*headings, *carried, "visit"])))
     used = list(dict.fromkeys(name for product in products for name in product))
-    table = _session_table(trials, covariates, used)
-
+    known = _describe(trials, covariates, used, variables, reference)
+    given, table = known.given, known.table.rename_axis("participant").reset_index()
+    if formula is None:
+        products, used = [(name,) for name in given], given
+    if unusable := [name for name in used if name not in table]:
+        raise InputError(f"{unusable[0]} says whose each row is, so it can be no term.")
+    known.require_settled(used)
     units = table.assign(_part="", _label=table["participant"])
     if "condition" in used and "condition" not in given and _varies(trials, "condition"):
         trials, parts = _by_condition(trials, model)
         units = parts.merge(table.drop(columns="condition"), on="participant")
+        known.variables["condition"] = declaration("condition", variables)
     elif varying := [name for name in used if name not in given and _varies(trials, name)]:
         raise InputError(
             f"The column {varying[0]} changes within a session, so it is no covariate."
@@ -74,7 +82,6 @@ def gather(
     )
     notes = []
     for name in used:
-        units[name] = formulas.typed(units[name], name in reference)
         lacking = units[name].isna() & (reasons == "")
         reasons[lacking] = f"{name} is missing"
         if lacking.any():
@@ -94,7 +101,7 @@ def gather(
         table[KEYS].assign(note=note).astype(dict.fromkeys(("participant", "person", "note"), str)),
         units[["participant", "person"]].assign(part=units["_part"]),
         [arrays[label] for label in units["_label"]],
-        formulas.build(units, products, reference),
+        formulas.build(units, products, known.variables, reference),
         " + ".join(":".join(product) for product in products),
         notes,
     )
@@ -109,56 +116,31 @@ def _varies(trials: pd.DataFrame, name: str) -> bool:
     return name in trials and bool((trials.groupby("participant")[name].nunique() > 1).any())
 
 
-def _session_table(
-    trials: pd.DataFrame, covariates: pd.DataFrame | None, used: list[str]
-) -> pd.DataFrame:
-    """A row for each session. A covariate in both tables is taken from `covariates`."""
-    wanted = [name for name in dict.fromkeys(["person", "visit", *used]) if name in trials]
-    table = (
-        trials[["participant", *wanted]].groupby("participant", sort=False).first().reset_index()
-    )
-    if covariates is not None:
-        matched = _matched(table, covariates.rename(columns=str))
-        for name in dict.fromkeys(["person", "visit", *used]):
-            if name in matched:
-                own = matched[name]
-                if name in KEYS and name in table:
-                    own = own.astype(object).fillna(table[name].astype(object)).infer_objects()
-                table[name] = own
-    person = as_labels(table.get("person", table["participant"]))
-    table["person"] = person.fillna(table["participant"].astype(object))
-    in_order = table.groupby("person").cumcount() + 1
-    table["visit"] = table["visit"].fillna(in_order) if "visit" in table else in_order
-    if "group" in used:
-        group = formulas.typed(table["group"], True)
-        table["group"] = group.fillna(group.groupby(table["person"]).transform("first"))
-    return table
-
-
-def _matched(table: pd.DataFrame, covariates: pd.DataFrame) -> pd.DataFrame:
-    """The row of `covariates` for each row of `table`, empty where there is none."""
-    if covariates.columns.has_duplicates:
-        repeated = covariates.columns[covariates.columns.duplicated()][0]
-        raise InputError(f"The covariates have two columns named {repeated}.")
-    if "participant" in covariates:
-        keys = ["participant"]
-    elif "person" in covariates:
-        by_visit = "visit" in covariates and "visit" in table
-        keys = ["person", "visit"] if by_visit else ["person"]
-    else:
-        raise InputError("The covariates need a column participant or person.")
-    ours = pd.DataFrame({key: as_labels(table.get(key, table["participant"])) for key in keys})
-    theirs = covariates.assign(**{key: as_labels(covariates[key]) for key in keys})
-    theirs = theirs.dropna(subset=keys).drop_duplicates()
-    if (twice := theirs.duplicated(keys)).any():
-        label = theirs.loc[twice, keys[0]].iloc[0]
-        raise InputError(f"The covariates have two different rows for {keys[0]} {label}.")
-    if not ours[keys[0]].isin(theirs[keys[0]]).any():
-        raise InputError(
-            f"No {keys[0]} of the covariates is in the trials, whose first is {ours.iloc[0, 0]!s}."
-        )
-    matched = ours.merge(theirs, how="left", on=keys)
-    return matched.drop(columns=keys)
+def _describe(
+    trials: pd.DataFrame,
+    covariates: pd.DataFrame | None,
+    used: list[str],
+    variables: Sequence[Variable],
+    reference: Mapping[str, object],
+) -> Known:
+    """A row for each session. Visits that have names keep them, as the levels of their term."""
+    wanted = [name for name in dict.fromkeys([*KEYS[1:], VISIT_NAME, *used]) if name in trials]
+    own = trials.groupby("participant", sort=False)[wanted].first()
+    declared = [
+        *variables,
+        *(
+            declaration(name, variables).as_category(str(level))
+            for name, level in reference.items()
+        ),
+    ]
+    names = {name for name in texts(own["visit"]) if name} if "visit" in own else set()
+    if has_names := not all(map(str.isdecimal, names)):
+        declared.append(declaration("visit", variables).with_levels(names))
+    known = describe_sessions(own, covariates, declared, [column_name(name) for name in used])
+    if has_names:
+        known.table["visit"] = known.table["visit"].map(dict(enumerate(declared[-1].levels, 1)))
+        known.variables["visit"] = declared[-1]
+    return known
 
 
 def _by_condition(trials: pd.DataFrame, model: Model) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -167,7 +149,7 @@ def _by_condition(trials: pd.DataFrame, model: Model) -> tuple[pd.DataFrame, pd.
         raise InputError(
             f"Model {model.name} already differs by condition, so condition cannot also be a term."
         )
-    learned = as_labels(trials["condition"]).where(trials["phase"] == "learning")
+    learned = trials["condition"].where(trials["phase"] == "learning")
     condition = learned.groupby([trials["participant"], trials["block"]]).transform("first")
     keys = pd.DataFrame({"participant": trials["participant"], "condition": condition}).dropna()
     labels = keys.groupby(["participant", "condition"]).ngroup().astype(str)

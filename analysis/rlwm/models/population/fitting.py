@@ -1,6 +1,6 @@
 """`fit_population`: from trials and covariates to the posterior of everyone's parameters."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,8 @@ from rlwm.models.population._sample import Sample, estimates_table, gather, requ
 from rlwm.models.population.prior import Prior, moments
 from rlwm.models.population.result import PopulationFit
 from rlwm.models.population.summary import Population
+from rlwm.progress import Progress
+from rlwm.variables import Variable
 
 
 def fit_population(
@@ -23,11 +25,12 @@ def fit_population(
     covariates: pd.DataFrame | None = None,
     formula: str | None = None,
     reference: Mapping[str, object] | None = None,
+    variables: Sequence[Variable] = (),
     prior: Population | None = None,
     min_rt_ms: float | None = None,
     seed: int = 0,
     jobs: int | None = None,
-    progress: bool | None = None,
+    progress: Progress = None,
     brief: bool = False,
 ) -> PopulationFit:
     """Fit everyone at once, by MCMC, with correlated parameters and effects as terms.
@@ -48,7 +51,10 @@ def fit_population(
         Columns of `covariates` or `trials`, joined by ``+``, ``:`` and ``*``. By default, every
         column of `covariates`. An empty formula has no terms.
     reference : mapping, optional
-        The reference level of a category, by column. By default, the first in alphabetical order.
+        The reference level of a category, by column. By default, that of its declaration, or
+        else the first in alphabetical order.
+    variables : Sequence[Variable], optional
+        What the covariates mean, such as their codes for a missing value.
     prior : Population, optional
         The population that the priors are centred on. By default, that of public studies.
     min_rt_ms : float, optional
@@ -57,8 +63,9 @@ def fit_population(
         The same seed gives the same result, whatever `jobs` is.
     jobs : int, optional
         The most threads to use. By default, one for each core.
-    progress : bool, optional
-        Whether to show a progress bar. By default, on a terminal.
+    progress : bool or callable, optional
+        Whether to show a progress bar, or a function to call with a sentence every few seconds.
+        By default, a bar on a terminal.
     brief : bool, default False
         Make a short run of fixed length, which is enough for `estimates` but not for `effects`.
 
@@ -69,7 +76,7 @@ def fit_population(
     """
     model = find_model(model)
     require_options(min_rt_ms, seed, jobs)
-    sample = gather(trials, model, min_rt_ms, covariates, formula, reference)
+    sample = gather(trials, model, min_rt_ms, covariates, formula, reference, variables)
     bank, terms = Bank(sample.arrays, model), sample.terms
     people = np.append(np.flatnonzero(~sample.units["person"].duplicated()), len(sample.units))
     design = terms.design()

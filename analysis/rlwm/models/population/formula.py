@@ -14,13 +14,21 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rlwm.errors import InputError
+from rlwm.variables import Variable, column_name
+from rlwm.variables.declaration import as_level, in_order, value_text
 
 MAX_TERMS = 24
 _MAX_ORDER = 3
-_ALWAYS_CATEGORIES = ("group", "visit", "condition")
-_MISSING = ("", "na", "n/a", "nan", "null", ".", "<na>")
 
 Product = tuple[str, ...]
+
+
+class UnusableTerm(InputError):
+    """A term whose effect these data cannot give. The advice is for whoever wrote the formula."""
+
+    def __init__(self, cause: str, advice: str = "") -> None:
+        super().__init__(f"{cause} {advice}".strip())
+        self.cause = cause
 
 
 def parse(formula: str, columns: list[str]) -> list[Product]:
@@ -39,42 +47,12 @@ def parse(formula: str, columns: list[str]) -> list[Product]:
 
 def _column(written: str, columns: list[str]) -> str:
     name = written.strip()
-    alike = [column for column in columns if column.strip().casefold() == name.casefold()]
+    alike = [column for column in columns if column_name(column) == column_name(name)]
     if name in columns or len(alike) == 1:
         return name if name in columns else alike[0]
     problem = f'names "{name[:60]}", which is not a covariate' if name else "has an empty term"
     known = f"The covariates are {', '.join(columns)}." if columns else "There are no covariates."
     raise InputError(f"The formula {problem}. It takes names joined by +, : and *. {known}")
-
-
-def as_labels(column: pd.Series) -> pd.Series:
-    """Text in which 3, 3.0 and " 3" are alike, and whatever is empty is missing."""
-    codes, values = pd.factorize(column)
-    texts = [
-        str(int(value)) if isinstance(value, float) and value.is_integer() else str(value).strip()
-        for value in values.tolist()
-    ]
-    labels = np.array([*(text or None for text in texts), None], object)
-    return pd.Series(labels[codes], column.index, object, column.name)
-
-
-def typed(column: pd.Series, is_category: bool) -> pd.Series:
-    """A covariate as floats or as labels, with the usual spellings of a missing value."""
-    labels = as_labels(column)
-    labels = labels.mask(labels.map(lambda label: str(label).casefold() in _MISSING))
-    declared = isinstance(column.dtype, pd.CategoricalDtype) or column.name in _ALWAYS_CATEGORIES
-    if is_category or declared:
-        return labels
-    numbers = pd.to_numeric(labels, errors="coerce").astype(float)
-    wrong = labels[labels.notna() & ~np.isfinite(numbers)]
-    if wrong.empty:
-        return numbers
-    if len(wrong) < labels.count() / 2:
-        raise InputError(
-            f'The covariate {column.name} holds numbers, but also "{wrong.iloc[0]}". '
-            "Correct that value or leave it empty."
-        )
-    return labels
 
 
 @dataclass(frozen=True)
@@ -94,22 +72,31 @@ class Terms:
         return np.column_stack([np.ones(len(centred)), centred])
 
 
-def build(table: pd.DataFrame, products: list[Product], reference: Mapping[str, object]) -> Terms:
+def build(
+    table: pd.DataFrame,
+    products: list[Product],
+    variables: Mapping[str, Variable],
+    reference: Mapping[str, object],
+) -> Terms:
     """`table` has a row for each session, with `person` and complete, typed covariates."""
     coded: dict[str, list[tuple[str, NDArray[np.float64], float]]] = {}
     references = {}
     for name in dict.fromkeys(itertools.chain(*products)):
+        if name == "visit":
+            table = table.astype({name: str})
         column = table[name]
         if column.nunique() == 1:
-            raise InputError(
-                f"The covariate {name} is {as_labels(column).iloc[0]} for everyone who can be "
-                "fitted, so it can have no effect. Take it out of the formula."
+            raise UnusableTerm(
+                f"The covariate {name} is {value_text(column.iloc[0])} for everyone who can be "
+                "fitted, so it can have no effect.",
+                "Take it out of the formula.",
             )
         if column.dtype == float:
             numbers = column.to_numpy(float)
             coded[name] = [(name, numbers - numbers.mean(), float(numbers.std()))]
         else:
-            references[name], *others = _levels(table, name, reference.get(name))
+            variable = variables.get(name) or Variable(name=name)
+            references[name], *others = _levels(table, name, variable, reference.get(name))
             coded[name] = [(f"{name}[{one}]", np.where(column == one, 1.0, 0), 1) for one in others]
     if (n := sum(math.prod(len(coded[name]) for name in one) for one in products)) > MAX_TERMS:
         raise InputError(f"The formula makes {n} terms, and a fit takes at most {MAX_TERMS}.")
@@ -124,19 +111,20 @@ def build(table: pd.DataFrame, products: list[Product], reference: Mapping[str, 
     return terms
 
 
-def _levels(table: pd.DataFrame, name: str, reference: object) -> list[str]:
+def _levels(table: pd.DataFrame, name: str, variable: Variable, reference: object) -> list[str]:
     """The reference level, then the others in order."""
     n_people = table.groupby(name)["person"].nunique()
-    levels = sorted(n_people.index, key=lambda level: (level.casefold(), level))
-    if all(level.isdecimal() for level in levels):
-        levels.sort(key=int)
+    levels = [level for level in variable.levels if level in n_people] or in_order(n_people.index)
     if alone := [level for level in levels if n_people[level] == 1]:
-        raise InputError(
+        raise UnusableTerm(
             f'Only one person who can be fitted has {name} "{alone[0]}", and an effect needs at '
-            f"least two. Merge that level with another, or take {name} out of the formula."
+            "least two.",
+            f"Merge that level with another, or take {name} out of the formula.",
         )
-    first = levels[0] if reference is None else as_labels(pd.Series([reference])).iloc[0]
-    if first not in levels:
+    first = (variable.reference or levels[0]) if reference is None else as_level(str(reference))
+    spelled = {label.casefold(): level for level, label in variable.level_labels.items()}
+    spelled |= {level.casefold(): level for level in levels}
+    if (first := spelled.get(first.casefold(), first)) not in levels:
         raise InputError(f'The reference "{first}" is not one of {name}: {", ".join(levels)}.')
     return [first, *(level for level in levels if level != first)]
 
@@ -152,7 +140,7 @@ def _require_distinct(terms: Terms) -> None:
         if (design[:, t] - design[:, :t] @ weights).std() <= 1e-3 * design[:, t].std():
             others = [terms.names[i] for i in np.flatnonzero(np.abs(weights[1:]) > 1e-3)]
             cause = f"is collinear with {', '.join(others)}" if others else "is constant"
-            raise InputError(
-                f"The term {name} {cause}, so its effect cannot be told apart. "
-                "Take it out of the formula."
+            raise UnusableTerm(
+                f"The term {name} {cause}, so its effect cannot be told apart.",
+                "Take it out of the formula.",
             )

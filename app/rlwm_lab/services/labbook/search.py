@@ -6,9 +6,9 @@ from itertools import islice
 
 from sqlalchemy import ColumnElement, Row, select
 
+from rlwm.words import fold
 from rlwm_lab.domain.alert_kinds import KINDS as ALERTS
 from rlwm_lab.domain.entry_kinds import WORDS, Group, detail_of, title_of
-from rlwm_lab.domain.words import fold
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.sessions import Session

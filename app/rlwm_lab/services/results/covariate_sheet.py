@@ -8,9 +8,8 @@ from dataclasses import dataclass
 from sqlalchemy import select
 
 from rlwm.errors import InputError
-from rlwm.words import could_be_thousands, counted, listing
+from rlwm.words import could_be_thousands, counted, fold, listing
 from rlwm_lab.domain.covariates import GROUP, Sifted, Values, name_of, sift
-from rlwm_lab.domain.words import fold
 from rlwm_lab.services.jobs.processes import Installation
 from rlwm_lab.services.studies import covariates
 from rlwm_lab.services.studies.covariates import EVERY_VISIT, Whose

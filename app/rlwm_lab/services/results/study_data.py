@@ -272,8 +272,7 @@ class StudyData:
         self, table: TrialTable, dtypes: dict[str, str], batch: dict[int, SessionRow]
     ) -> pd.DataFrame:
         with self._database.read() as db:
-            received = {key: sum(one.last_seqs) for key, one in batch.items()}
-            return measured(db, table, dtypes, received, self.extent)
+            return measured(db, table, dtypes, list(batch), self.extent)
 
 
 def _labelled(table: pd.DataFrame, batch: dict[int, SessionRow]) -> pd.DataFrame:

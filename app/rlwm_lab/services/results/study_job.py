@@ -1,7 +1,6 @@
 """A study's results: first quickly, and then again with the population fit."""
 
 import time
-from collections import ChainMap
 from collections.abc import Iterator, Mapping
 
 import pandas as pd
@@ -12,9 +11,8 @@ from rlwm.trials import COLUMNS
 from rlwm_lab.services.jobs import updates
 from rlwm_lab.services.jobs.processes import Installation
 from rlwm_lab.services.jobs.worker import Store
-from rlwm_lab.services.results import caches, own_models
+from rlwm_lab.services.results import own_models
 from rlwm_lab.services.results.frames import compress, rows_of
-from rlwm_lab.services.results.measured import pack_ended
 from rlwm_lab.services.results.session_job import intervals_in
 from rlwm_lab.services.results.study_data import StudyData
 from rlwm_lab.store.database import Database, Db
@@ -77,12 +75,6 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
 
     own_models.load(here.settings, data.fit_settings)
     ids = {one.participant: one.session_id for one in data.rows}
-    pack_ended(here.database, study.id)
-    labels = {id_: label for label, id_ in ids.items()}
-    with here.database.read() as db:
-        kept = caches.read(db, "checks", labels)
-    # What the analysis adds goes into the first.
-    checks = ChainMap({}, {(labels[id_], name): one for (id_, name), one in kept.items()})
     analysis = analyze(
         pd.concat(data.trials(ANALYSED_COLUMNS), ignore_index=True),
         data.settings(data.extent),
@@ -90,13 +82,10 @@ def _analyze(here: Installation, job: Job, *, is_complete: bool) -> Store:
         sessions=pd.concat(data.sessions()),
         go_no_go=pd.concat(data.table("go_no_go"), ignore_index=True),
         simulations=_Simulations(here.database, ids),
-        checks=checks,
         population=is_complete,
         jobs=None if is_complete else 1,  # the population fit gives way to all else
         progress=False,
     )
-    added = {(ids[label], name): one for (label, name), one in checks.maps[0].items()}
-    caches.write(here.database, "checks", added)
     result = GroupResult(
         study_id=study.id,
         as_of=data.as_of,

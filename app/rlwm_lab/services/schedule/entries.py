@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from rlwm.errors import InputError
+from rlwm.words import fold
 from rlwm_lab.domain.procedure import Language
-from rlwm_lab.domain.words import fold
 from rlwm_lab.services.schedule import times, zones
 from rlwm_lab.services.schedule.times import DateOrder
 from rlwm_lab.services.studies.invitations import Invitee, check_code

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from rlwm.errors import InputError
+from rlwm.words import fold
 from rlwm_lab.domain.covariates import Sifted, sift
-from rlwm_lab.domain.words import fold
 from rlwm_lab.services.schedule import times, zones
 from rlwm_lab.services.schedule.entries import FIELDS, Cells, Entry, read_entry
 from rlwm_lab.services.schedule.times import DateOrder

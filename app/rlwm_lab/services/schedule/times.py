@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from babel.dates import get_day_names, get_month_names
 
 from rlwm.errors import InputError
-from rlwm_lab.domain.words import fold
+from rlwm.words import fold
 from rlwm_lab.services.schedule.zones import LOCALES
 
 DateOrder = Literal["day_first", "month_first"]

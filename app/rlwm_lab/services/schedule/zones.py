@@ -11,7 +11,7 @@ from babel import Locale
 from babel.core import get_global
 
 from rlwm.errors import InputError
-from rlwm_lab.domain.words import fold
+from rlwm.words import fold
 
 LOCALES = ("en", "pt", "pt_PT", "es", "es_419")
 # An offset in brackets, as lists of zones put before a city, and the words round "Brasília".

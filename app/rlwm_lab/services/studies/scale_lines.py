@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from rlwm.errors import InputError
+from rlwm.words import fold
 from rlwm_lab.domain.questionnaires import Item, Option
-from rlwm_lab.domain.words import fold
 
 _OPTION = re.compile(r"([-+]?\d{1,9})\s*(?:(?:[=:\t]|[-–—.,;)](?!\d))\s*(.*))?")
 _SCORING = re.compile(r"(?i)\((?:(not scored)|scores ([-+]?\d{1,9}))\)$")

@@ -56,10 +56,14 @@ def test_a_slope_is_in_the_covariates_own_units(trials):
         ({"site": "A"}, "site", "site is A for everyone"),
         ({"months": PEOPLE["age"] * 12}, "age + months", "months is collinear with age"),
         ({"group": ["a"] * 7 + ["b"]}, "group", 'Only one person .* group "b"'),
-        ({"age": [*PEOPLE["age"][:7], "thirty"]}, "age", 'age holds numbers, but also "thirty"'),
+        (
+            {"age": [*PEOPLE["age"][:7], "thirty"]},
+            "age",
+            '8: age is "thirty", but it must be a number',
+        ),
         ({"age": np.nan}, "age", "No session can be fitted.*age is missing"),
-        ({"participant": list("abcdefgh")}, "age", "No participant of the covariates"),
-        ({"participant": [1] * 8}, "age", "two different rows for participant 1"),
+        ({"participant": list("abcdefgh")}, "age", "No participant of the table"),
+        ({"participant": [1] * 8}, "age", "participant 1 twice"),
     ],
 )
 def test_covariates_that_cannot_be_used_are_refused_by_name(trials, changes, formula, message):
