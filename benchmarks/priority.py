@@ -29,7 +29,8 @@ from benchmarks.load_lab import DESIGN, seat_participants
 from rlwm_lab.services.jobs import queue
 from rlwm_lab.services.pictures.images import MAX_PIXELS
 from rlwm_lab.tables.jobs import Job
-from rlwm_lab.tables.results import GroupResult, SessionFit
+from rlwm_lab.tables.results import SessionFit
+from rlwm_lab.tables.runs import Run
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Study
 from tests.support.lab import Lab
@@ -78,7 +79,8 @@ class Staff:
         began = time.monotonic()
         decision = {"decision": "exclude", "session": session.id, "reason": "slept"}
         self.post(self.other, "results/people", data=decision)
-        eventually(lambda: self.lab.rows(GroupResult, study_id=self.other.id), PATIENCE_S)
+        n_left = self.sizes.other - len(self.exclusions_s) - 1
+        eventually(lambda: self.lab.rows(Run, study_id=self.other.id, n_people=n_left), PATIENCE_S)
         self.exclusions_s.append(time.monotonic() - began)
 
     def export(self, format: str) -> None:
@@ -102,7 +104,10 @@ class Staff:
             "upload": lambda: self.upload(large),
             "exclude, behind the upload": self.exclude_elsewhere,
             "import": lambda: self.post(
-                self.invited, "people/import", files={"file": ("people.csv", people)}
+                self.invited,
+                "people/import",
+                files={"file": ("people.csv", people)},
+                data={"store": 1},
             ),
             "pictures": lambda: self.post(
                 self.invited, "settings/pictures", files=self.pictures, data={"category": "large"}

@@ -9,6 +9,7 @@ Results are without the population fit.
 
 import argparse
 import gc
+import itertools
 import tempfile
 import time
 import tomllib
@@ -25,12 +26,14 @@ from rlwm.exports import FORMATS
 from rlwm_lab.domain.allocation import Drawn
 from rlwm_lab.services.downloads.contents import export_file, table_file
 from rlwm_lab.services.jobs.processes import Installation
+from rlwm_lab.services.jobs.queue import ANALYZE_STUDY
 from rlwm_lab.services.results.session_job import fit_session
-from rlwm_lab.services.results.study_job import analyze_study
+from rlwm_lab.services.results.study_job import make_run
 from rlwm_lab.services.studies import rules as studies
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.results import Estimate, SessionFit, Simulation
+from rlwm_lab.tables.runs import Run
 from rlwm_lab.tables.sessions import GoNoGoTrial, ItemAnswer, Session, SessionDetails, Trial
 from rlwm_lab.tables.studies import Assignment, Study
 from tests.support.lab import Lab
@@ -39,6 +42,7 @@ from tests.support.staff import staff_client
 ROUTES = Path(__file__).parents[1] / "tests/app/web/routes.toml"
 OWN_COLUMNS = {"id", "study_id", "person_id", "participant", "token"}
 COPIED = (SessionDetails, Trial, GoNoGoTrial, ItemAnswer, Entry, Simulation, Estimate)
+JOB_IDS = itertools.count(10**6)
 LACKING = ("/draft", "/power.csv", "/appointment.ics")  # this study has none
 Steps = Iterator[tuple[str, Callable[[], object]]]
 
@@ -70,9 +74,8 @@ def copy_session(lab: Lab, study: Study, played: Session, count: int) -> None:
 
 
 def run(lab: Lab, task: Callable, study: Study, session_id: int | None = None) -> None:
-    store = task(
-        Installation(lab.settings, lab.database), Job(study_id=study.id, session_id=session_id)
-    )
+    job = Job(id=next(JOB_IDS), kind=ANALYZE_STUDY, study_id=study.id, session_id=session_id)
+    store = task(Installation(lab.settings, lab.database), job)
     with lab.database.write() as db:
         store(db)
 
@@ -80,12 +83,14 @@ def run(lab: Lab, task: Callable, study: Study, session_id: int | None = None) -
 def heavy_work(lab: Lab, study: Study, played: Session) -> Steps:
     here = Installation(lab.settings, lab.database)
     yield "One session's fits and estimate", lambda: run(lab, fit_session, study, played.id)
-    yield "Results, the first time", lambda: run(lab, analyze_study, study)
+    yield "Results, the first time", lambda: run(lab, make_run, study)
     copy_session(lab, study, played, 1)
-    yield "Results after one more", lambda: run(lab, analyze_study, study)
-    yield "trials.csv", lambda: sum(1 for _ in table_file(here, study, "trials"))
+    yield "Results after one more", lambda: run(lab, make_run, study)
+    yield "trials.csv", lambda: sum(1 for _ in table_file(here, study, "trials", None))
+    [last] = lab.rows(Run, study_id=study.id)
     for name in FORMATS:
-        yield f"Export as {name}", lambda name=name: sum(1 for _ in export_file(here, study, name))
+        pieces = partial(export_file, here, study, name, last.id)
+        yield f"Export as {name}", lambda pieces=pieces: sum(1 for _ in pieces())
 
 
 def requests(lab: Lab, study: Study, played: Session) -> Steps:
@@ -102,11 +107,11 @@ def requests(lab: Lab, study: Study, played: Session) -> Steps:
     sheet = "person,age,iq\n" + "".join(
         f"{one.participant},{20 + one.id % 50},{80 + one.id % 41}\n" for one in sessions
     )
-    yield post("/results/covariates/file", files={"file": ("people.csv", sheet)})
+    yield post("/results/covariates/file", files={"file": ("people.csv", sheet)}, data={"store": 1})
     yield post("/settings/steps/visits", data={"earliest_days": 7, "latest_days": 14})
     [arriving, *_] = lab.invite(study)
     yield "Beginning, with an arm drawn", partial(send, "POST", f"/p/{arriving.token}/begin")
-    run(lab, analyze_study, study)  # the covariates have outdated its results
+    run(lab, make_run, study)  # the covariates have outdated its results
     ids = {"study_id": study.id, "session_id": played.id, "person_id": played.person_id}
     listed = tomllib.loads(ROUTES.read_text())
     del listed["anyone"]
@@ -139,7 +144,7 @@ def measure(n_sessions: int) -> dict[str, float]:
         [played] = lab.invite(study)
         lab.play([played])
         run(lab, fit_session, study, played.id)
-        run(lab, analyze_study, study)  # which loads the libraries
+        run(lab, make_run, study)  # which loads the libraries
         copy_session(lab, study, lab.session(played), n_sessions - 2)
         time_each(heavy_work(lab, study, lab.session(played)), time.process_time)
         time_each(requests(lab, study, played), time.perf_counter)

@@ -44,6 +44,14 @@ def sqlite_lab(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def idle_lab(tmp_path_factory):
+    """A running server on SQLite without a worker, for tests that need no fit."""
+    lab = Lab(tmp_path_factory.mktemp("idle") / "data", worker=False).start()
+    yield lab
+    lab.close()
+
+
+@pytest.fixture(scope="session")
 def postgres_lab(tmp_path_factory, postgres):
     yield from shared_lab(tmp_path_factory, postgres.new_database())
 

@@ -16,3 +16,13 @@ class NotReady(Exception):
 
     def __str__(self) -> str:
         return f"The results are being computed. {self.wait}"
+
+
+class RunFailed(Exception):
+    """Waiting would not help. Its argument is the error of the job."""
+
+    def __str__(self) -> str:
+        return (
+            f"The analysis of the present data has failed: {self.args[0]} A PI can retry it on the "
+            "results page, which also offers the last run. The trials can be downloaded as ever."
+        )

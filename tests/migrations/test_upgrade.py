@@ -159,6 +159,11 @@ def fill_as_second_release(old, design):
     old.rlwm("bots", *links[:4], "--speed", 2000)
     scores = "participant,iq\n" + "".join(f"P00{n},{90 + 5 * n}\n" for n in range(1, 5))
     post("results/covariates/file", files={"file": ("iq.csv", scores)})
+    # One value for the person and another for one of their visits, and a label among numbers.
+    for person_id in (1, 2):
+        post(f"people/{person_id}/visits")
+    cells = {"1.0.dose": 5, "1.2.dose": 7, "2.0.dose": 3, "1.0.site": 1, "2.0.site": "4o"}
+    post("results/covariates", data=cells | {"1.0.group": "Old", "2.0.group": "young"})
     for session_id, link in enumerate(links[4:], start=5):
         wire = Wire(link)
         wire.send(wire.welcome())
@@ -204,6 +209,9 @@ def test_a_study_of_the_second_release_opens_whole_from_its_folder_and_its_backu
             same = [column for column in before[name] if column not in ("status", "fit_version")]
             pd.testing.assert_frame_equal(table[same], before[name][same], obj=name)
         assert {"arm", "iq", "mood_total"} <= set(before["summary"].dropna(axis=1, how="all"))
+        declared = pi.get("/studies/1/results/variables").text
+        for words in ("a number; of the visit", "a category (1, 4o)", "a category (Old, young)"):
+            assert words in declared
         assert "version 1, frozen on" in pi.get("/studies/1/settings/plan").text
         answers = {one.session_id: one.followed_up_by for one in new.rows(SafetyAnswer)}
         assert answers == {5: "", 6: "pi", 7: ""}

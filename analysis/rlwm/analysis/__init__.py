@@ -23,11 +23,11 @@ DEFAULT_TITLE = "RLWM study"
 class Analysis(Results):
     """What `analyze` found: its tables, and the report and the files that they make."""
 
-    def report(self, title: str = DEFAULT_TITLE) -> str:
-        """The report as one self-contained HTML document."""
+    def report(self, title: str = DEFAULT_TITLE, source: str = "") -> str:
+        """The report as one self-contained HTML document. `source` stands below the title."""
         from rlwm.report.page import render  # it brings matplotlib
 
-        return render(self, title)
+        return render(self, title, source)
 
     def files(self, title: str = DEFAULT_TITLE) -> Iterator[tuple[str, bytes]]:
         """The name and content of each file that `write` writes, one at a time."""

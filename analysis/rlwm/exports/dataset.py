@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from rlwm.exports.codebook import Variable, describe, row_meaning, unit_of, variables
+from rlwm.variables import Variable as Declaration
 from rlwm.writing import Chunks, Files, csv_bytes, pieces
 
 
@@ -28,6 +29,8 @@ class Dataset:
     descriptions: Mapping[str, str] = field(default_factory=dict)
     """The meaning of the study's own columns, such as its questions."""
     authors: Sequence[str] = ()
+    variables: Sequence[Declaration] = ()
+    """What its covariates mean."""
 
     @property
     def summary(self) -> str:
@@ -42,6 +45,7 @@ class Codebook:
 
     def __init__(self, dataset: Dataset) -> None:
         self._descriptions = dataset.descriptions
+        self._declared = {variable.name: variable for variable in dataset.variables}
         self.tables: dict[str, list[Variable]] = {}
 
     def note(self, name: str, table: Chunks) -> Iterator[pd.DataFrame]:
@@ -56,6 +60,12 @@ class Codebook:
     def _variable(self, table: str, column: str) -> Variable:
         own = self._descriptions.get(column)
         known = None if own else describe(table, column)
+        declared = self._declared.get(column)
+        if declared and table in ("sessions", "summary"):
+            meaning = known.description if known else own or declared.label or column
+            description = f"{meaning.removesuffix('.')}. It is {declared.in_words()}."
+            kind = "number" if declared.kind == "number" else "text"
+            return Variable(column, known.type if known else kind, declared.unit, description)
         return known or Variable(column, "", unit_of(column), own or "A column of the study's own.")
 
     def csv_files(self, tables: Mapping[str, Chunks], folder: str = "") -> Files:

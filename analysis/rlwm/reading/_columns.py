@@ -85,7 +85,13 @@ class Rows:
 
 def trial_rows(table: Table, names: Names, options: Options) -> Rows:
     """Give the columns their roles, and leave out instructions, fixations and the like."""
-    rows = Rows(table, names, options, FileReport(table.name, notes=list(table.notes)), {})
+    rows = Rows(
+        table,
+        names,
+        options,
+        FileReport(table.name, header=table.header, notes=list(table.notes)),
+        {},
+    )
     _check_header(rows)
     rows = _without_other_keyboards(rows)
     tiers = (tier for role in SCORES for tier in rows.candidates(role))

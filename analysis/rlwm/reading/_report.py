@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from rlwm.errors import InputError
+from rlwm.variables.visits import VISIT_NAME
 from rlwm.words import counted, listed
 
 RT_UNITS = {"ms": "milliseconds", "s": "seconds"}
@@ -40,6 +41,7 @@ class FileReport:
     name: str
     columns: dict[str, str] = field(default_factory=dict)
     """Our name to the file's name."""
+    header: list[str] = field(default_factory=list)
     n_participants: int = 0
     n_trials: int = 0
     n_missed: int = 0
@@ -82,6 +84,14 @@ class Reading:
     files: list[FileReport]
     skipped: list[str]
     """Why each other file of a folder or zip was passed over."""
+
+    @property
+    def visit_names(self) -> list[str]:
+        """Of visit 1, 2 and so on, if the files name them."""
+        if VISIT_NAME not in self.trials:
+            return []
+        names = self.trials.groupby("visit")[VISIT_NAME].first().dropna().to_dict()
+        return [names.get(n, str(n)) for n in range(1, int(self.trials["visit"].max()) + 1)]
 
     def describe(self) -> str:
         """All that was assumed, in plain text. Files that were read alike share a paragraph."""

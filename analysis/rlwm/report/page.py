@@ -36,11 +36,12 @@ TEMPLATES.globals.update(
 )
 
 
-def render(analysis: Results, title: str) -> str:
+def render(analysis: Results, title: str, source: str) -> str:
     verdicts, effects = analysis.replication["verdict"].tolist(), _answer.effects(analysis)
     checked = analysis.included(analysis.quality)
     return TEMPLATES.get_template("report.html").render(
         title=title,
+        source=source,
         notes=[note for note in analysis.notes if not is_of_regression(note)],
         regression_notes=list(filter(is_of_regression, analysis.notes)),
         n_began=analysis.inclusion.query("n_trials > 0")["person"].nunique(),

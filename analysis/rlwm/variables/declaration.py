@@ -128,10 +128,17 @@ class Variable(BaseModel):
         is_sorted = list(self.levels) == in_order(self.levels)
         return self.changed(levels=in_order(levels) if is_sorted else levels)
 
+    def as_kind(self, kind: object, **changes: Any) -> Self:
+        """With these changes, and without the fields that only the other kind has."""
+        none: dict[str, Any] = {"minimum": None, "maximum": None, "unit": ""}
+        if kind == "number":
+            none = {"levels": (), "level_labels": {}, "reference": ""}
+        return self.changed(**changes | none, kind=kind)
+
     def as_category(self, reference: str) -> Self:
         """A column for which a reference level is named is a category, even if it holds numbers."""
         if self.kind == "number":
-            return self.changed(kind="category", minimum=None, maximum=None)
+            return self.as_kind("category")
         return self if self.kind or self.levels else self.changed(reference=reference)
 
     @property
@@ -159,11 +166,11 @@ class Variable(BaseModel):
         """
         if self.is_missing(text):
             return None
+        if level := self._levels.get(as_level(text).casefold()):
+            return level
         if re.fullmatch(r"#[A-Z/0]+[!?]", text.strip()):
             raise InputError("that is a spreadsheet's error")
         if self.kind != "number":
-            if level := self._levels.get(as_level(text).casefold()):
-                return level
             if self.levels:
                 raise InputError(f"its levels are {listed(list(self.levels), 12)}")
             return as_level(text)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rlwm.errors import Doubt, InputError
 from rlwm.variables.declaration import GROUP, VISIT, Variable, as_level, column_name, of_software
-from rlwm.variables.joining import KEYS, Join, Session, differing, join, level_of
+from rlwm.variables.joining import KEYS, Join, Session, collect, differing, join, level_of
 from rlwm.variables.missing import is_marker
 from rlwm.variables.parser import Parsed, parse
 from rlwm.variables.visits import VISIT_NAME, number_visits
@@ -108,7 +108,7 @@ def _sessions(table: pd.DataFrame) -> list[Session]:
 
 def _spread(found: Join, name: str, cells: Sequence[str], sessions: list[Session]) -> list[str]:
     """The cell of each session: that of its own row, or else of its person's."""
-    collected = found.collect(name, [cell or None for cell in cells])
+    collected = collect(name, found.labels, found.whose, [cell or None for cell in cells])
     own = (collected.get((s.person, s.visit), collected.get((s.person, None))) for s in sessions)
     return [str(cell or "") for cell in own]
 

@@ -75,16 +75,19 @@ class Join:
             f"{counted(n_people, 'participant')}, by {columns}, with {self.key} taken as {kinds}."
         )
 
-    def collect(self, name: str, values: Sequence[Value]) -> dict[Whose, Value]:
-        """A column's values by whose they are. Rows of the same visit must agree."""
-        found: dict[Whose, Value] = {}
-        for label, whose, value in zip(self.labels, self.whose, values, strict=True):
-            if whose and value is not None and found.setdefault(whose, value) != value:
-                raise InputError(
-                    f"The table has {self.key} {label} twice, with different values of {name}. "
-                    "Keep one row for each, or tell the rows apart in a column headed visit."
-                )
-        return found
+
+def collect(
+    name: str, labels: Sequence[str], owners: Sequence[Whose | None], values: Sequence[Value]
+) -> dict[Whose, Value]:
+    """A column's values by whose they are. Rows of the same visit must agree."""
+    found: dict[Whose, Value] = {}
+    for label, whose, value in zip(labels, owners, values, strict=True):
+        if whose and value is not None and found.setdefault(whose, value) != value:
+            raise InputError(
+                f"The table has participant {label} twice, with different values of {name}. "
+                "Keep one row for each, or tell the rows apart in a column headed visit."
+            )
+    return found
 
 
 def level_of(variable: Variable, values: Mapping[Whose, Value]) -> Variable:

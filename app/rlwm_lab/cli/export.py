@@ -29,7 +29,8 @@ def export(name: str, out: Path, format: str, settings: "Settings") -> None:
     from rlwm_lab.server import tasks
     from rlwm_lab.services.accounts import audit
     from rlwm_lab.services.downloads.contents import dataset
-    from rlwm_lab.services.jobs import queue, updates
+    from rlwm_lab.services.downloads.waiting import run_for_export
+    from rlwm_lab.services.jobs import queue
     from rlwm_lab.services.studies.rules import find_study
 
     out.mkdir(parents=True, exist_ok=True)
@@ -38,17 +39,10 @@ def export(name: str, out: Path, format: str, settings: "Settings") -> None:
         with database.read() as db:
             study = find_study(db, name)
         click.echo("Waiting for fits and the analysis…", err=True)
-        runner = tasks.runner(settings, database)
-        failed = runner.finish(study.id, queue.FIT_SESSION)
         with database.write() as db:
-            updates.update_now(db, study.id)
             audit.record(db, None, "export", format, study=study)
-        failed += runner.finish(study.id, queue.ANALYZE_STUDY)
-        with database.write() as db:
-            if updates.lacks_population_fit(db, study.id):
-                updates.fit_population_next(db, study.id)
-        failed += runner.finish(study.id, queue.FIT_POPULATION)
-        written = write_export(dataset(database, study), format, out)
+        run_id, failed = run_for_export(database, tasks.runner(settings, database), study.id)
+        written = write_export(dataset(database, study, run_id), format, out)
     click.echo(f"Wrote {len(written):,} files to {out}")
     if failed:
         raise click.ClickException(

@@ -8,8 +8,3 @@ class Extent(BaseModel, frozen=True):
 
     last_seqs: dict[int, list[int]] = {}  # by session id, the last record of each run
     learned: frozenset[int] = frozenset()  # the sessions that had finished learning
-
-    @property
-    def size(self) -> int:
-        """A later reading never has a smaller one, unless someone was removed in between."""
-        return sum(map(sum, self.last_seqs.values())) + len(self.learned)

@@ -47,6 +47,7 @@ from rlwm_lab.web.routes import (
     texts,
     today,
     uploads,
+    variables,
     visit_settings,
 )
 
@@ -83,6 +84,7 @@ ROUTES = (
     texts,
     today,
     uploads,
+    variables,
     visit_settings,
 )
 # A request changes threads while its transaction is open. Were all threads waiting for its lock,

@@ -9,7 +9,6 @@ from functools import partial
 from rlwm_lab.services.backups import schedule
 from rlwm_lab.services.erasure import scrubbing
 from rlwm_lab.services.sessions import decisions
-from rlwm_lab.services.studies import arrivals
 from rlwm_lab.services.studies import rules as studies
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.database import Database
@@ -35,7 +34,6 @@ def repeating(database: Database, settings: Settings) -> Iterator[None]:
         ),
         ("Clearing erased rows", 1, partial(scrubbing.scrub, database, set())),
         ("Deleting old previews", 600, purge_previews),
-        ("Deleting abandoned imports", 60, partial(arrivals.discard_abandoned, database, {})),
         ("Carrying out erasures that waited", 10, partial(decisions.erase_those_due, database)),
     ]
     stopping = threading.Event()

@@ -9,8 +9,7 @@ from rlwm_lab.store.database import Database
 TASKS = {
     PLAN_STUDY: "rlwm_lab.services.results.planning:plan_study",
     queue.FIT_SESSION: "rlwm_lab.services.results.session_job:fit_session",
-    queue.ANALYZE_STUDY: "rlwm_lab.services.results.study_job:analyze_study",
-    queue.FIT_POPULATION: "rlwm_lab.services.results.study_job:fit_population",
+    **dict.fromkeys(queue.RUNS, "rlwm_lab.services.results.study_job:make_run"),
     queue.SEND_FITS: "rlwm_lab.services.jobs.worker:send_fits",
 }
 

@@ -24,6 +24,7 @@ class Job(Table):
     session_id: Mapped[int | None] = belongs_to("sessions")
     state: Mapped[Literal["waiting", "running", "failed"]] = mapped_column(Text, default="waiting")
     error: Mapped[str | None]
+    progress: Mapped[str | None]  # how far it has come, in words
     created_at: Mapped[CreatedAt]
 
 

@@ -1,26 +1,16 @@
-import zlib
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import LargeBinary, Text, false
+from sqlalchemy import LargeBinary, Text
 from sqlalchemy.orm import Mapped, mapped_column
 
 from rlwm.analysis_plan import AnalysisPlan
 from rlwm.models.catalog import FitSettings
-from rlwm_lab.domain.extent import Extent
-from rlwm_lab.store.schema import NOT_BACKED_UP, CreatedAt, Document, Table, belongs_to
+from rlwm.variables import Variable
+from rlwm_lab.store.schema import CreatedAt, Document, Table, belongs_to
 
 Row = dict[str, Any]
 Intervals = dict[str, tuple[float, float, float]]  # estimate, low and high, by parameter
-
-
-def pack_report(html: str) -> bytes:
-    """A large study's has several MB, and trials wait while it is stored."""
-    return zlib.compress(html.encode(), 1)
-
-
-def unpack_report(packed: bytes) -> str:
-    return zlib.decompress(packed).decode()
 
 
 class SessionFit(Table):
@@ -46,8 +36,8 @@ class Estimate(Table):
 
     session_id: Mapped[int] = belongs_to("sessions", primary_key=True)
     model: Mapped[str]
-    # The default prior, the study's population as it was, or a population fit that it was in.
-    basis: Mapped[Literal["prior", "population", "fit"]] = mapped_column(Text)
+    # The default prior, or the study's population as it was when the session was fitted.
+    basis: Mapped[Literal["prior", "population"]] = mapped_column(Text)
     values: Mapped[Intervals] = mapped_column(Document(Intervals))
     warning: Mapped[str]
 
@@ -58,18 +48,6 @@ class Simulation(Table):
     __tablename__ = "simulations"
 
     session_id: Mapped[int] = belongs_to("sessions", primary_key=True)
-    packed: Mapped[bytes] = mapped_column(LargeBinary)
-
-
-class SessionCache(Table):
-    """What can be made again from a session's trials. Each says which trials it was made from."""
-
-    __tablename__ = "session_caches"
-    __table_args__ = NOT_BACKED_UP
-
-    session_id: Mapped[int] = belongs_to("sessions", primary_key=True)
-    kind: Mapped[Literal["trials", "checks"]] = mapped_column(Text, primary_key=True)
-    name: Mapped[str] = mapped_column(primary_key=True)
     packed: Mapped[bytes] = mapped_column(LargeBinary)
 
 
@@ -92,13 +70,23 @@ class Decision(Table):
     reason: Mapped[str] = mapped_column(default="")
 
 
+class Declaration(Table):
+    """One of a study's variables, as staff have declared it."""
+
+    __tablename__ = "variables"
+
+    study_id: Mapped[int] = belongs_to("studies", primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    variable: Mapped[Variable] = mapped_column(Document(Variable))
+
+
 class Covariate(Table):
-    """A number or a label, as `domain.covariates.value_of` writes it."""
+    """A value of a declared variable: a number with a decimal point, or a level."""
 
     __tablename__ = "covariates"
 
     person_id: Mapped[int] = belongs_to("people", primary_key=True)
-    visit: Mapped[int] = mapped_column(primary_key=True)  # 0 for one that every visit inherits
+    visit: Mapped[int] = mapped_column(primary_key=True)  # 0 if the variable is the person's
     name: Mapped[str] = mapped_column(primary_key=True)
     value: Mapped[str]
 
@@ -112,51 +100,3 @@ class PlanVersion(Table):
     author: Mapped[str]
     n_sessions: Mapped[int]  # that had finished learning when it was saved, or else frozen
     created_at: Mapped[CreatedAt]
-
-
-class GroupResult(Table):
-    """The latest complete analysis of a study or, until there is one, the latest quick one."""
-
-    __tablename__ = "group_results"
-
-    study_id: Mapped[int] = belongs_to("studies", primary_key=True)
-    as_of: Mapped[datetime]
-    extent: Mapped[Extent] = mapped_column(Document(Extent), deferred=True)
-    took_s: Mapped[float]
-    n_included: Mapped[int]
-    best_model: Mapped[str | None]
-    packed_report: Mapped[bytes] = mapped_column(deferred=True)
-    is_complete: Mapped[bool] = mapped_column(server_default=false())  # with the population fit
-
-
-class QuickResult(Table):
-    """A report without the population fit, while it is newer than the complete one."""
-
-    __tablename__ = "quick_results"
-
-    study_id: Mapped[int] = belongs_to("studies", primary_key=True)
-    as_of: Mapped[datetime]
-    extent_size: Mapped[int]
-    n_included: Mapped[int]
-    packed_report: Mapped[bytes] = mapped_column(deferred=True)
-
-
-class StudyPopulation(Table):
-    """What the last population fit found, from which the next session's estimate starts."""
-
-    __tablename__ = "populations"
-
-    study_id: Mapped[int] = belongs_to("studies", primary_key=True)
-    population: Mapped[Row] = mapped_column(Document(Row))
-    warning: Mapped[str]  # if it did not converge
-    took_s: Mapped[float]
-
-
-class GroupTable(Table):
-    """One table of that analysis, as `frames.compress` writes it."""
-
-    __tablename__ = "group_tables"
-
-    study_id: Mapped[int] = belongs_to("studies", primary_key=True)
-    name: Mapped[str] = mapped_column(primary_key=True)
-    packed: Mapped[bytes]

@@ -11,9 +11,7 @@ from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import NEVER_REUSE_IDS, CreatedAt, Document, Id, Table, belongs_to
 
 PictureSource = Literal["builtin", "own", "both"]
-Purpose = Literal["research", "rehearsal", "preview", "import", "deleted"]
-# Their people are on the way in or out, and nobody has a role in them.
-HIDDEN: tuple[Purpose, ...] = ("import", "deleted")
+Purpose = Literal["research", "rehearsal", "preview", "deleted"]
 
 
 class Study(Table):

@@ -19,6 +19,7 @@ class UploadedTrials(Table):
     """The trials of a session that was run elsewhere, as `results.frames.pack` writes them.
 
     Such a session is complete, but has never begun here: it has no snapshot and no `started_at`.
+    Until the whole upload is stored, it is only invited.
     """
 
     __tablename__ = "uploaded_trials"

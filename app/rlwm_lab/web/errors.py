@@ -11,7 +11,7 @@ from starlette.requests import ClientDisconnect
 
 from rlwm.errors import InputError
 from rlwm.parsing import reason
-from rlwm_lab.errors import Forbidden, NotFound, NotReady
+from rlwm_lab.errors import Forbidden, NotFound, NotReady, RunFailed
 from rlwm_lab.logs import log_outage
 from rlwm_lab.services.jobs.processes import Failed
 from rlwm_lab.store.database import DataError, OperationalError
@@ -19,7 +19,7 @@ from rlwm_lab.web.pages import page, redirect, wants_json
 
 log = logging.getLogger(__name__)
 
-REFUSALS = (HTTPException, NotFound, Forbidden, NotReady)
+REFUSALS = (HTTPException, NotFound, Forbidden, NotReady, RunFailed)
 
 
 class GoTo(Exception):
@@ -49,6 +49,8 @@ def refused(request: Request, error: Exception) -> Response:
         return explain(request, error.status_code, message, error.headers)
     if isinstance(error, NotReady):  # a browser asks again by itself, until the download is whole
         return explain(request, 409, str(error), {"Retry-After": "5", "Refresh": "5"})
+    if isinstance(error, RunFailed):
+        return explain(request, 409, str(error))
     return explain(request, 404 if isinstance(error, NotFound) else 403, str(error))
 
 

@@ -4,7 +4,6 @@ They are written in a process of their own, so that no trial waits and the web p
 """
 
 import re
-import time
 import unicodedata
 from collections.abc import Generator
 from contextlib import closing
@@ -14,16 +13,16 @@ from fastapi import Response
 from fastapi.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
 
-from rlwm_lab.errors import NotReady
+from rlwm_lab.errors import NotFound
 from rlwm_lab.services.accounts import audit
-from rlwm_lab.services.downloads.names import LIVE_TABLES, RECORDED, ExportFormat
-from rlwm_lab.services.jobs import queue, updates
-from rlwm_lab.services.results import stored
+from rlwm_lab.services.downloads.names import RECORDED, ExportFormat
+from rlwm_lab.services.downloads.waiting import current_run
+from rlwm_lab.services.results import runs
+from rlwm_lab.services.results.runs import Runs, Standing
 from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.studies import Study
 from rlwm_lab.web.dependencies import Lab
 
-PATIENCE_S = 25
 CONTENTS = "rlwm_lab.services.downloads.contents"
 
 
@@ -38,58 +37,47 @@ class _Download(StreamingResponse):
 
 
 class Sender:
-    def __init__(self, lab: Lab, study: Study, staff: Staff, through: str = "") -> None:
+    """It sends the current run, or else the one with `run_id`, which only a page offers."""
+
+    def __init__(
+        self, lab: Lab, study: Study, staff: Staff, through: str = "", run_id: int | None = None
+    ) -> None:
         self._database = lab.database
         self._processes = lab.processes
         self._study = study
         self._staff = staff
         self._through = through
+        self._run_id = run_id
+        self._standing: Standing | None = None
 
     def table(self, name: str) -> Response:
-        if name not in RECORDED:
-            self._wait(for_results=name not in LIVE_TABLES)
-        return self._stream(f"{CONTENTS}:table_file", name)
+        run_id = None if name in RECORDED else self._choose_run(complete=name != "parameters")
+        return self._stream(f"{CONTENTS}:table_file", name, run_id)
 
     def everything(self, format: ExportFormat) -> Response:
-        self._wait()
-        return self._stream(f"{CONTENTS}:export_file", format)
+        run_id = self._choose_run(complete=True)
+        if self._standing and self._standing.changes.decided:
+            raise NotFound("The data no longer agree with that run. Download its tables instead.")
+        return self._stream(f"{CONTENTS}:export_file", format, run_id)
 
     def report(self) -> Response:
-        self._wait()
+        run_id = self._choose_run(complete=True)
         with self._database.read() as db:
-            html = stored.report(db, self._study.id)
+            html = runs.report(db, run_id)
         return Response(html, 200, self._audited("report.html"), "text/html")
 
     def confidential(self) -> Response:
         return self._stream(f"{CONTENTS}:confidential_file")
 
-    def _wait(self, *, for_results: bool = True) -> None:
-        """For the fits that are pending now, so that a busy study's downloads get their turn."""
-        began, awaited, study_id = time.monotonic(), None, self._study.id
-        while True:
-            if for_results:
-                self._ask_for_population_fit()
+    def _choose_run(self, *, complete: bool) -> int | None:
+        if self._run_id:
             with self._database.read() as db:
-                pending = updates.pending_fits(db, study_id)
-                awaited = pending if awaited is None else awaited & pending
-                is_early = for_results and (
-                    updates.awaits_results(db, study_id)
-                    or updates.lacks_population_fit(db, study_id)
-                )
-                if not awaited and (not is_early or updates.is_never_done(db, study_id)):
-                    return
-                if time.monotonic() - began > PATIENCE_S / (1 if queue.count_workers(db) else 5):
-                    raise NotReady(str(stored.progress(db, study_id)["wait"]))
-            time.sleep(0.2)
+                self._standing = Runs.of(db, self._study).numbered(self._run_id)
+        else:
+            self._standing = current_run(self._database, self._study.id, complete=complete)
+        return self._standing.run.id if self._standing else None
 
-    def _ask_for_population_fit(self) -> None:
-        with self._database.read() as db:
-            is_lacking = updates.lacks_population_fit(db, self._study.id)
-        if is_lacking:
-            with self._database.write() as db:
-                updates.fit_population_next(db, self._study.id)
-
-    def _stream(self, function: str, *arguments: str) -> Response:
+    def _stream(self, function: str, *arguments: object) -> Response:
         """The function gives the file's name and type, and then its content."""
         source = self._processes.stream(function, self._study, *arguments)
         try:
@@ -102,8 +90,16 @@ class Sender:
         return response
 
     def _audited(self, name: str) -> dict[str, str]:
+        headers = {}
+        if standing := self._standing:
+            run = standing.run
+            headers["RLWM-Run"] = f"{run.id}; as-of={run.as_of:%Y-%m-%dT%H:%M:%SZ}"
+            if self._run_id and not run.is_complete:
+                name = f"without-population-fit-{name}"
+            if standing.is_earlier:
+                name = f"earlier-run-{run.id}-{name}"
         with self._database.write() as db:
             audit.record(db, self._staff, "export", name + self._through, study=self._study)
         unaccented = unicodedata.normalize("NFKD", self._study.name).encode("ascii", "ignore")
         stem = "-".join(re.findall("[a-z0-9]+", unaccented.decode().lower())) or "study"
-        return {"Content-Disposition": f'attachment; filename="{stem}-{name}"'}
+        return headers | {"Content-Disposition": f'attachment; filename="{stem}-{name}"'}

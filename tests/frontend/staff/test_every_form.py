@@ -35,14 +35,14 @@ OVERWRITE_NOTHING = {
         *("/settings/pictures", "{staff_id}/reset"),
     ),
     "they send back no value that the page showed": (
-        *("/covariates/file", "/covariates/remove", "/admin/second-factor"),
+        *("/covariates/file", "/variables/remove", "/admin/second-factor"),
     ),
     "they change nothing that is stored": (
         *("/confidential", "/design/check", "/bonuses/{file_id}", "/results/update", "/retry"),
     ),
     "they do one thing to one named row, which a second time is nothing or a refusal": (
         *("/pause", "/resume", "/stop", "/release", "/acknowledge", "/confirm-identity"),
-        *("/safety/{answer_id}", "/assign", "/rehearsal/end", "/revoke", "/withdraw"),
+        *("/safety/{answer_id}", "/assign", "/rehearsal/end", "/cancel", "/revoke", "/withdraw"),
         *("/erase", "/delete", "{file_id}/remove", "{upload_id}/remove", "{staff_id}/remove"),
         "/pictures/remove",
     ),
@@ -113,7 +113,9 @@ def every_page(sqlite_lab, new_page):
     pi.post(f"{root}/settings/plan", data={"term": "arm"}).raise_for_status()
     pi.post(f"{root}/people/{invited.person_id}/visits").raise_for_status()
     covariates = {"file": ("ages.csv", "participant,iq\nP001,100\n")}
-    pi.post(f"{root}/results/covariates/file", files=covariates).raise_for_status()
+    pi.post(
+        f"{root}/results/covariates/file", files=covariates, data={"store": "true"}
+    ).raise_for_status()
     pi.post(f"{root}/settings/pictures", files=folder("cups", 1, 0)).raise_for_status()
     new_staff(lab, "experimenter", study)
     paying = Recruiting(lab)

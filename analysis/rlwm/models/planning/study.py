@@ -14,6 +14,7 @@ from rlwm.models.catalog import find_model
 from rlwm.models.planning._precision import Precision, stability_of
 from rlwm.models.planning._proposal import arranged, propose
 from rlwm.models.planning.question import PROPOSED, TESTS, Question
+from rlwm.progress import Progress, progress_bar
 
 GOAL = 0.8
 MOST_PEOPLE = 5000
@@ -119,7 +120,7 @@ class StudyPlan:
         return {"power": to_svg(power), "reliability": to_svg(reliability)}
 
 
-def plan_study(question: Question, *, effort: float = 1.0) -> StudyPlan:
+def plan_study(question: Question, *, effort: float = 1.0, progress: Progress = False) -> StudyPlan:
     """Power against sample size, reliability against minutes, and a better design.
 
     Parameters
@@ -128,6 +129,8 @@ def plan_study(question: Question, *, effort: float = 1.0) -> StudyPlan:
         The model, the designs, the effects and the sample sizes.
     effort : float, default 1
         How many sessions are simulated, against the usual. Four times as many halve the error.
+    progress : bool or callable, default False
+        Whether to show a progress bar, or a function to call with a sentence every few seconds.
 
     Returns
     -------
@@ -137,10 +140,15 @@ def plan_study(question: Question, *, effort: float = 1.0) -> StudyPlan:
     model = find_model(question.model)
     question.require_answerable()
 
+    n_designs = len(question.designs) + len(_lengths(question.design)) + 2 * question.propose
+    bar = progress_bar(progress, "Simulating", n_designs, "step")
+
     def simulated(design: Design, n_trials: float) -> Precision:
         # A session has a cost of its own, and more short ones would add little.
         n = max(20, round(effort * n_trials / max(400, design.learning_trials[1] + 100)))
-        return Precision.simulated(question, model, design, n)
+        precision = Precision.simulated(question, model, design, n)
+        bar.update()
+        return precision
 
     found = {name: simulated(design, _TRIALS) for name, design in question.designs.items()}
     own, proposed = next(iter(found.values())), None
@@ -148,6 +156,7 @@ def plan_study(question: Question, *, effort: float = 1.0) -> StudyPlan:
         parameter = next(iter(question.effects))
         minutes, j = question.minutes or own.minutes, own.names.index(parameter)
         best = propose(question, model, parameter, minutes)
+        bar.update()
         if best is None and minutes < own.minutes:
             raise InputError(
                 f"No design of this kind fits in {minutes:g} minutes. Allow more time."
@@ -157,6 +166,7 @@ def plan_study(question: Question, *, effort: float = 1.0) -> StudyPlan:
             if minutes < own.minutes or other.worth[other.names.index(parameter)] > own.worth[j]:
                 proposed, found[PROPOSED] = best, other
     lengths = [own, *(simulated(one, _TRIALS_A_LENGTH) for one in _lengths(question.design))]
+    bar.close()
     reliability = pd.concat(map(_reliabilities, sorted(lengths, key=lambda one: one.minutes)))
 
     asked = sorted(set(question.participants))

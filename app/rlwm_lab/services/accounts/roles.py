@@ -10,12 +10,12 @@ from rlwm_lab.store.database import Db
 from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables.accounts import Membership, Role, Staff
 from rlwm_lab.tables.sessions import Session
-from rlwm_lab.tables.studies import HIDDEN, Study
+from rlwm_lab.tables.studies import Study
 
 
 def role_in(staff: Staff, study: Study) -> Role | None:
     """A rehearsal or a preview has its parent's team."""
-    if study.purpose in HIDDEN:
+    if study.purpose == "deleted":
         return None
     return "pi" if staff.is_admin else staff.roles.get(study.parent_id or study.id)
 
@@ -23,7 +23,7 @@ def role_in(staff: Staff, study: Study) -> Role | None:
 def studies_of(staff: Staff, role: Role | None = None) -> Select[int]:
     """Selects the ids of the studies in which `staff` has that role, or any role."""
     ids = [id_ for id_, held in staff.roles.items() if role in (None, held)]
-    everything = select(Study.id).where(Study.purpose.not_in(HIDDEN)).correlate(None)
+    everything = select(Study.id).where(Study.purpose != "deleted").correlate(None)
     if staff.is_admin and role != "experimenter":
         return everything
     return everything.where(func.coalesce(Study.parent_id, Study.id).in_(ids))

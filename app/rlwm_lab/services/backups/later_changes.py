@@ -18,7 +18,6 @@ from rlwm_lab.services.alerts import rules as alerts
 from rlwm_lab.services.backups import counters
 from rlwm_lab.services.backups.archive import Manifest
 from rlwm_lab.services.erasure import rules as erasing
-from rlwm_lab.services.erasure.discarding import discard_imports
 from rlwm_lab.services.sessions import decisions, events, lifecycle
 from rlwm_lab.services.studies import invitations
 from rlwm_lab.store import ledger
@@ -101,7 +100,6 @@ class LaterChanges:
             study.people_numbered = max(
                 study.people_numbered, self.people_numbered.get(mark_of(study), 0)
             )
-        discard_imports(db)
         for mark, answer in self.safety_answers:
             _keep_safety_answer(db, mark, answer)
         for line in self.lines:

@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, select
 
 from rlwm.models.catalog import BUILT_IN, find_model, parameter_columns
 from rlwm_lab.services.board.rows import Fields
+from rlwm_lab.services.results.runs import Runs
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.results import Estimate, SessionFit
@@ -60,8 +61,12 @@ def fits_page(db: Db, session: Session) -> Fields:
         ranked[fit.get("data", "choices")].append((fit, parameters_of(fit)))
     for point in stored.curves if stored else ():
         curves[point["model"]].append(point)
+    last = Runs.of(db, session.study).complete if stored else None
     return {
         "stored": stored,
+        "standing": last if last and session.id in last.run.estimates else None,
+        "of_run": last and last.run.estimates.get(session.id),
+        "is_in_fit": bool(last and not last.run.left_out.get(session.id)),
         "estimate": db.get(Estimate, session.id),
         "ranked": dict(sorted(ranked.items())),
         "curves": curves,

@@ -6,11 +6,12 @@ from sqlalchemy import select
 
 from rlwm_lab.domain.steps import TRIAL_TABLES
 from rlwm_lab.store.database import Db
-from rlwm_lab.tables.results import GroupTable
+from rlwm_lab.tables.runs import Run, RunTable
 from rlwm_lab.tables.sessions import ItemAnswer, Session
 from rlwm_lab.tables.studies import Study
 
 ExportFormat = Literal["csv", "xlsx", "psych-ds", "bids"]
+# Read as they are now, so they never wait. The other tables are a run's.
 RECORDED = (
     *(table.exported for table in TRIAL_TABLES),
     "sessions",
@@ -20,8 +21,6 @@ RECORDED = (
     "events",
     "late_records",
 )
-# Read as they are now. The other tables come from the last analysis.
-LIVE_TABLES = ("parameters", *RECORDED)
 
 
 def recorded(db: Db, study: Study) -> list[str]:
@@ -32,5 +31,5 @@ def recorded(db: Db, study: Study) -> list[str]:
 
 
 def table_names(db: Db, study: Study) -> list[str]:
-    analysed = db.scalars(select(GroupTable.name).filter_by(study_id=study.id))
+    analysed = db.scalars(select(RunTable.name).join(Run).where(Run.study_id == study.id))
     return list(dict.fromkeys(["parameters", *recorded(db, study), *sorted(analysed)]))

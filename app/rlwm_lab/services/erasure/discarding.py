@@ -16,6 +16,7 @@ from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.recruitment import OpenLink
 from rlwm_lab.tables.sessions import GuestLink, Session
 from rlwm_lab.tables.studies import Person, Study
+from rlwm_lab.tables.uploads import TrialUpload
 from rlwm_lab.tokens import new_token
 
 PEOPLE_AT_ONCE = 10
@@ -48,40 +49,23 @@ def discard_study(db: Db, study_id: int) -> bool:
     return True
 
 
-def discard_imports(db: Db, study_id: int | None = None) -> None:
-    """End the unfinished imports into a study, or into any. They may hold someone just erased."""
-    imports = select(Study.id).filter_by(purpose="import")
-    for id_ in db.scalars(imports.filter_by(parent_id=study_id) if study_id else imports).all():
-        discard_study(db, id_)
-
-
-def set_apart(db: Db, study: Study, person_ids: Collection[int]) -> Study:
-    """Move people to a new, hidden study."""
-    hidden = Study(
-        name=f"{study.name} (apart {new_token()})",
-        purpose="import",
-        parent_id=study.parent_id or study.id,
-        design=study.design,
-        procedure=study.procedure,
-    )
-    db.add(hidden)
+def discard_upload(db: Db, study: Study, upload_id: int, person_ids: Collection[int]) -> None:
+    """Move it with its people to a study of their own, and discard that."""
+    apart = Study(name=new_token(), design=study.design, procedure=study.procedure)
+    db.add(apart)
     db.flush()
-    move_people(db, Person.id.in_(person_ids), hidden.id)
-    return hidden
-
-
-def move_people(db: Db, which: ColumnElement[bool], study_id: int) -> None:
-    db.flush()
-    sessions = Session.person_id.in_(select(Person.id).where(which))
+    sessions = Session.person_id.in_(person_ids)
     ids = select(Session.id).where(sessions)
     _let_go(db, sessions)
     for moved in (
         update(Entry).where(Entry.session_id.in_(ids)),
         update(Job).where(Job.session_id.in_(ids)),
         update(Session).where(sessions),
-        update(Person).where(which),
+        update(Person).where(Person.id.in_(person_ids)),
+        update(TrialUpload).filter_by(id=upload_id, study_id=study.id),
     ):
-        db.connection().execute(moved.values(study_id=study_id))
+        db.connection().execute(moved.values(study_id=apart.id))
+    discard_study(db, apart.id)
 
 
 def delete_people(db: Db, ids: Collection[int]) -> list[int]:

@@ -2,17 +2,16 @@
 
 from collections.abc import Collection
 
-from sqlalchemy import ColumnElement, delete, func, or_, select, update
+from sqlalchemy import ColumnElement, delete, func, or_, select
 
 from rlwm.errors import InputError
 from rlwm_lab.services.accounts import audit
 from rlwm_lab.services.erasure.discarding import (
     delete_people,
-    discard_imports,
     discard_study,
-    set_apart,
+    discard_upload,
 )
-from rlwm_lab.services.jobs.updates import drop_group_results
+from rlwm_lab.services.jobs.updates import delete_runs
 from rlwm_lab.store import ledger
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.ledger import mark_of
@@ -21,11 +20,10 @@ from rlwm_lab.store.signals import Topic, signal
 from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.erasure import Erasure
 from rlwm_lab.tables.jobs import Job
-from rlwm_lab.tables.results import Estimate, SessionCache, SessionFit, Simulation
+from rlwm_lab.tables.results import Estimate, SessionFit, Simulation
 from rlwm_lab.tables.safety import IS_OPEN, SafetyAnswer
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Person, Study
-from rlwm_lab.tables.uploads import TrialUpload
 from rlwm_lab.tokens import digest
 
 
@@ -41,13 +39,9 @@ def erase_person(db: Db, person: Person, *, by: Staff | None) -> None:
 def erase_upload(db: Db, study: Study, upload_id: int, person_ids: Collection[int]) -> None:
     for person_id, mark in _person_marks(db, study, person_ids).items():
         _keep(db, study, Erasure(mark=mark, person_id=person_id, what="upload"))
-    hidden = set_apart(db, study, person_ids)
-    upload = update(TrialUpload).filter_by(id=upload_id, study_id=study.id)
-    db.execute(upload.values(study_id=hidden.id))
-    discard_study(db, hidden.id)
+    discard_upload(db, study, upload_id, person_ids)
     if person_ids:
-        drop_group_results(db, study.id)
-        discard_imports(db, study.id)
+        delete_runs(db, study.id)
 
 
 def delete_study(db: Db, study: Study, *, by: Staff | None) -> None:
@@ -72,10 +66,9 @@ def withhold(db: Db, session: Session) -> None:
     """Take someone out of every result and download, while their erasure has to wait."""
     session.person.asked_erasure = True
     theirs = select(Session.id).filter_by(person_id=session.person_id)
-    for table in (Job, SessionFit, Estimate, Simulation, SessionCache):
+    for table in (Job, SessionFit, Estimate, Simulation):
         db.execute(delete(table).where(table.session_id.in_(theirs)))
-    drop_group_results(db, session.study_id)
-    discard_imports(db, session.study_id)
+    delete_runs(db, session.study_id)
     ledger.note(db, withheld_line(session))
     signal(db, Topic.CONTROL, *db.scalars(theirs))
 
@@ -143,6 +136,5 @@ def _person_marks(db: Db, study: Study, ids: Collection[int]) -> dict[int, str]:
 
 def _remove_people(db: Db, study: Study, ids: Collection[int]) -> list[int]:
     if removed := delete_people(db, ids):
-        drop_group_results(db, study.id)
-        discard_imports(db, study.id)
+        delete_runs(db, study.id)
     return removed

@@ -26,6 +26,8 @@ DEAD_AFTER = timedelta(seconds=10)
 
 ANALYZE_STUDY = "analyze_study"
 FIT_POPULATION = "fit_population"
+ANALYZE_FOR_EXPORT = "analyze_for_export"
+RUNS = (ANALYZE_STUDY, FIT_POPULATION, ANALYZE_FOR_EXPORT)  # each makes a run of the analysis
 FIT_SESSION = "fit_session"
 SEND_FITS = "send_fits"
 
@@ -47,6 +49,7 @@ BULK = Queue("bulk", 2, 1, 0.2, gives_way=True)
 POPULATION = Queue("population", 2, 1, 1, gives_way=True)
 QUEUES = {one.name: one for one in (LIVE, RESULTS, BULK, POPULATION)}
 _USUAL = {ANALYZE_STUDY: RESULTS, SEND_FITS: RESULTS, FIT_POPULATION: POPULATION}
+_USUAL[ANALYZE_FOR_EXPORT] = POPULATION
 
 
 def enqueue(
@@ -57,8 +60,8 @@ def enqueue(
     *,
     delay_s: float = 0,
     to: Queue | None = None,
-) -> None:
-    """Queue a job with this transaction's commit. It merges with an equal one still waiting.
+) -> int:
+    """Queue a job with the commit, and give its id. It merges with an equal one still waiting.
 
     DBOS's `deduplication_id` cannot do that. It is held while the job runs, so a change that the
     running job has not read would be dropped, and a collision aborts the caller's transaction.
@@ -70,8 +73,9 @@ def enqueue(
         db.add(job := Job(**same))
         db.flush()
     elif delay_s:
-        return
+        return job.id
     send(db, job, delay_s, to)
+    return job.id
 
 
 def enqueue_fits(db: Db, study_id: int, session_ids: Sequence[int]) -> None:
@@ -121,9 +125,14 @@ def send(
     signal(db, Topic.RESULTS, job.study_id)
 
 
+def tell_progress(database: Database, job_id: int, sentence: str) -> None:
+    with database.write() as db:
+        db.execute(update(Job).filter_by(id=job_id).values(progress=sentence))
+
+
 def retry(db: Db, study_id: int, job_id: int) -> None:
     failed = update(Job).filter_by(id=job_id, study_id=study_id, state="failed")
-    _send_again(db, failed.values(error=None))
+    _send_again(db, failed.values(error=None, progress=None))
 
 
 def renew_pending(db: Db) -> None:

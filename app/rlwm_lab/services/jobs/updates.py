@@ -1,27 +1,19 @@
 """When a study's results are computed again."""
 
-from datetime import timedelta
-
-from sqlalchemy import delete, select
+from sqlalchemy import delete, func, select
 
 from rlwm.models.catalog import FitSettings
 from rlwm_lab.services.jobs import queue
-from rlwm_lab.services.jobs.queue import ANALYZE_STUDY, FIT_POPULATION, FIT_SESSION
+from rlwm_lab.services.jobs.queue import ANALYZE_STUDY, FIT_SESSION
 from rlwm_lab.store.database import Db
-from rlwm_lab.store.schema import now
 from rlwm_lab.tables.jobs import Job
-from rlwm_lab.tables.results import (
-    Fitting,
-    GroupResult,
-    GroupTable,
-    QuickResult,
-    SessionFit,
-    StudyPopulation,
-)
+from rlwm_lab.tables.results import Fitting, SessionFit
+from rlwm_lab.tables.runs import Run
 from rlwm_lab.tables.sessions import IN_DATA, Session
 
 GATHER_S = 2.0
-ACTIVE_FOR = timedelta(minutes=5)
+# What a quick run costs for each session, and how many times that it waits.
+_QUICK_S_A_SESSION, _WAITS = 0.01, 3
 
 
 def fit_now(db: Db, session: Session) -> None:
@@ -32,26 +24,28 @@ def fit_now(db: Db, session: Session) -> None:
 
 def update_soon(db: Db, study_id: int) -> None:
     """Wait for the rest of a burst, and keep a large study from being analysed all the time."""
-    took_s = db.scalar(select(GroupResult.took_s).filter_by(study_id=study_id)) or 0
-    queue.enqueue(db, ANALYZE_STUDY, study_id, delay_s=max(GATHER_S, 3 * took_s))
-
-
-def fit_population_next(db: Db, study_id: int) -> None:
-    queue.enqueue(db, FIT_POPULATION, study_id)
+    n_people = db.scalar(select(func.max(Run.n_people)).filter_by(study_id=study_id)) or 0
+    delay_s = max(GATHER_S, _WAITS * _QUICK_S_A_SESSION * n_people)
+    queue.enqueue(db, ANALYZE_STUDY, study_id, delay_s=delay_s)
 
 
 def update_now(db: Db, study_id: int) -> None:
     queue.enqueue(db, ANALYZE_STUDY, study_id)
 
 
-def drop_group_results(db: Db, study_id: int) -> None:
-    """For a change that makes them wrong, not just old. New ones are computed at once."""
+def outdate(db: Db, study_id: int) -> None:
+    """For a change that makes the last run wrong, and not just old. The next begins at once."""
     # A job under way has read the old state. Without its row it is stopped, and stores nothing.
-    jobs = delete(Job).filter_by(study_id=study_id)
-    db.execute(jobs.where(Job.kind.in_((ANALYZE_STUDY, FIT_POPULATION))))
-    for table in (GroupResult, GroupTable, QuickResult, StudyPopulation):
-        db.execute(delete(table).filter_by(study_id=study_id))
-    update_now(db, study_id)
+    db.execute(delete(Job).filter_by(study_id=study_id).where(Job.kind.in_(queue.RUNS)))
+    begun = select(Session.id).filter_by(study_id=study_id).where(Session.status != "invited")
+    if db.scalar(begun.limit(1)):
+        update_now(db, study_id)
+
+
+def delete_runs(db: Db, study_id: int) -> None:
+    """They hold a person or a variable that may no longer be in any download."""
+    outdate(db, study_id)  # first, as it waits for a job that is storing its run
+    db.execute(delete(Run).filter_by(study_id=study_id))
 
 
 def fit_settings(db: Db, study_id: int) -> FitSettings:
@@ -69,7 +63,7 @@ def refit(db: Db, study_id: int, settings: FitSettings) -> int:
     )
     session_ids = db.scalars(learned.order_by(Session.id)).all()
     queue.enqueue_fits(db, study_id, session_ids)
-    drop_group_results(db, study_id)
+    outdate(db, study_id)
     return len(session_ids)
 
 
@@ -92,27 +86,3 @@ def is_early_for_results(db: Db, study_id: int) -> bool:
         Session.id.in_(pending_fits(db, study_id)), Session.started_at.is_(None)
     )
     return db.scalar(uploaded.limit(1)) is not None or is_refitting(db, study_id)
-
-
-def awaits_results(db: Db, study_id: int) -> bool:
-    """Whether newer or more complete ones are on their way."""
-    coming = select(Job.id).filter_by(study_id=study_id).where(Job.state != "failed")
-    of_results = Job.kind.in_((ANALYZE_STUDY, FIT_POPULATION))
-    return db.scalar(coming.where(of_results).limit(1)) is not None
-
-
-def lacks_population_fit(db: Db, study_id: int) -> bool:
-    """The newest results are quick ones, and nobody has asked for more."""
-    stored = db.get(GroupResult, study_id)
-    is_quick = stored and (not stored.is_complete or db.get(QuickResult, study_id))
-    asked = select(Job.id).filter_by(study_id=study_id, kind=FIT_POPULATION)
-    return bool(is_quick) and db.scalar(asked.limit(1)) is None
-
-
-def is_never_done(db: Db, study_id: int) -> bool:
-    """It has complete results, but while people take part, newer ones may always be coming."""
-    active = select(Session.id).filter_by(study_id=study_id, status="running")
-    return bool(
-        db.scalar(select(GroupResult.is_complete).filter_by(study_id=study_id))
-        and db.scalar(active.where(Session.active_at > now() - ACTIVE_FOR).limit(1))
-    )

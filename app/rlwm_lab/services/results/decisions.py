@@ -6,10 +6,10 @@ from typing import Any
 from sqlalchemy import Select, select
 
 from rlwm.errors import InputError
-from rlwm_lab.domain.covariates import GROUP, value_of
-from rlwm_lab.services.jobs.updates import drop_group_results
+from rlwm.variables import GROUP
+from rlwm_lab.services.jobs.updates import outdate
 from rlwm_lab.services.labbook import book
-from rlwm_lab.services.studies import covariates
+from rlwm_lab.services.studies import covariates, variables
 from rlwm_lab.services.studies.covariates import EVERY_VISIT
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.results import Covariate, Decision, SessionFit
@@ -39,9 +39,12 @@ def set_group(db: Db, study: Study, session_ids: list[int], label: str, *, by: s
     """For these sessions' people, in all their visits. An empty label takes them out of theirs."""
     lock(db, study)
     sessions = _ticked(db, study.id, session_ids)
+    group = variables.of_study(db, study)[GROUP]
+    if not group.is_missing(label):
+        covariates.declare(db, study, [group := group.with_levels([label])])
     covariates.put(db, study, {(one.person_id, EVERY_VISIT): {GROUP: label} for one in sessions})
     for session in sessions:
-        book.record(db, session, "group_set", text=value_of(GROUP, label), by=by)
+        book.record(db, session, "group_set", text=str(group.value(label) or ""), by=by)
 
 
 def standing(db: Db, study_id: int, session_ids: list[int]) -> list[object]:
@@ -70,7 +73,7 @@ def _ticked(db: Db, study_id: int, session_ids: list[int]) -> Sequence[Session]:
 def _deciding(db: Db, study_id: int, session_ids: list[int]) -> Iterator[tuple[Session, Decision]]:
     for session in _ticked(db, study_id, session_ids):
         yield session, db.merge(Decision(session_id=session.id))
-    drop_group_results(db, study_id)
+    outdate(db, study_id)
 
 
 def listed(db: Db, study_id: int, start: int, limit: int) -> Sequence[Any]:

@@ -1,7 +1,9 @@
 """DataFrames in the database. pandas' own JSON would round their numbers."""
 
+import gzip
+import io
 import json
-import zlib
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rlwm_lab.tables.results import Row
+from rlwm_lab.tables.runs import RunTable
 
 
 def _plain(frame: pd.DataFrame) -> pd.DataFrame:
@@ -26,14 +29,22 @@ def pack(frame: pd.DataFrame) -> str:
     return json.dumps({name: [str(frame[name].dtype), cells] for name, cells in columns.items()})
 
 
-def compress(frame: pd.DataFrame) -> bytes:
-    """For a study's tables, which are stored in one transaction while trials wait."""
-    return zlib.compress(pack(frame).encode(), 1)
+def as_run_table(run_id: int, name: str, frame: pd.DataFrame) -> RunTable:
+    """Compressed, as a run is stored in one transaction while trials wait."""
+    loose = frame.columns[frame.dtypes == "object"]
+    frame = frame.assign(**{name: frame[name].convert_dtypes() for name in loose})
+    content = gzip.compress(frame.to_csv(index=False).encode(), 1)
+    dtypes = frame.dtypes.astype(str).to_dict()
+    return RunTable(run_id=run_id, name=name, dtypes=dtypes, content=content)
 
 
-def decompress(packed: bytes) -> pd.DataFrame:
-    columns = json.loads(zlib.decompress(packed)).items()
-    return pd.DataFrame({name: as_column(cells, dtype) for name, (dtype, cells) in columns})
+def as_frame(table: RunTable) -> pd.DataFrame:
+    return pd.read_csv(
+        io.BytesIO(gzip.decompress(table.content)),
+        dtype=defaultdict(lambda: "str", table.dtypes),
+        keep_default_na=False,
+        na_values=[""],
+    )
 
 
 def unpack_all(packed: Mapping[int, str], dtypes: Mapping[str, str]) -> pd.DataFrame:

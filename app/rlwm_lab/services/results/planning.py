@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from functools import partial
 
 from sqlalchemy import delete, select
 
@@ -15,7 +16,7 @@ from rlwm_lab.store.database import Db
 from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.planning import Answer, PowerAnalysis
-from rlwm_lab.tables.results import StudyPopulation
+from rlwm_lab.tables.runs import Run
 from rlwm_lab.tables.studies import Study
 
 PLAN_STUDY = "plan_study"
@@ -24,9 +25,20 @@ PLAN_STUDY = "plan_study"
 def ask(db: Db, study: Study, question: Question) -> None:
     """In place of the last question, whose job is withdrawn."""
     question.require_answerable()
-    db.execute(delete(Job).filter_by(study_id=study.id, kind=PLAN_STUDY))
+    cancel(db, study)
     db.merge(PowerAnalysis(study_id=study.id, question=question, answer=None))
     queue.enqueue(db, PLAN_STUDY, study.id)
+
+
+def cancel(db: Db, study: Study) -> None:
+    """Stop the job, and forget a question that has no answer."""
+    db.execute(delete(Job).filter_by(study_id=study.id, kind=PLAN_STUDY))
+    db.execute(delete(PowerAnalysis).filter_by(study_id=study.id, answer=None))
+
+
+def progress(db: Db, study: Study) -> str:
+    told = select(Job.progress).filter_by(study_id=study.id, kind=PLAN_STUDY)
+    return f"{db.scalar(told.limit(1)) or 'Waiting for the worker'}."
 
 
 def latest(db: Db, study: Study) -> tuple[Question | None, Answer | None]:
@@ -39,7 +51,8 @@ def latest(db: Db, study: Study) -> tuple[Question | None, Answer | None]:
 
 def pilots(db: Db, staff: Staff) -> dict[int, tuple[str, Population]]:
     """The studies whose results they may read, and that have had a population fit."""
-    rows = select(Study.id, Study.name, StudyPopulation.population).join(StudyPopulation)
+    rows = select(Study.id, Study.name, Run.population).join(Run)
+    rows = rows.where(Run.population.is_not(None))
     rows = rows.where(Study.id.in_(studies_of(staff, "pi")), Study.purpose == "research")
     return {id_: (name, Population.model_validate(one)) for id_, name, one in db.execute(rows)}
 
@@ -48,7 +61,7 @@ def plan_study(here: Installation, job: Job) -> Callable[[Db], None]:
     with here.database.read() as db:
         question = db.get_one(PowerAnalysis, job.study_id).question
     try:
-        answer = _answer(question)
+        answer = _answer(question, partial(queue.tell_progress, here.database, job.id))
     except InputError as error:
         answer = Answer(error=str(error))
 
@@ -58,11 +71,11 @@ def plan_study(here: Installation, job: Job) -> Callable[[Db], None]:
     return store
 
 
-def _answer(question: Question) -> Answer:
+def _answer(question: Question, tell: Callable[[str], None]) -> Answer:
     from rlwm.models import planning
     from rlwm.writing import csv_bytes
 
-    plan = planning.plan_study(question)
+    plan = planning.plan_study(question, progress=tell)
     return Answer(
         sentences=plan.sentences(),
         rows=json.loads(plan.designs.to_json(orient="records")),

@@ -3,7 +3,7 @@
 from importlib.metadata import version
 
 import pandas as pd
-from sqlalchemy import delete
+from sqlalchemy import delete, select
 
 from rlwm import models
 from rlwm.analysis import simulate_session
@@ -31,8 +31,8 @@ from rlwm_lab.tables.results import (
     Row,
     SessionFit,
     Simulation,
-    StudyPopulation,
 )
+from rlwm_lab.tables.runs import Run
 from rlwm_lab.tables.sessions import Session
 
 
@@ -82,11 +82,12 @@ def fit_session(here: Installation, job: Job) -> Store:
 def _estimate(
     here: Installation, job: Job, data: StudyData, trials: pd.DataFrame
 ) -> Estimate | None:
-    """From the study's present population, or before its first fit from the default prior."""
+    """From the study's last population, or before its first fit from the default prior."""
     with here.database.read() as db:
-        stored = db.get(StudyPopulation, job.study_id)
+        fitted = select(Run.population, Run.warning).filter_by(study_id=job.study_id)
+        stored = db.execute(fitted.where(Run.population.is_not(None))).first()
     population = Population.model_validate(stored.population) if stored else None
-    wanted = [population and population.model, data.plan and data.plan.primary_model]
+    wanted = [data.plan and data.plan.primary_model, population and population.model]
     default = default_model(data.rows[0].design or trials)
     model = next((name for name in wanted if name and not unsuitable(name, trials)), default)
     if not (stored and population and population.model == model):

@@ -8,8 +8,8 @@ from functools import cache
 from sqlalchemy import ColumnElement, exists, select
 
 from rlwm.design import Design
+from rlwm.variables.declaration import value_text
 from rlwm_lab.domain.allocation import Drawn
-from rlwm_lab.domain.covariates import GROUP, number
 from rlwm_lab.domain.earnings import earned
 from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.questions import Question
@@ -17,7 +17,7 @@ from rlwm_lab.domain.records import System
 from rlwm_lab.domain.texts import texts_of
 from rlwm_lab.services.results import scores
 from rlwm_lab.services.results.shown import Shown, picture_names, shown_in
-from rlwm_lab.services.studies import assignments, covariates, versions
+from rlwm_lab.services.studies import assignments, covariates, variables, versions
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.presence import Presence
 from rlwm_lab.tables.results import Decision, Row, SessionFit
@@ -74,6 +74,7 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
     )
     listed = []
     keys_of = cache(lambda study_id: versions.newest_keys(db, db.get_one(Study, study_id)))
+    variables_of = cache(lambda study_id: variables.of_study(db, db.get_one(Study, study_id)))
     for session, details, snapshot, person, decision, drops, no_show, version, has_trials in found:
         began, ended, status = session.started_at, session.ended_at, session.recorded_status
         uploaded = session.learned_at is not None and snapshot is None
@@ -116,11 +117,15 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
             procedure = scores.with_keys(procedure, keys)
             for name, score in scores.of_session(procedure, answered[session.id]).items():
                 row[f"score_{name}" if name in row else name] = score
-        for name, value in covariates.at_visit(given, session.person_id, session.visit).items():
-            cell = value if name == GROUP or number(value) is None else number(value)
-            if name in questions and row[name] not in (None, cell):  # staff have corrected it
-                row[f"answer_{name}"], questions[f"answer_{name}"] = row[name], questions[name]
-            row[name] = cell
+        declared = variables_of(session.study_id)
+        for name, text in covariates.at_visit(given, session.person_id, session.visit).items():
+            if declared[name].exported and (value := declared[name].value(text)) is not None:
+                if name in questions and row[name] not in (None, value):  # staff have corrected it
+                    row[f"answer_{name}"], questions[f"answer_{name}"] = row[name], questions[name]
+                row[name] = value
+        for name in declared.keys() & row.keys():
+            if declared[name].missing and declared[name].is_missing(value_text(row[name])):
+                row[name] = None
         row |= assigned.get(session.person_id, Drawn()).cells(session.visit)
         listed.append(
             SessionRow(

@@ -6,6 +6,7 @@ Nothing here may hold a name, a contact, a recruitment ID, a token or free text.
 import json
 from collections import ChainMap, defaultdict
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -14,6 +15,7 @@ from pydantic import ValidationError
 from sqlalchemy import Select, func, select
 
 from rlwm.settings import AnalysisSettings
+from rlwm.variables import VISIT, Variable
 from rlwm.words import listing
 from rlwm_lab.domain.allocation import COLUMNS
 from rlwm_lab.domain.extent import Extent
@@ -29,13 +31,14 @@ from rlwm_lab.services.results.frames import unpack_all
 from rlwm_lab.services.results.measured import dtypes_of, measured
 from rlwm_lab.services.results.session_rows import SessionRow, asked, iso, session_rows
 from rlwm_lab.services.results.shown import with_conditions_and_pictures
-from rlwm_lab.services.studies import plans
+from rlwm_lab.services.studies import plans, variables
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.results import Row, SessionFit
 from rlwm_lab.tables.sessions import ASKED_ERASURE, NO_CONSENT, Session, SetAside
+from rlwm_lab.tables.studies import Study
 from rlwm_lab.tables.uploads import UploadedTrials
 
 SESSIONS_AT_ONCE = 50
@@ -46,6 +49,8 @@ _LABELS = {"participant": "str", "person": "str", "visit": "Int64"}
 _ALL_OF_TRIAL = {"participant": "str"} | _TRIAL | _LABELS
 _ALL_OF_TRIAL |= {"n_actions": "Int64", "block_resumed": "boolean"}
 _ALL_OF_TRIAL |= {"points": "float64", "condition": "str", "picture": "str"}
+_NOT_FITTED: Row = dict.fromkeys(("n_trials", "n_parameters", "nll", "aic", "bic"))
+_NOT_FITTED["note"] = "Not fitted: its job failed."
 
 
 class StudyData:
@@ -61,6 +66,8 @@ class StudyData:
             declined = select(func.count(Session.id)).filter_by(study_id=study_id)
             self._n_declined = db.scalar(declined.where(NO_CONSENT, ~ASKED_ERASURE)) or 0
             self.plan, self._amendments = plans.on_record(db, study_id)
+            declared = variables.of_study(db, db.get_one(Study, study_id))
+            self._exported = {name: one for name, one in declared.items() if one.exported}
             self.fit_settings = fit_settings(db, study_id)
             self.careless_threshold = alert_settings(db, study_id).thresholds.careless_evidence
 
@@ -70,10 +77,32 @@ class StudyData:
             learned=frozenset(one.session_id for one in self.rows if one.has_learned),
         )
 
-    def settings(self, extent: Extent) -> AnalysisSettings:
-        """What repeats an analysis of that extent: who was still learning does not count."""
+    def limit_to(self, extent: Extent, as_of: datetime) -> None:
+        """Leave out the trials, and the sessions with trials, that came after that reading."""
+        read = extent.last_seqs.keys() | extent.learned
+        self.rows = [
+            one for one in self.rows if one.session_id in read or not one.has_learning_trials
+        ]
+        self.extent, self.as_of = extent, as_of
+
+    @cached_property
+    def variables(self) -> tuple[Variable, ...]:
+        """The declarations of the exported ones, and of any other column that a plan names."""
+        plans = filter(None, [self.plan, *(amendment.plan for amendment in self._amendments)])
+        named = {name: Variable(name=name) for plan in plans for name in plan.columns}
+        found = []
+        for name, variable in (named | self._exported).items():
+            cells = [str(cell) for one in self.rows if (cell := one.row.get(name)) is not None]
+            if name != VISIT and (cells or variable.kind):
+                found.append(variables.allowing(variable, cells))
+            elif variable.levels:
+                found.append(variable)
+        return tuple(found)
+
+    def settings(self) -> AnalysisSettings:
+        """What repeats an analysis of these data: who is still learning does not count."""
         in_data = [one for one in self.rows if one.has_learning_trials]
-        incomplete = [one for one in in_data if one.session_id not in extent.learned]
+        incomplete = [one for one in in_data if not one.has_learned]
         versions = {
             one.participant: str(one.row["design_version"]) for one in in_data if one.design
         }
@@ -86,6 +115,7 @@ class StudyData:
             careless_threshold=self.careless_threshold,
             n_erased=self._n_erased,
             fit=self.fit_settings,
+            variables=self.variables,
             plan=self.plan,
             amendments=self._amendments,
             n_declined=self._n_declined,
@@ -176,7 +206,7 @@ class StudyData:
             yield _labelled(table, batch)[list(columns)].astype(dtypes)
 
     def table(self, name: str) -> Iterator[pd.DataFrame]:
-        """One of the recorded tables, or the parameters."""
+        """One of the recorded tables."""
         own = (
             self.trials,
             self.sessions,
@@ -185,7 +215,6 @@ class StudyData:
             self.scales,
             self.events,
             self.late_records,
-            self.parameters,
         )
         if read := {method.__name__: method for method in own}.get(name):
             yield from read()
@@ -225,39 +254,19 @@ class StudyData:
         """The parameter table, without fits that are about to be replaced."""
         rows: list[Row] = []
         stored = select(SessionFit.settings, SessionFit.fits).order_by(SessionFit.session_id)
+        failed = select(Job.session_id).filter_by(state="failed")
         for batch in self._batches():
             for settings, fits in self._read(stored.where(SessionFit.session_id.in_(batch))):
                 rows += fits if settings == self.fit_settings else []
+            fitted = {row["participant"] for row in rows}
+            rows += [
+                _NOT_FITTED | {"participant": batch[key].participant, "model": model}
+                for (key,) in self._read(failed.where(Job.session_id.in_(batch)).distinct())
+                if batch[key].participant not in fitted
+                for model in self.fit_settings.models_for(batch[key].design)
+            ]
         table = pd.DataFrame(rows).drop(columns="data", errors="ignore")
         return table.astype({name: float for name in table if table[name].isna().all()})
-
-    def parameters(self) -> Iterator[pd.DataFrame]:
-        """As in an analysis, but with each fit from the moment that it is stored."""
-        excluded = {one.participant for one in self.rows if one.row["excluded"]}
-        fits = self.fits()
-        fitted = set(fits.get("participant", ()))
-        lacking = [
-            one.participant
-            for one in self.rows
-            if one.has_learned and one.participant not in fitted
-        ]
-        jobs = (
-            select(Session.participant, Job.state)
-            .join(Job)
-            .where(Job.session_id.in_(one.session_id for one in self.rows))
-        )
-        failed = {participant for participant, state in self._read(jobs) if state == "failed"}
-        if rows := [
-            {"participant": one, "model": model}
-            for one in lacking
-            if one in failed
-            for model in self.fit_settings.models_for(self.rows[0].design)
-        ]:
-            fits = pd.concat([fits, pd.DataFrame(rows).assign(note="Not fitted: its job failed.")])
-        if len(fits):
-            labels = pd.concat(self.sessions())[["participant", "person", "visit", "group"]]
-            fits = fits[["participant", "model"]].merge(labels).merge(fits)
-            yield fits.assign(included=~fits["participant"].isin(excluded))
 
     def _batches(self, *, with_invited: bool = False) -> Iterator[dict[int, SessionRow]]:
         chosen = [one for one in self.rows if with_invited or one.row["status"] != "invited"]

@@ -109,15 +109,18 @@ def _appointment(db: Db, session: Session) -> Appointment:
     raise InputError(f"{session.participant} has no appointment.")
 
 
+def require_coming(booking: Booking, who: str) -> None:
+    if booking.starts_at < now() - LATEST_BOOKING:
+        when = booking.starts_at.astimezone(ZoneInfo(booking.time_zone))
+        raise InputError(
+            f"The appointment of {who}, {when:%d %b %Y %H:%M}, is in the past. Check its date."
+        )
+
+
 def _book(db: Db, session: Session, appointment: Appointment, booking: Booking, by: str) -> None:
     appointment.time_zone = booking.time_zone
     if appointment.starts_at != booking.starts_at:
-        if booking.starts_at < now() - LATEST_BOOKING:
-            when = booking.starts_at.astimezone(ZoneInfo(booking.time_zone))
-            who = session.person.identity.name or session.participant
-            raise InputError(
-                f"The appointment of {who}, {when:%d %b %Y %H:%M}, is in the past. Check its date."
-            )
+        require_coming(booking, session.person.identity.name or session.participant)
         kind = "appointment_moved" if appointment in db else "appointment_set"
         book.record(db, session, kind, f"{booking.starts_at:%Y-%m-%d %H:%M} UTC", by=by)
         appointment.starts_at, appointment.no_show = booking.starts_at, False

@@ -1,6 +1,7 @@
 """The counts from invited to analysed that a paper reports."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sqlalchemy import func, select
@@ -9,7 +10,6 @@ from rlwm_lab.domain.shown_states import STATES
 from rlwm_lab.services.erasure.rules import erased_count
 from rlwm_lab.services.schedule.listing import IS_UPLOADED
 from rlwm_lab.store.database import Db
-from rlwm_lab.tables.results import Decision
 from rlwm_lab.tables.schedule import Appointment
 from rlwm_lab.tables.sessions import ASKED_ERASURE, Session
 from rlwm_lab.tables.studies import Study
@@ -39,8 +39,11 @@ def by_status(db: Db, study_ids: list[int]) -> dict[int, Counter[str]]:
     return counts
 
 
-def stages(db: Db, study: Study) -> list[Stage]:
-    """Each visit counts once. Someone erased counts once, as invited, since no more is known."""
+def stages(db: Db, study: Study, left_out: Mapping[int, str]) -> list[Stage]:
+    """Each visit counts once. Someone erased counts once, as invited, since no more is known.
+
+    `left_out` says of each session that has finished learning why it is not analysed, if it is not.
+    """
     facts = (
         Session.shown_status,
         Session.started_at.is_not(None),
@@ -48,30 +51,28 @@ def stages(db: Db, study: Study) -> list[Stage]:
         Session.learned_at.is_not(None),
         IS_UPLOADED,
         Appointment.no_show,
-        Decision.excluded,
     )
     rows = (
-        select(func.count(), *facts)
+        select(Session.id, *facts)
         .select_from(Session)
         .filter_by(study_id=study.id)
         .where(~ASKED_ERASURE)
     )
-    rows = rows.outerjoin(Appointment).outerjoin(Decision, Decision.session_id == Session.id)
     left: list[Counter[str]] = [Counter() for _ in STAGES]
-    for n, status, began, consented, learned, uploaded, no_show, excluded in db.execute(
-        rows.group_by(*facts)
+    for id_, status, began, consented, learned, uploaded, no_show in db.execute(
+        rows.outerjoin(Appointment)
     ):
         ending = STATES[status].label.lower()
         if status == "invited":
-            left[0][_why_not_begun(no_show)] += n
+            left[0][_why_not_begun(no_show)] += 1
         elif not (began or uploaded or status == "declined"):
-            left[0][ending] += n
+            left[0][ending] += 1
         elif not learned:
-            left[2 if consented else 1][ending] += n
-        elif excluded:
-            left[3]["excluded"] += n
+            left[2 if consented else 1][ending] += 1
+        elif reason := left_out.get(id_):
+            left[3][reason] += 1
         else:
-            left[4]["uploaded" if uploaded else ending] += n
+            left[4]["uploaded" if uploaded else ending] += 1
     left[0] += Counter({"erased": erased_count(db, study.id)})
     return [
         Stage(name, sum(later.total() for later in left[index:]), left[index])

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 
 from rlwm.errors import InputError
@@ -37,7 +37,6 @@ class Booking:
 class Entry:
     invitee: Invitee
     booking: Booking | None
-    covariates: dict[str, str] = field(default_factory=dict)
 
 
 def read_entry(cells: Cells, team: Sequence[Staff], order: DateOrder | None = None) -> Entry:

@@ -18,18 +18,22 @@ def newcomers(
 ) -> tuple[list[Entry], list[tuple[Entry, Identity]]]:
     """The rows to add, and the others with who they are.
 
-    `people` are codes with identities, whose empty contacts get filled in.
+    `people` are codes with identities, whose empty names and contacts get filled in.
     """
     known = []
     named: dict[str, list[tuple[str, Identity]]] = defaultdict(list)
     for code, identity in people:
         named[fold(identity.name)].append((code, identity))
+    nameless = {key: one for code, one in named[""] for key in (code, *_contacts(one)) if key}
     taken: set[Identity] = set()
     # First those whom a code or a contact makes certain, among them a row that is there twice.
     doubtful = []
     for entry in entries:
         code, who = entry.invitee.code, entry.invitee.identity
         alike = [one for theirs, one in named[fold(who.name)] if _is_same(code, who, theirs, one)]
+        # A list that was first imported without its names gives them now.
+        unnamed = (nameless.get(key) for key in ([code] if code else _contacts(who)))
+        alike += [one for one in unnamed if one and one not in taken and not _differ(who, one)]
         if alike:
             taken.add(_complete(alike[0], who))
             known.append((entry, alike[0]))
@@ -65,5 +69,6 @@ def _is_same(code: str, who: Identity, their_code: str, other: Identity) -> bool
 
 
 def _complete(known: Identity, row: Identity) -> Identity:
+    known.name = known.name or row.name
     known.email, known.phone = known.email or row.email, known.phone or row.phone
     return known

@@ -1,19 +1,19 @@
 """A spreadsheet of participants."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from rlwm.errors import InputError
 from rlwm.words import fold
-from rlwm_lab.domain.covariates import Sifted, sift
+from rlwm_lab.domain.preview import VARIABLE_ROLES, Choices, Column
 from rlwm_lab.services.schedule import times, zones
 from rlwm_lab.services.schedule.entries import FIELDS, Cells, Entry, read_entry
 from rlwm_lab.services.schedule.times import DateOrder
+from rlwm_lab.services.studies.columns import Sheet
 from rlwm_lab.services.studies.invitations import MAX_INVITATIONS_AT_ONCE
 from rlwm_lab.tables.accounts import Staff
 
-MAX_LIST_BYTES = 5_000_000
 _PROBLEMS_SHOWN = 8
 
 # Headings in English, Portuguese and Spanish. Case, accents and punctuation do not matter.
@@ -28,7 +28,7 @@ HEADINGS = {
     "language": "language, idioma, língua",
     "time_zone": "time zone, tz, fuso, fuso horário, zona horaria",
     "appointment": "appointment, date, appointment date, date time, date and time, data, "
-    "data e hora, agendamento, fecha, fecha y hora, cita",
+    "data e hora, data hora, data horário, fecha hora, agendamento, fecha, fecha y hora, cita",
     "time": "time, appointment time, hora, horário",
     "experimenter": "experimenter, researcher, experimentador, pesquisador, investigador",
 }
@@ -36,17 +36,38 @@ _FIELD_OF = {fold(word): field for field, words in HEADINGS.items() for word in 
 _FILLERS = (
     "participant participants participante s of the do da de del number número home work "
     "main other primary secondary alternative principal alternativo residencial "
-    "your seu sua su tu personal pessoal contact contato contacto preferred"
+    "your seu sua su tu personal pessoal contact contato contacto preferred "
+    "session sessão sesión visit visita test teste testing and e y la"
 )
+_PARTICIPANT = ("participant", "participante", "subject", "sujeito", "sujeto", "person", "pessoa")
+_CITY = {"city", "town", "cidade", "ciudad", "municipio"}
+_TIME_OR_DATE = re.compile(r"\d[:h]\d\d|\d[/.-]\d\d?[/.-]\d\d")
 # A person may have several, of which the first in the order of HEADINGS is kept.
 _CONTACTS = ("email", "phone")
 
 
+ROLES = {
+    "name": "Name",
+    "surname": "Surname",
+    "email": "E-mail address",
+    "phone": "Phone",
+    "code": "Your own code",
+    "language": "Language",
+    "appointment": "Date of the appointment",
+    "time": "Time of the appointment",
+    "time_zone": "Time zone, or its city",
+    "experimenter": "Experimenter",
+} | VARIABLE_ROLES
+
+
 @dataclass(frozen=True)
 class PeopleList:
+    """`columns` has None for each that may be a variable. With `problems`, it has no entries."""
+
+    sheet: Sheet
+    columns: list[Column | None]
     entries: list[Entry]
-    other_columns: Sifted
-    unused_sheets: list[str]
+    problems: list[str]
 
 
 def read_list(
@@ -55,67 +76,67 @@ def read_list(
     team: Sequence[Staff],
     defaults: Cells,
     order: DateOrder | None,
-    known: Collection[str] = (),
+    choices: Choices,
 ) -> PeopleList:
-    """Every row, or an `InputError` that lists the wrong ones.
-
-    `defaults` fill empty cells, and `known` are the covariates that the study has.
-    """
-    rows, others, unused_sheets = _read_rows(name, content)
-    sifted = sift(others, known)
-    order = order or times.date_order(cells["appointment"] for cells in rows.values())
-    entries, problems = [], []
-    for at, (number, cells) in enumerate(rows.items()):
-        try:
-            filled = {field: cell or defaults.get(field, "") for field, cell in cells.items()}
-            entries.append(replace(read_entry(filled, team, order), covariates=sifted.row(at)))
-        except InputError as error:
-            problems.append(f"{name}, row {number}: {error}")
-    if problems:
-        more = len(problems) - _PROBLEMS_SHOWN
-        ending = [f"… and {more} more rows."] if more > 0 else []
-        raise InputError("\n".join(["Nobody was added.", *problems[:_PROBLEMS_SHOWN], *ending]))
-    return PeopleList(entries, sifted, unused_sheets)
-
-
-def _read_rows(
-    name: str, content: bytes
-) -> tuple[dict[int, Cells], dict[str, list[str]], list[str]]:
-    from rlwm.reading import read_table  # the web process needs pandas for little else
-
-    if len(content) > MAX_LIST_BYTES:
-        raise InputError(f"{name} is larger than {MAX_LIST_BYTES // 10**6} MB.")
+    """`defaults` fill empty cells."""
     expected = [word for words in HEADINGS.values() for word in words.split(", ")]
-    table = read_table(name, content=content, expected=expected)
-    if not 1 <= len(table) <= MAX_INVITATIONS_AT_ONCE:
-        raise InputError(
-            f"{name} must have 1 to {MAX_INVITATIONS_AT_ONCE:,} rows below its header."
-        )
-    fields = _fields(name, list(table.columns))
-    for index, (_, column) in enumerate(table.items()):
-        # Under any heading, America/Sao_Paulo is a time zone, and skipping it books a wrong hour.
-        if (
-            not fields[index]
-            and "time_zone" not in fields
-            and column.isin(zones.zone_names()).any()
-        ):
-            fields[index] = "time_zone"
-    rows = {}
-    preferred = sorted(range(len(fields)), key=lambda index: _rank(str(table.columns[index])))
-    for number, *values in table.itertuples(name=None):
-        cells = dict.fromkeys(HEADINGS, "")
-        for index in preferred:
-            if field := fields[index]:
-                cells[field] = cells[field] or values[index]
+    sheet = Sheet.read(name, content, [*expected, *_PARTICIPANT], MAX_INVITATIONS_AT_ONCE)
+    columns = _columns(sheet, choices)
+    fields = {place: column for place, column in enumerate(columns) if column and not column.doubt}
+    if problems := _wrong_columns(name, sheet, list(fields.values())):
+        return PeopleList(sheet, columns, [], problems)
+    rows = [dict.fromkeys(HEADINGS, "") for _ in sheet.places]
+    for column in sorted(fields.values(), key=lambda column: _rank(column.heading)):
+        for cells, cell in zip(rows, column.cells, strict=True):
+            cells[column.role] = cells[column.role] or cell
+    for cells in rows:
         cells["name"] = f"{cells['name']} {cells['surname']}".strip()
         cells["appointment"] = f"{cells['appointment']} {cells['time']}".strip()
-        rows[number] = {field: cells[field] for field in FIELDS}
-    others = {
-        str(heading): cells.tolist()
-        for (heading, cells), field in zip(table.items(), fields, strict=True)
-        if not field
-    }
-    return dict(rows), others, table.attrs["other_sheets"]
+    order = order or times.date_order(cells["appointment"] for cells in rows)
+    entries = []
+    for place, cells in zip(sheet.places, rows, strict=True):
+        try:
+            filled = {field: cells[field] or defaults.get(field, "") for field in FIELDS}
+            entries.append(read_entry(filled, team, order))
+        except InputError as error:
+            problems.append(f"{place}: {error}")
+    if (more := len(problems) - _PROBLEMS_SHOWN) > 0:
+        problems[_PROBLEMS_SHOWN:] = [f"… and {more} more rows."]
+    return PeopleList(sheet, columns, [] if problems else entries, problems)
+
+
+def _columns(sheet: Sheet, choices: Choices) -> list[Column | None]:
+    roles = [choices.role(place, _field(name) or "") for place, name in enumerate(sheet.headings)]
+    doubts = {}
+    for place, (heading, cells) in enumerate(sheet.columns):
+        given = list(filter(None, cells))
+        if roles[place] or not given:
+            continue
+        is_booked = "appointment" in roles
+        n_places = sum(map(zones.is_zone, given)) if is_booked and "time_zone" not in roles else 0
+        if fold(heading) in _PARTICIPANT:
+            role = (
+                "code" if all(re.fullmatch(r"[\w-]*\d[\w-]*", cell) for cell in given) else "name"
+            )
+            roles[place] = "" if role in roles else role
+        elif ("time_zone" not in roles and not set(given).isdisjoint(zones.zone_names())) or (
+            is_booked and "time_zone" not in roles and _CITY.intersection(_words(heading))
+        ):
+            roles[place] = "time_zone"
+        elif 2 * n_places >= len(given):
+            doubts[place] = f"{heading} has places. If people are there, it is their time zone."
+        elif not is_booked and all(map(_TIME_OR_DATE.search, given)) and not _is_birth(heading):
+            doubts[place] = f"{heading} has dates or times, which may be those of appointments."
+    return [
+        Column(heading, cells, roles[place], doubt=doubts.get(place, ""))
+        if roles[place] in HEADINGS or place in doubts
+        else None
+        for place, (heading, cells) in enumerate(sheet.columns)
+    ]
+
+
+def _is_birth(heading: str) -> bool:
+    return bool(re.search("birth|dob|nasc|nacim", fold(heading)))
 
 
 def _words(heading: str) -> list[str]:
@@ -142,17 +163,16 @@ def _field(heading: str) -> str | None:
     return found or ("time_zone" if is_zone and is_theirs else None)
 
 
-def _fields(name: str, headings: list[str]) -> list[str | None]:
-    fields = list(map(_field, headings))
-    if not {"name", "email", "phone", "code"} & set(fields):
-        raise InputError(
+def _wrong_columns(name: str, sheet: Sheet, columns: list[Column]) -> list[str]:
+    roles = [column.role for column in columns]
+    if not {"name", "email", "phone", "code"} & set(roles):
+        return [
             f"{name} needs a column headed name, email, phone or code. "
-            f"Its header has: {', '.join(headings):.200}"
-        )
-    for index, field in enumerate(fields):
-        if field and field not in _CONTACTS and fields.index(field) < index:
-            raise InputError(
-                f'{name}: the columns "{headings[fields.index(field)]}" and "{headings[index]}" '
-                "mean the same. Delete or rename one."
-            )
-    return fields
+            f"Its header has: {', '.join(sheet.headings):.200}"
+        ]
+    return [
+        f'{name}: the columns "{columns[roles.index(column.role)].heading}" and '
+        f'"{column.heading}" mean the same. Choose another meaning for one.'
+        for place, column in enumerate(columns)
+        if column.role not in _CONTACTS and roles.index(column.role) < place
+    ]

@@ -37,6 +37,10 @@ def zone_named(text: str) -> ZoneInfo:
     return ZoneInfo(name)
 
 
+def is_zone(text: str) -> bool:
+    return _spelling(text) in _by_spelling() or _city_in_country(text) is not None
+
+
 def country_of(zone: str) -> str | None:
     countries = get_global("zone_territories")
     return countries.get(zone) or countries.get(get_global("zone_aliases").get(zone, ""))

@@ -7,8 +7,8 @@ from random import SystemRandom
 from sqlalchemy import ColumnElement, func, select
 
 from rlwm.errors import InputError
+from rlwm.variables import GROUP
 from rlwm_lab.domain.allocation import Allocation, Drawn
-from rlwm_lab.domain.covariates import GROUP
 from rlwm_lab.services.pictures.library import require_playable
 from rlwm_lab.services.studies import covariates, rules
 from rlwm_lab.store.database import Db

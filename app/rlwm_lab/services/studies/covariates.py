@@ -1,30 +1,35 @@
-"""What staff know of each person, for the analysis. A person's group is one of these."""
+"""What staff know of each person and visit: the values of a study's variables."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
-from sqlalchemy import ColumnElement, delete, insert, select, tuple_
+from sqlalchemy import ColumnElement, bindparam, delete, insert, select
 
 from rlwm.errors import InputError
-from rlwm.words import one_spelling
-from rlwm_lab.domain.covariates import GROUP, MAX_COVARIATES, Values, check_name, number, value_of
-from rlwm_lab.services.jobs.updates import drop_group_results
+from rlwm.variables import VISIT, Variable, parse
+from rlwm.variables.declaration import value_text
+from rlwm_lab.domain import covariates as allowed
+from rlwm_lab.domain.covariates import MAX_VARIABLES, Values
+from rlwm_lab.services.jobs import updates
+from rlwm_lab.services.studies import variables
 from rlwm_lab.store.database import Db
-from rlwm_lab.tables.results import Covariate
+from rlwm_lab.tables.results import Covariate, Declaration
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Person, Study, lock
 
 EVERY_VISIT = 0
-_ROWS_AT_ONCE = 500
+_DELETE = delete(Covariate).where(
+    *(column == bindparam(column.name) for column in Covariate.__table__.primary_key)
+)
 
 Whose = tuple[int, int]  # a person's id, and a visit or EVERY_VISIT
 
 
-def stored(db: Db, which: ColumnElement[bool]) -> dict[Whose, Values]:
+def stored(db: Db, *which: ColumnElement[bool]) -> dict[Whose, Values]:
     """Those of the people that `which` picks."""
     rows = select(Covariate.person_id, Covariate.visit, Covariate.name, Covariate.value)
     found: dict[Whose, Values] = defaultdict(dict)
-    for person_id, visit, name, value in db.execute(rows.join(Person).where(which)):
+    for person_id, visit, name, value in db.execute(rows.join(Person).where(*which)):
         found[person_id, visit][name] = value
     return found
 
@@ -33,94 +38,109 @@ def at_visit(found: Mapping[Whose, Values], person_id: int, visit: int) -> Value
     return found.get((person_id, EVERY_VISIT), {}) | found.get((person_id, visit), {})
 
 
-def names(db: Db, study_id: int) -> list[str]:
-    """Those that have a value, the group first."""
-    used = select(Covariate.name).join(Person).filter_by(study_id=study_id).distinct()
-    return sorted(db.scalars(used), key=lambda name: (name != GROUP, name))
-
-
-def labels(db: Db, study_id: int) -> dict[str, list[str]]:
-    """The levels of each covariate that is not a number."""
-    used = select(Covariate.name, Covariate.value).join(Person).filter_by(study_id=study_id)
-    found: dict[str, list[str]] = defaultdict(list)
-    for name, value in db.execute(used.distinct()):
-        found[name].append(value)
-    return {
-        name: sorted(values)
-        for name, values in found.items()
-        if name == GROUP or None in map(number, values)
-    }
-
-
 def put(db: Db, study: Study, given: Mapping[Whose, Values], *, replace: bool = True) -> list[str]:
     """Set these values, of which an empty one is removed. Returns the names that have changed."""
-    if not any(given.values()):
+    known = variables.editable(db, lock(db, study))
+    for name, variable in known.items():
+        if variable.kind == "category" and not variable.levels:  # its first values are its levels
+            typed = [values[name] for values in given.values() if name in values]
+            known[name] = allowed.check_declaration(parse(variable, typed).variable)
+    before = stored(db, Person.id.in_({person_id for person_id, _ in given}))
+    changed = []
+    for (person_id, visit), values in given.items():
+        old = before[person_id, visit]
+        for name, text in values.items():
+            value = _as_stored(known.get(name), name, visit, text)
+            if value != old.get(name, "") and (replace or name not in old):
+                changed.append(
+                    {"person_id": person_id, "visit": visit, "name": name, "value": value}
+                )
+    if not changed:
         return []
-    before = stored(db, Person.study_id == lock(db, study).id)
-    new = {
-        (*whose, name): value_of(name, typed)
-        for whose, values in given.items()
-        for name, typed in values.items()
-        if replace or name not in before.get(whose, {})
-    }
-    old = {(*whose, n): value for whose, values in before.items() for n, value in values.items()}
-    _spell_alike(new, {key: value for key, value in old.items() if key not in new})
-    changed = {key: value for key, value in new.items() if value != old.get(key, "")}
-    in_use = {name for *_, name in old}
-    added = {check_name(name) for name in {name for *_, name in changed} - in_use}
-    if len(in_use | added) > MAX_COVARIATES:
-        raise InputError(f"A study can have at most {MAX_COVARIATES} covariates.")
-    if any(name == GROUP and visit for _, visit, name in changed):
+    names = sorted({str(row["name"]) for row in changed})
+    for name in names:  # so that the values outlast a question of that name
+        db.merge(Declaration(study_id=study.id, name=name, variable=known[name]))
+    db.connection().execute(_DELETE, changed)
+    if rows := [row for row in changed if row["value"]]:
+        db.execute(insert(Covariate), rows)
+    theirs = Session.person_id.in_({row["person_id"] for row in changed})
+    if db.scalar(select(Session.id).where(theirs, Session.status != "invited").limit(1)):
+        updates.outdate(db, study.id)
+    return names
+
+
+def _as_stored(variable: Variable | None, name: str, visit: int, typed: str) -> str:
+    if variable is None:
+        raise InputError(f"This study has no variable {name:.50}. Declare it under Variables.")
+    if (variable.of == VISIT) != (visit != EVERY_VISIT):
+        raise InputError(f"{name} is the {variable.of}'s. Reload the page to see it as it is now.")
+    try:
+        return value_text(variable.value(typed))
+    except InputError as error:
         raise InputError(
-            "A group is a person's, so it cannot differ between visits. "
-            "Give what does differ another name, such as phase_of_treatment."
-        )
-    _write(db, changed, [key for key in changed if key in old])
-    with_data = (
-        select(Session.person_id).filter_by(study_id=study.id).where(Session.status != "invited")
-    )
-    if {person_id for person_id, *_ in changed}.intersection(db.scalars(with_data)):
-        drop_group_results(db, study.id)
-    return sorted({name for *_, name in changed})
+            f'{name} is "{typed:.60}", but {error}. If that is right, allow it under Variables.'
+        ) from None
 
 
-def of_visits(person_id: int, visits: Mapping[int, Values]) -> dict[Whose, Values]:
-    """What is given visit by visit. A group is the person's, unless it differs between them."""
-    groups = {
-        values[GROUP].casefold(): values[GROUP] for values in visits.values() if GROUP in values
-    }
-    given = {(person_id, visit): dict(values) for visit, values in visits.items()}
-    for values in given.values():
-        if (label := values.pop(GROUP, "")) and len(groups) > 1:
-            values["visit_group"] = label
-    if len(groups) == 1:
-        given.setdefault((person_id, EVERY_VISIT), {})[GROUP] = groups.popitem()[1]
-    return given
+def declare(db: Db, study: Study, declarations: Iterable[Variable]) -> None:
+    """A declaration must allow the values that are stored. One that is now a code is kept."""
+    known = variables.of_study(db, lock(db, study))
+    for new in map(allowed.check_declaration, declarations):
+        if (old := known.get(new.name)) == new:
+            continue
+        if old is None:
+            allowed.check_name(new.name)
+        db.merge(Declaration(study_id=study.id, name=new.name, variable=new))
+        _rewrite(db, study, new)
+        if old and old.exported and not new.exported:
+            updates.delete_runs(db, study.id)
+        elif new.exported:
+            updates.outdate(db, study.id)
+    if (
+        len(variables.declared(db, study.id).keys() - variables.built_in(study.procedure))
+        > MAX_VARIABLES
+    ):
+        raise InputError(f"A study can have at most {MAX_VARIABLES} variables of its own.")
 
 
-_Key = tuple[int, int, str]
+def remove(db: Db, study: Study, name: str) -> None:
+    """The declaration and the values. Participants' own answers stay."""
+    db.execute(delete(Declaration).filter_by(study_id=lock(db, study).id, name=name))
+    _delete_values(db, study, name)
+    updates.delete_runs(db, study.id)
 
 
-def _spell_alike(new: dict[_Key, str], staying: dict[_Key, str]) -> None:
-    """Labels that differ only in letter case are one, spelled as the study spells it."""
-    known = {(name, value.casefold()): value for (*_, name), value in staying.items()}
-    typed: dict[str, list[str]] = defaultdict(list)
-    for (*_, name), value in new.items():
-        typed[name].append(value)
-    commonest = {name: one_spelling(values) for name, values in typed.items()}
-    for key, value in new.items():
-        new[key] = known.get((key[2], value.casefold()), commonest[key[2]][value])
+def _delete_values(db: Db, study: Study, name: str) -> None:
+    people = select(Person.id).filter_by(study_id=study.id)
+    db.execute(delete(Covariate).filter_by(name=name).where(Covariate.person_id.in_(people)))
 
 
-def _write(db: Db, changed: dict[_Key, str], replaced: list[_Key]) -> None:
-    columns = tuple_(Covariate.person_id, Covariate.visit, Covariate.name)
-    for start in range(0, len(replaced), _ROWS_AT_ONCE):
-        batch = replaced[start : start + _ROWS_AT_ONCE]
-        theirs = Covariate.person_id.in_({key[0] for key in batch})  # SQLite needs it for the index
-        db.execute(delete(Covariate).where(theirs, columns.in_(batch)))
-    if rows := [
-        {"person_id": person_id, "visit": visit, "name": name, "value": value}
-        for (person_id, visit, name), value in changed.items()
-        if value
-    ]:
+def _rewrite(db: Db, study: Study, variable: Variable) -> None:
+    """Spell the stored values as declared, and move them between a person and their visits."""
+    name, ours = variable.name, Person.study_id == study.id
+    before = {whose: own[name] for whose, own in stored(db, ours, Covariate.name == name).items()}
+    visits: dict[int, list[int]] = defaultdict(list)
+    if is_of_visits := variable.of == VISIT:
+        sessions = select(Session.person_id, Session.visit).filter_by(study_id=study.id)
+        for person_id, visit in db.execute(sessions):
+            visits[person_id].append(visit)
+    after: dict[Whose, str] = {}
+    for (person_id, visit), text in before.items():
+        try:
+            value = value_text(variable.value(text)) or text
+            own = ([visit] if visit else visits[person_id]) if is_of_visits else [EVERY_VISIT]
+            for number in own:
+                if after.setdefault((person_id, number), value) != value:
+                    raise InputError("another of their visits has another value")
+        except InputError as error:
+            code = db.get_one(Person, person_id).code
+            raise InputError(
+                f'{name} of {code} is "{text}", but {error}. Nothing was changed.'
+            ) from None
+    if after != before:
+        _delete_values(db, study, name)
+        rows = [
+            {"person_id": person_id, "visit": visit, "name": name, "value": value}
+            for (person_id, visit), value in after.items()
+        ]
         db.execute(insert(Covariate), rows)

@@ -41,7 +41,7 @@ def invite_people(db: Db, study: Study, invitees: Sequence[Invitee]) -> list[Ses
     """Gives their sessions, but for the planned ones that follow a first visit."""
     lock(db, study)
     own_codes = [invitee.code for invitee in invitees if invitee.code]
-    _require_free(db, study, own_codes)
+    require_free(db, study, own_codes)
     numbered = iter(_next_codes(db, study, len(invitees) - len(own_codes), set(own_codes)))
     sessions, later = [], []
     for invitee in invitees:
@@ -122,8 +122,8 @@ def _taken(db: Db, study: Study, codes: list[str]) -> set[str]:
     return set(db.scalars(rows))
 
 
-def _require_free(db: Db, study: Study, codes: list[str]) -> None:
-    if not codes:
+def require_free(db: Db, study: Study, codes: list[str]) -> None:
+    if not (codes := list(filter(None, codes))):
         return
     # Codes name files in some exports, and Windows and macOS ignore case in those.
     taken = set(db.scalars(select(func.lower(Person.code)).filter_by(study_id=study.id)))

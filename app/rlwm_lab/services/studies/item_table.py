@@ -8,10 +8,12 @@ import unicodedata
 from collections.abc import Sequence
 
 from rlwm.errors import InputError
+from rlwm.variables.missing import is_marker
 from rlwm.words import could_be_thousands
+from rlwm_lab.domain.preview import IGNORE, NOT_STORED, UNDECIDED, Choices, Column, Preview
 from rlwm_lab.domain.questionnaires import MAX_ITEMS, Item
+from rlwm_lab.services.studies.columns import Sheet
 
-MAX_TABLE_BYTES = 1_000_000
 HEADINGS = {
     "name": "name, id, variable, item name, item id, nome, nombre",
     "text": "text, item text, question, wording, statement, texto, pergunta, pregunta",
@@ -26,7 +28,6 @@ _YES, _NO = (
     {"yes", "y", "true", "1", "x", "r", "sim", "si", "verdadeiro", "verdadero"},
     {"", "no", "n", "false", "0", "nao", "falso"},
 )
-_NOTHING = ("-", "–", "na", "n/a", "nan")
 _NOTES = ("note", "notes", "remarks", "comment", "comments", "source", "notas")
 _BARE_HEADING = re.compile(rb"(?i)\A\s*(?:text|item|question)(?=[\r\n])")
 
@@ -61,44 +62,53 @@ def pasted(text: str) -> bytes:
     return re.sub(cells, as_meant, text).encode()
 
 
-def read_items(name: str, content: bytes) -> tuple[Item, ...]:
-    """A column that is not understood is refused: passing over it could lose a scoring key."""
-    from rlwm.reading import read_table  # the web process needs pandas for little else
+ROLES = {name: name.capitalize() for name in HEADINGS} | NOT_STORED
 
-    if len(content) > MAX_TABLE_BYTES:
-        raise InputError(f"{name} is larger than {MAX_TABLE_BYTES // 10**6} MB.")
+
+def read_items(name: str, content: bytes) -> tuple[Item, ...]:
+    items, preview = preview_items(name, content, Choices())
+    if preview.all_doubts:
+        raise InputError(preview.all_doubts[0])
+    return items
+
+
+def preview_items(name: str, content: bytes, choices: Choices) -> tuple[tuple[Item, ...], Preview]:
+    """A column that is not understood is a doubt: passing over it could lose a scoring key."""
     # In a bare list of items, a comma is punctuation. A second heading makes tabs the separator.
     content = _BARE_HEADING.sub(b"text\tname", content)
-    table = read_table(name, content=content, expected=[*_FIELD_OF, "item"])
-    if not 1 <= len(table) <= MAX_ITEMS:
-        raise InputError(f"{name} must have 1 to {MAX_ITEMS} rows below its header.")
-    table = table.loc[:, [slug(heading) not in _NOTES for heading in table.columns]]
-    fields = _fields(name, list(table.columns))
+    sheet = Sheet.read(name, content, [*_FIELD_OF, "item"], MAX_ITEMS)
+    preview = Preview(ROLES, _columns(name, sheet, choices), header=list(HEADINGS))
+    fields = {column.role: column.cells for column in preview.columns}
+    if "text" not in fields and not preview.all_doubts:
+        preview.doubts.append(f"{name} needs a column headed text.")
     items = []
-    for place, (row, *values) in enumerate(table.itertuples(name=None), 1):
-        cells = dict.fromkeys(HEADINGS, "") | dict(zip(fields, values, strict=True))
-        cells = {k: "" if k != "text" and v.lower() in _NOTHING else v for k, v in cells.items()}
+    for row, place in enumerate([] if preview.all_doubts else sheet.places):
+        cells = {field: fields[field][row] if field in fields else "" for field in HEADINGS}
+        cells = {k: "" if k != "text" and is_marker(v) else v for k, v in cells.items()}
         try:
-            items.append(_item(place, cells))
+            items.append(_item(row + 1, cells))
         except InputError as error:
-            raise InputError(f"{name}, row {row}: {error}") from None
-    return tuple(items)
+            preview.doubts.append(f"{place}: {error}")
+            break
+    preview.rows = _rows(items)
+    return tuple(items), preview
 
 
-def _fields(name: str, headings: list[str]) -> list[str]:
-    slugs = list(map(slug, headings))
+def _columns(name: str, sheet: Sheet, choices: Choices) -> list[Column]:
+    slugs = list(map(slug, sheet.headings))
     has_text = any(_FIELD_OF.get(one) == "text" for one in slugs)
-    known = _FIELD_OF | {"item": "name" if has_text else "text"}
-    fields = [known.get(one, "") for one in slugs]
-    for index, (heading, field) in enumerate(zip(headings, fields, strict=True)):
-        if not field or fields.index(field) < index:
-            raise InputError(
+    known = _FIELD_OF | {"item": "name" if has_text else "text"} | dict.fromkeys(_NOTES, IGNORE)
+    columns: list[Column] = []
+    for place, (heading, cells) in enumerate(sheet.columns):
+        column = Column(heading, cells, choices.role(place, known.get(slugs[place], UNDECIDED)))
+        is_repeated = column.role != IGNORE and column.role in (one.role for one in columns)
+        if column.role not in ROLES or is_repeated:
+            column.doubt = (
                 f'{name} has a column "{heading:.60}". Its first row must name the columns, '
                 f"each once, from: {', '.join(HEADINGS)}."
             )
-    if "text" not in fields:
-        raise InputError(f"{name} needs a column headed text.")
-    return fields
+        columns.append(column)
+    return columns
 
 
 def _item(place: int, cells: dict[str, str]) -> Item:
@@ -142,12 +152,16 @@ def _number(field: str, cell: str) -> float:
 
 def items_text(items: Sequence[Item]) -> str:
     """What `read_items` reads as these items."""
+    csv.writer(out := io.StringIO(), lineterminator="\n").writerows([HEADINGS, *_rows(items)])
+    return out.getvalue()
 
+
+def _rows(items: Sequence[Item]) -> list[tuple[str, ...]]:
     def number(value: float | None) -> str:
         text = "" if value is None else repr(value).removesuffix(".0")
         return text + "0" * bool(re.search(r"\.\d{3}$", text))  # or it might be thousands
 
-    rows = [
+    return [
         (
             *(one.name, one.text, "; ".join(one.subscales), "yes" * one.reversed),
             *map(number, (one.expected, one.minimum, one.maximum)),
@@ -155,5 +169,3 @@ def items_text(items: Sequence[Item]) -> str:
         )
         for one in items
     ]
-    csv.writer(out := io.StringIO(), lineterminator="\n").writerows([HEADINGS, *rows])
-    return out.getvalue()

@@ -7,10 +7,10 @@ from sqlalchemy import func, select
 
 from rlwm.analysis_plan import Amendment, AnalysisPlan
 from rlwm.errors import InputError
-from rlwm_lab.domain.covariates import GROUP
-from rlwm_lab.services.jobs.updates import drop_group_results
+from rlwm.variables import Variable
+from rlwm_lab.services.jobs.updates import outdate
 from rlwm_lab.services.labbook import book
-from rlwm_lab.services.studies import covariates
+from rlwm_lab.services.studies import variables
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.results import PlanVersion
@@ -76,17 +76,13 @@ def _put(db: Db, row: PlanVersion, plan: AnalysisPlan, by: str) -> None:
         row.plan, row.n_sessions = plan, db.scalar(finished) or 0
     detail = f"analysis plan: {plan.standing}"
     book.record_for_study(db, row.study_id, "settings_changed", detail, by=by)
-    drop_group_results(db, row.study_id)
+    outdate(db, row.study_id)
 
 
-def term_choices(db: Db, study: Study) -> dict[str, list[str]]:
-    """The columns that a term can have, each with its levels as far as they are known."""
-    levels = covariates.labels(db, study.id)
-    asked = {
-        one.name: sorted(one.choices) for one in study.procedure.questions if one.kind != "text"
-    }
-    asked |= study.procedure.allocation.levels()
+def term_choices(db: Db, study: Study) -> dict[str, Variable]:
+    """The variables that a term can have."""
+    found = {name: one for name, one in variables.of_study(db, study).items() if one.exported}
     if study.design.conditions:
-        asked["condition"] = list(study.design.condition_names)
-    names = [GROUP, "visit", *covariates.names(db, study.id), *asked, *study.procedure.columns()]
-    return {name: sorted({*levels.get(name, ()), *asked.get(name, ())}) for name in names}
+        condition = Variable(name="condition", kind="category")
+        found["condition"] = condition.with_levels(study.design.condition_names)
+    return found

@@ -13,7 +13,7 @@ from rlwm_lab.domain.questionnaires import Questionnaire
 from rlwm_lab.domain.steps import Survey
 from rlwm_lab.services.erasure.discarding import discard_study
 from rlwm_lab.services.erasure.rules import has_open_safety_answer
-from rlwm_lab.services.jobs.updates import drop_group_results
+from rlwm_lab.services.jobs.updates import outdate
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.pictures import library
 from rlwm_lab.services.pictures.library import require_playable
@@ -123,7 +123,7 @@ def set_questionnaire(
         old = held[place := [one.name for one in held].index(new.name)]
         held[place] = new
         if new != old:  # a corrected key scores everyone again
-            drop_group_results(db, study.id)
+            outdate(db, study.id)
     change_procedure(
         db, study, by=by, if_reworded=if_reworded, questionnaires=tuple(held), steps=tuple(steps)
     )

@@ -4,17 +4,11 @@ import re
 from collections.abc import Sequence
 
 from rlwm.errors import InputError
-from rlwm.words import fold
+from rlwm.variables.missing import looks_like_code, says_no_answer
 from rlwm_lab.domain.questionnaires import Item, Option
 
 _OPTION = re.compile(r"([-+]?\d{1,9})\s*(?:(?:[=:\t]|[-–—.,;)](?!\d))\s*(.*))?")
 _SCORING = re.compile(r"(?i)\((?:(not scored)|scores ([-+]?\d{1,9}))\)$")
-_CODE_FOR_MISSING = re.compile(r"-\d+|([789])\1*|9+[78]")
-# As `fold` spells them.
-_NO_ANSWER = re.compile(
-    "prefernot|rathernot|dono?tknow|notapplicable|doesno?tapply|noanswer|^na$|^refused?$|^decline"
-    "|^missing$|^skip|prefironao|naosei|naoseaplica|prefierono|^no(lo)?se$|noaplica"
-)
 
 
 def read_scale(text: str, items: Sequence[Item] = ()) -> tuple[Option, ...]:
@@ -60,12 +54,13 @@ def _option(line: str) -> Option:
 
 
 def _is_code(option: Option) -> bool:
-    return bool(_CODE_FOR_MISSING.fullmatch(str(option.value)))
+    """On a short scale, 7, 8 and any negative number serve as such too."""
+    return looks_like_code(option.value) or option.value < 0 or option.value in (7, 8)
 
 
 def _settled(option: Option, others: list[Option]) -> Option:
     """It is not scored if both its number and its words say so. If only one does, the PI must."""
-    answers = [one for one in others if one.is_scored and not _NO_ANSWER.search(fold(one.label))]
+    answers = [one for one in others if one.is_scored and not says_no_answer(one.label)]
     values = [one.value for one in answers if one.value < 10 or not _is_code(one)]
     if option.score is not None or not option.is_scored or len(values) < 2:
         return option
@@ -73,7 +68,7 @@ def _settled(option: Option, others: list[Option]) -> Option:
     is_apart = gap > (max(values) - min(values)) / (len(values) - 1)
     is_code = is_apart and _is_code(option)
     # In the middle of a scale, "Don't know" is its midpoint.
-    is_no_answer = gap > 0 and bool(_NO_ANSWER.search(fold(option.label)))
+    is_no_answer = gap > 0 and says_no_answer(option.label)
     if is_code != is_no_answer:
         raise InputError(
             f'The scale\'s line "{scale_text([option]):.60}" may stand for a missing answer. '

@@ -8,13 +8,14 @@ from rlwm.analysis_plan import AnalysisPlan
 from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm.models.catalog import FitSettings
+from rlwm.variables import Variable
 from rlwm_lab.domain.alert_kinds import KINDS, REQUESTS
 from rlwm_lab.domain.alert_settings import AlertSettings
 from rlwm_lab.domain.procedure import LANGUAGES, Procedure
 from rlwm_lab.domain.steps import Debrief, Welcome
 from rlwm_lab.services.alerts import rules as alerts
 from rlwm_lab.services.jobs.updates import fit_settings
-from rlwm_lab.services.studies import plans, wording
+from rlwm_lab.services.studies import covariates, plans, variables, wording
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.alerts import StudyAlerts
 from rlwm_lab.tables.results import Fitting
@@ -74,6 +75,12 @@ SETTINGS = (
         FitSettings,
         lambda db, study: fit_settings(db, study.id),
         lambda db, study, value: db.add(Fitting(study_id=study.id, settings=value)),
+    ),
+    Setting(
+        "variables",
+        list[Variable],
+        lambda db, study: list(variables.declared(db, study.id).values()),
+        covariates.declare,
     ),
     Setting(
         "analysis_plan",

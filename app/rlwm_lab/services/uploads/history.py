@@ -29,6 +29,18 @@ def listed(db: Db, study: Study) -> Sequence[Row[TrialUpload, int, str, str]]:
     return db.execute(rows.group_by(TrialUpload.id).order_by(TrialUpload.id.desc())).all()
 
 
+def unfinished(db: Db, study: Study) -> list[int]:
+    """The ids of the uploads that are being stored, or whose storing was interrupted."""
+    stored = select(UploadedTrials.upload_id).join(Session).where(Session.status == "complete")
+    uploads = select(TrialUpload.id).filter_by(study_id=study.id)
+    return list(db.scalars(uploads.where(TrialUpload.id.not_in(stored))))
+
+
+def remove_unfinished(db: Db, study: Study, *, by: Staff) -> None:
+    for upload_id in unfinished(db, study):
+        remove(db, study, upload_id, by=by)
+
+
 def remove(db: Db, study: Study, upload_id: int, *, by: Staff) -> None:
     """As if it had never been made: its people do not count as erased."""
     uploaded = select(UploadedTrials.session_id).filter_by(upload_id=upload_id)

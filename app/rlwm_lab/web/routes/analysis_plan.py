@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Request, Response
 
 from rlwm.analysis_plan import MEASURES, AnalysisPlan
+from rlwm.variables import Variable
 from rlwm_lab.errors import NotFound
 from rlwm_lab.services.jobs.updates import fit_settings
 from rlwm_lab.services.studies import plans
@@ -34,7 +35,8 @@ def plan_page(
         versions=plans.history(db, study.id),
         models=plan_form.models(study.design, fit_settings(db, study.id), plan, installed),
         measures=MEASURES,
-        columns={name: [] for name in plan.columns} | plans.term_choices(db, study),
+        columns={name: Variable(name=name) for name in plan.columns}
+        | plans.term_choices(db, study),
     )
 
 

@@ -29,7 +29,7 @@ router = APIRouter(
     responses={
         401: {"model": Message, "description": "The token is missing, wrong or revoked"},
         404: {"model": Message, "description": "There is no such table or format"},
-        409: {"model": Message, "description": "The results are being computed"},
+        409: {"model": Message, "description": "The results are being computed, or that failed"},
     },
 )
 

@@ -6,6 +6,8 @@ from fastapi import APIRouter, Depends, Form, Request, Response
 
 from rlwm_lab.services.downloads import api_tokens
 from rlwm_lab.services.downloads.names import ExportFormat, table_names
+from rlwm_lab.services.results import progress
+from rlwm_lab.services.results.runs import Runs
 from rlwm_lab.web.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
 from rlwm_lab.web.dependencies import TheLab, Transaction
 from rlwm_lab.web.pages import page, redirect
@@ -14,8 +16,10 @@ from rlwm_lab.web.sending import Sender
 router = APIRouter(prefix="/studies/{study_id}/downloads")
 
 
-def _sender(study: DetachedOwnedStudy, staff: CurrentStaff, lab: TheLab) -> Sender:
-    return Sender(lab, study, staff)
+def _sender(
+    study: DetachedOwnedStudy, staff: CurrentStaff, lab: TheLab, run: int | None = None
+) -> Sender:
+    return Sender(lab, study, staff, run_id=run)
 
 
 PageSender = Annotated[Sender, Depends(_sender)]
@@ -28,6 +32,8 @@ def downloads(request: Request, study: OwnedStudy, db: Transaction) -> Response:
         "results/downloads.html",
         study=study,
         tables=table_names(db, study),
+        runs=Runs.of(db, study),
+        wait=progress.in_words(db, study.id),
         tokens=api_tokens.listed(db, study),
     )
 

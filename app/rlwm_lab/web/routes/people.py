@@ -16,7 +16,9 @@ from rlwm_lab.services.schedule import (
     messages,
     zones,
 )
+from rlwm_lab.services.schedule.importing import ListOptions
 from rlwm_lab.services.studies import invitations, wording
+from rlwm_lab.web import previews
 from rlwm_lab.web.access import CurrentStaff, DetachedSupervisedStudy, SupervisedStudy
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
 from rlwm_lab.web.forms import fields
@@ -80,16 +82,17 @@ def import_people(
     lab: TheLab,
     dates: Annotated[Literal["day_first", "month_first"] | None, Form()] = None,
 ) -> Response:
+    options = ListOptions(fields.cells(form, ("time_zone", "experimenter")), dates, "moves" in form)
     with lab.bulk_turn:
-        notice = lab.processes.call(
-            "rlwm_lab.services.schedule.importing:import_list",
+        taken = lab.processes.call(
+            f"{ListOptions.__module__}:import_list",
             study.id,
-            fields.cells(form, ("time_zone", "experimenter")),
-            dates,
+            options,
+            previews.choices(request, form),
             staff.name,
             files=[(file.filename or "The file", file.file)],
         )
-    return redirect(request, f"/studies/{study.id}/people", notice)
+    return previews.answer(request, form, taken, f"/studies/{study.id}/people", "Import")
 
 
 @router.post("/invitations")

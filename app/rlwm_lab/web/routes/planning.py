@@ -50,6 +50,7 @@ def planning_page(
         study=study,
         question=question,
         answer=answer,
+        progress=planning.progress(db, study),
         model=question.model
         if question
         else primary
@@ -101,8 +102,15 @@ def ask(
 
 
 @router.get("/progress")
-def progress(study: OwnedStudy, db: Transaction) -> dict[str, bool]:
-    return {"answered": planning.latest(db, study)[1] is not None}
+def progress(study: OwnedStudy, db: Transaction) -> dict[str, bool | str]:
+    question, answer = planning.latest(db, study)
+    return {"answered": bool(answer or not question), "progress": planning.progress(db, study)}
+
+
+@router.post("/cancel")
+def cancel(study: OwnedStudy, request: Request, db: Transaction) -> Response:
+    planning.cancel(db, study)
+    return redirect(request, f"/studies/{study.id}/planning", "Cancelled.")
 
 
 @router.get("/power.csv")

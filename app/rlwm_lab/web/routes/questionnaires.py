@@ -3,10 +3,12 @@
 from fastapi import APIRouter, Request, Response
 from starlette.datastructures import FormData, UploadFile
 
-from rlwm_lab.domain.questionnaires import Questionnaire
+from rlwm_lab.domain.questionnaires import Item, Questionnaire
 from rlwm_lab.errors import NotFound
 from rlwm_lab.services.studies import item_table, rules, scale_lines, wording
+from rlwm_lab.services.studies.columns import MAX_FILE_BYTES
 from rlwm_lab.tables.studies import Study
+from rlwm_lab.web import previews
 from rlwm_lab.web.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
 from rlwm_lab.web.edits import require_unchanged
@@ -47,7 +49,16 @@ def save_questionnaire(
     lab: TheLab,
     name: str = "",
 ) -> Response:
-    new = _read(form, name or item_table.slug(fields.text(form, "name")))
+    choices, steps = previews.choices(request, form), f"/studies/{study.id}/settings/steps"
+    if isinstance(file := form.get("file"), UploadFile) and file.filename:
+        content = file.file.read(MAX_FILE_BYTES + 1)
+        items, preview = item_table.preview_items(file.filename, content, choices)
+        if preview.all_doubts or not choices.store:
+            return previews.answer(request, form, preview, steps, "Save with these items")
+    else:  # as it came, since a first cell may be empty
+        content = item_table.pasted(str(form.get("items", "")))
+        items = item_table.read_items("The table of items", content)
+    new = _read(form, name or item_table.slug(fields.text(form, "name")), items)
     with lab.database.write() as db:
         locked = rules.get_locked(db, study.id)
         require_unchanged(form, _named(locked, name))
@@ -56,7 +67,7 @@ def save_questionnaire(
     notice = "Saved." if name else "Saved, and added as a step. Move it to where you want it."
     if unscored := [f"“{one.label or one.value}”" for one in new.scale if not one.is_scored]:
         notice += f" An answer of {' or '.join(unscored)} counts as missing."
-    return redirect(request, f"/studies/{study.id}/settings/steps", notice)
+    return redirect(request, steps, notice)
 
 
 @router.post("/remove")
@@ -73,16 +84,12 @@ def remove_questionnaire(
     return redirect(request, f"/studies/{study.id}/settings/steps", "Removed. Its answers stay.")
 
 
-def _read(form: FormData, name: str) -> Questionnaire:
-    if isinstance(file := form.get("file"), UploadFile) and file.filename:
-        source, content = file.filename, file.file.read(item_table.MAX_TABLE_BYTES + 1)
-    else:  # as it came, since a first cell may be empty
-        source, content = "The table of items", item_table.pasted(str(form.get("items", "")))
+def _read(form: FormData, name: str, items: tuple[Item, ...]) -> Questionnaire:
     settings = ("title", "instructions", "support", "scoring", "max_missing_percent")
     return procedure_form.made(
         Questionnaire,
         name=name,
-        items=(items := item_table.read_items(source, content)),
+        items=items,
         scale=scale_lines.read_scale(fields.text(form, "scale"), items),
         may_skip="may_skip" in form,
         **{key: value for key, value in fields.cells(form, settings).items() if value},

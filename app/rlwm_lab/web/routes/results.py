@@ -1,15 +1,17 @@
 """A study's results, exclusions and fit settings. These pages read what the worker has stored."""
 
+from contextlib import suppress
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from rlwm.analysis_plan import AnalysisPlan
+from rlwm_lab.errors import RunFailed
 from rlwm_lab.services.jobs import queue, updates
-from rlwm_lab.services.results import decisions, stored
-from rlwm_lab.services.studies import plans
-from rlwm_lab.web.access import CurrentStaff, OwnedStudy
+from rlwm_lab.services.results import decisions, progress, runs
+from rlwm_lab.services.results.runs import Runs
+from rlwm_lab.store.database import Db
+from rlwm_lab.web.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
 from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.middleware import policy
@@ -24,37 +26,61 @@ PEOPLE_A_PAGE = 250
 
 @router.get("/results")
 def results(request: Request, study: OwnedStudy, db: Transaction) -> Response:
+    present = Runs.of(db, study)
     return page(
         request,
         "results/results.html",
         study=study,
-        result=stored.result(db, study.id),
-        quick=stored.quick(db, study.id),
-        warning=stored.warning(db, study.id),
-        progress=stored.progress(db, study.id),
-        failed=stored.failed_jobs(db, study.id),
+        runs=present,
+        state=_state(db, present),
+        failed=progress.failed_jobs(db, study.id),
     )
 
 
 @router.get("/results/progress")
-def progress(study: OwnedStudy, db: Transaction) -> dict[str, str | int]:
-    return stored.progress(db, study.id)
+def look_again(study: DetachedOwnedStudy, lab: TheLab) -> dict[str, str | int]:
+    """It also asks for a run after a change that has not, such as a new release."""
+    with lab.database.read() as db, suppress(RunFailed):
+        present, kind = Runs.of(db, study), None
+        state = _state(db, present)
+        if not state["wait"]:
+            kind = runs.next_job(db, present, complete=not lab.settings.population_on_demand)
+    if kind:
+        with lab.database.write() as db:
+            queue.enqueue(db, kind, study.id)
+    return state
+
+
+def _state(db: Db, present: Runs) -> dict[str, str | int]:
+    """What the results page shows, and asks for again while it is open."""
+    shown = present.shown
+    return {
+        "wait": progress.in_words(db, present.study.id),
+        "failed": progress.n_failed(db, present.study.id),
+        "run": shown.run.id if shown else 0,
+        "is_complete": bool(shown and shown.run.is_complete),
+        "is_withdrawn": bool(shown and shown.changes.decided),
+    }
 
 
 @router.get("/results/report")
-def report(study: OwnedStudy, db: Transaction, quick: bool = False) -> Response:
+def report(study: OwnedStudy, db: Transaction, run: int | None = None) -> Response:
+    present = Runs.of(db, study)
+    standing = present.numbered(run) if run else present.shown
     # The report's own <meta> narrows this to its one style sheet.
     rules = policy(default_src="'none'", style_src="'unsafe-inline'")
-    return HTMLResponse(
-        stored.report(db, study.id, quick=quick), headers={"Content-Security-Policy": rules}
-    )
+    html = runs.report(db, standing.run.id if standing else None)
+    if standing and standing.is_earlier:
+        note = f"<p><strong>This is an earlier run.</strong> {standing.changes.in_words()}</p>"
+        html = html.replace("</header>", f"{note}</header>", 1)
+    return HTMLResponse(html, headers={"Content-Security-Policy": rules})
 
 
 @router.post("/results/update")
 def update(request: Request, study: OwnedStudy, db: Transaction, lab: TheLab) -> Response:
     updates.update_now(db, study.id)
     if lab.settings.population_on_demand:
-        updates.fit_population_next(db, study.id)
+        queue.enqueue(db, queue.FIT_POPULATION, study.id)
     return redirect(request, f"/studies/{study.id}/results")
 
 
@@ -79,7 +105,8 @@ def people(
         rows=rows,
         start=start,
         size=PEOPLE_A_PAGE,
-        rules=(plans.on_record(db, study.id)[0] or AnalysisPlan()).exclusions,
+        verdicts=(present := Runs.of(db, study)).verdicts(),
+        standing=present.newest,
     )
 
 

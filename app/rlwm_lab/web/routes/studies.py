@@ -9,6 +9,7 @@ from rlwm_lab.domain.procedure import LANGUAGES, Procedure
 from rlwm_lab.services.accounts import roles
 from rlwm_lab.services.erasure.rules import delete_study
 from rlwm_lab.services.jobs import updates
+from rlwm_lab.services.results.runs import Runs
 from rlwm_lab.services.schedule import counts
 from rlwm_lab.services.studies import rules, wording
 from rlwm_lab.web.access import CurrentStaff, OwnedStudy, StudyCreator, SupervisedStudy
@@ -58,7 +59,8 @@ def overview_page(study: SupervisedStudy, request: Request, db: Transaction) -> 
         request,
         "studies/overview.html",
         study=study,
-        stages=counts.stages(db, study),
+        stages=counts.stages(db, study, (runs := Runs.of(db, study)).verdicts()),
+        standing=runs.newest,
         design_name=summary.design_name(study.design),
         description=summary.describe(study.design, study.procedure),
         steps=study.procedure.steps_for(study.design),
@@ -79,7 +81,7 @@ def try_it(study: SupervisedStudy, form: PostedForm, request: Request, db: Trans
 def rename(study: OwnedStudy, form: PostedForm, request: Request, db: Transaction) -> Response:
     require_unchanged(form, study.name)
     rules.rename(db, study, fields.text(form, "name"))
-    updates.drop_group_results(db, study.id)  # the report has the name in it
+    updates.outdate(db, study.id)  # the report has the name in it
     return redirect(request, f"/studies/{study.id}", "Renamed.")
 
 

@@ -2,13 +2,14 @@
 
 from fastapi import APIRouter, Request, Response
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
 from pydantic import ValidationError
 from starlette.datastructures import UploadFile
 
 from rlwm.errors import InputError
+from rlwm_lab.services.studies import rules as studies
 from rlwm_lab.services.uploads import history
-from rlwm_lab.services.uploads.choices import Choices
+from rlwm_lab.services.uploads.choices import ReadingChoices
+from rlwm_lab.web import previews
 from rlwm_lab.web.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
 from rlwm_lab.web.pages import page, redirect
@@ -20,7 +21,13 @@ MAX_BYTES = 100_000_000
 
 @router.get("")
 def upload_page(request: Request, study: OwnedStudy, db: Transaction) -> Response:
-    return page(request, "results/upload.html", study=study, uploads=history.listed(db, study))
+    return page(
+        request,
+        "results/upload.html",
+        study=study,
+        uploads=history.listed(db, study),
+        unfinished=history.unfinished(db, study),
+    )
 
 
 @router.post("/{upload_id}/remove")
@@ -39,22 +46,30 @@ def upload(
     lab: TheLab,
     form: PostedForm,
 ) -> Response:
+    typed = {name: cell for name, cell in form.items() if cell != ""}
+    parts = {name[5:]: cell for name, cell in form.items() if name.startswith("part.")}
     try:
-        chosen = Choices.model_validate({name: cell for name, cell in form.items() if cell != ""})
+        chosen = ReadingChoices.model_validate(typed | {"parts": parts})
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
     files = [one for one in form.getlist("files") if isinstance(one, UploadFile) and one.filename]
     if sum(file.size or 0 for file in files) > MAX_BYTES:
         raise InputError(f"An upload may have at most {MAX_BYTES / 1e6:g} MB.")
+    choices = previews.choices(request, form)
     with lab.bulk_turn:
-        taken = lab.processes.call(
-            "rlwm_lab.services.uploads.taking:take",
-            study.id,
-            chosen,
-            staff.name,
-            files=[(one.filename, one.file) for one in files],
-        )
-    if chosen.store:
-        notice = f"Stored. Participants being fitted: {taken['n_people']:,}."
-        return redirect(request, f"/studies/{study.id}/results", notice)
-    return JSONResponse(taken)
+        try:
+            taken = lab.processes.call(
+                "rlwm_lab.services.uploads.taking:take",
+                study.id,
+                chosen,
+                choices,
+                staff.name,
+                files=[(one.filename, one.file) for one in files],
+            )
+        except Exception:
+            if choices.store:
+                with lab.database.write() as db:
+                    history.remove_unfinished(db, studies.get_locked(db, study.id), by=staff)
+            raise
+    then = f"/studies/{study.id}/results"
+    return previews.answer(request, form, taken, then, "Store these trials")

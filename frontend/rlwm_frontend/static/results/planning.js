@@ -23,8 +23,10 @@ function follow() {
 
 async function look() {
   const response = await fetch(byId("working").dataset.url).catch(() => null);
-  if (response?.ok && (await response.json()).answered) location.reload();
-  else setTimeout(look, EVERY_MS);
+  const { answered, progress } = response?.ok ? await response.json() : {};
+  if (answered) return location.reload();
+  if (progress && progress !== byId("working").textContent) byId("working").textContent = progress;
+  setTimeout(look, EVERY_MS);
 }
 
 form.addEventListener("change", follow);

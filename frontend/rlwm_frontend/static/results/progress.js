@@ -4,7 +4,8 @@ const EVERY_MS = 2000;
 
 /** @param {string} id */
 const element = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
-const shown = element("progress").dataset;
+const { url, state } = element("progress").dataset;
+const shown = JSON.parse(state ?? "");
 
 // A download may be waiting for the very results whose arrival reloads the page, which would end it.
 let hasFollowedLink = false;
@@ -13,17 +14,19 @@ addEventListener("beforeunload", () => {
 });
 
 async function look() {
-  const response = await fetch(shown.url ?? "");
+  const response = await fetch(url ?? "");
   if (!response.ok) return;
-  const { pending, failed, as_of, is_complete, wait } = await response.json();
-  // Results that have been withdrawn, as after an erasure, must not stay on the screen.
-  if (Boolean(as_of) !== Boolean(shown.asOf) || String(failed) !== shown.failed) location.reload();
-  // Nobody is kept with a report that only promises its effects, unless they are reading it.
+  const now = await response.json();
+  const isNewer = now.run !== shown.run;
+  // A run that has been deleted, as after an erasure, must not stay on the screen.
+  const mustGo = (shown.run && !now.run) || (now.is_withdrawn && !shown.is_withdrawn);
+  // Nobody is kept with a report that lacks its effects or no longer holds, unless they are reading.
   const isUnread = !document.querySelector("iframe")?.contentWindow?.scrollY;
-  if (is_complete && shown.complete === "false" && isUnread && !hasFollowedLink) location.reload();
-  element("working").hidden = pending === 0;
-  if (element("working").textContent !== wait) element("working").textContent = wait;
-  element("newer").hidden = as_of === shown.asOf;
+  const isBetter = isNewer && isUnread && (!shown.is_complete || shown.is_withdrawn);
+  if (mustGo || ((isBetter || now.failed !== shown.failed) && !hasFollowedLink)) location.reload();
+  element("working").hidden = !now.wait;
+  if (element("working").textContent !== now.wait) element("working").textContent = now.wait;
+  element("newer").hidden = !isNewer;
 }
 
 setInterval(() => document.hidden || look().catch(() => {}), EVERY_MS);

@@ -5,6 +5,7 @@
 // has `data-keep`, and fires `posted` on it. A button with `data-copy` copies that text.
 
 import "./numbers.js";
+import "./preview.js";
 import { sent } from "./unsaved.js";
 
 const UNREACHABLE = "The server cannot be reached. Check the connection and try again.";
@@ -49,7 +50,8 @@ export async function post(url, body, onProgress) {
     awaitServer();
     throw new Error(UNREACHABLE);
   }
-  if (status >= 400) throw new Error(answer?.message ?? `The server answered ${status}.`);
+  if (status >= 400 && !answer?.preview)
+    throw new Error(answer?.message ?? `The server answered ${status}.`);
   if (answer?.location) goTo(new URL(answer.location, location.href));
   return answer;
 }

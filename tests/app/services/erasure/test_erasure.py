@@ -1,5 +1,5 @@
+import gzip
 import secrets
-import zlib
 
 import httpx
 import pandas as pd
@@ -15,7 +15,7 @@ from rlwm_lab.tables.accounts import AuditEntry
 from rlwm_lab.tables.erasure import Erasure
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.presence import Presence
-from rlwm_lab.tables.results import GroupResult, GroupTable
+from rlwm_lab.tables.runs import Run, RunTable
 from rlwm_lab.tables.sessions import Session, Trial
 from rlwm_lab.tables.studies import Identity, Person, Study
 from rlwm_lab.tables.uploads import TrialUpload
@@ -127,13 +127,13 @@ def test_fits_and_group_results_go_at_once_and_are_computed_again(sqlite_lab):
     lab, study = sqlite_lab, sqlite_lab.new_study()
     gone, stays = lab.invite(study, 2)
     lab.play([gone, stays])
-    eventually(lambda: lab.rows(GroupResult, study_id=study.id), 200)
+    eventually(lambda: lab.rows(Run, study_id=study.id), 200)
 
     def group_results(db):
-        report = select(GroupResult.packed_report).filter_by(study_id=study.id)
-        tables = select(GroupTable.packed).filter_by(study_id=study.id)
+        report = select(Run.report).filter_by(study_id=study.id)
+        tables = select(RunTable.content).join(Run).filter_by(study_id=study.id)
         packed = [*db.scalars(report), *db.scalars(tables)]
-        return "".join(zlib.decompress(one).decode() for one in packed)
+        return "".join(gzip.decompress(one).decode() for one in packed)
 
     with lab.database.write() as db:
         assert f'"{gone.participant}"' in group_results(db)
@@ -145,7 +145,7 @@ def test_fits_and_group_results_go_at_once_and_are_computed_again(sqlite_lab):
     assert not lab.rows(Job, id=under_way.id)
     assert tables_holding(lab, gone) == {"erasures"}
 
-    eventually(lambda: lab.rows(GroupResult, study_id=study.id), 200)
+    eventually(lambda: lab.rows(Run, study_id=study.id), 200)
     with lab.database.read() as db:
         assert f'"{gone.participant}"' not in group_results(db)
         assert f'"{stays.participant}"' in group_results(db)

@@ -1,16 +1,17 @@
-"""An import that is killed says so, and keeps nobody."""
+"""An import that is killed says so, and hides nobody."""
 
 import os
 import signal
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
-from rlwm_lab.services.studies import arrivals
+import rlwm
+from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Identity, Person, Study
-from tests.support.offline import rlwm
+from tests.support import files
+from tests.support.participant import TINY
 from tests.support.staff import staff_client
 from tests.support.waiting import eventually
 
@@ -22,28 +23,32 @@ def descendants(pid):
     return [last for child in children for last in descendants(child) or [child]]
 
 
-@pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="finds the process in /proc")
-@pytest.mark.parametrize("then", ["erasure", "time"])
-def test_its_people_are_in_no_later_backup(new_lab, tmp_path, then):
-    lab = new_lab(worker=False).start()
-    study, pi = lab.new_study(), staff_client(lab)
-    [session] = lab.invite(study)
-    listed = {"file": ("list.csv", "name\n" + "".join(f"Listed {n}\n" for n in range(5000)))}
+pytestmark = pytest.mark.skipif(
+    not Path("/proc/self/task").exists(), reason="finds the process in /proc"
+)
+
+
+def killed(lab, study, path, content):
     with ThreadPoolExecutor(1) as thread:
-        answer = thread.submit(pi.post, f"/studies/{study.id}/people/import", files=listed)
-        eventually(lambda: lab.rows(Identity, name="Listed 0"))
+        answer = thread.submit(files.store, staff_client(lab), study, path, content)
+        eventually(lambda: lab.rows(Person, study_id=study.id))
         for pid in descendants(lab.process.pid):
             os.kill(pid, signal.SIGKILL)
     assert "Its process died" in answer.result().json()["message"]
-    assert len(lab.rows(Person, study_id=study.id)) == 1
 
-    if then == "erasure":
-        pi.post(f"/sessions/{session.id}/erase", data={"code": "P001"}).raise_for_status()
-    else:
-        sizes = {}
-        for _ in range(2):
-            arrivals.discard_abandoned(lab.database, sizes)
-    rlwm(lab, "backup", tmp_path / "lab.zip")
-    with zipfile.ZipFile(tmp_path / "lab.zip") as backup:
-        assert b"Listed" not in backup.read("identities.jsonl")
-    assert len(lab.rows(Study)) == 1
+
+def test_a_list_keeps_its_people_in_sight_and_a_second_import_adds_the_rest(new_lab):
+    lab = new_lab(worker=False).start()
+    study, listed = lab.new_study(), "name\n" + "".join(f"Listed {n}\n" for n in range(1000))
+    killed(lab, study, "people/import", listed)
+    assert 0 < len(lab.rows(Person, study_id=study.id)) == len(lab.rows(Identity)) < 1000
+    files.store(staff_client(lab), study, "people/import", listed).raise_for_status()
+    assert len({one.name for one in lab.rows(Identity)}) == len(lab.rows(Person)) == 1000
+
+
+def test_an_upload_is_taken_back(new_lab):
+    lab = new_lab(worker=False).start()
+    study, trials = lab.new_study(), rlwm.simulate("classic", design=TINY, n_participants=400)
+    killed(lab, study, "results/upload", trials.to_csv(index=False))
+    assert not lab.rows(Session, study_id=study.id)
+    eventually(lambda: not lab.rows(Identity) and len(lab.rows(Study)) == 1)

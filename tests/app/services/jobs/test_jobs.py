@@ -10,7 +10,7 @@ from rlwm_lab.services.jobs.worker import MAX_ATTEMPTS, Runner
 from rlwm_lab.store.migrate import open_database
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.labbook import Entry
-from rlwm_lab.tables.results import GroupResult
+from rlwm_lab.tables.runs import Run
 from tests.support.waiting import eventually
 
 DYING = """
@@ -96,7 +96,7 @@ def test_endless_work_holds_up_nothing_and_stops_when_withdrawn_or_too_slow(new_
     eventually(lambda: all(times_fitted(lab, session) for session in sessions), 120)
     with lab.database.write() as db:
         updates.refit(db, other.id, FitSettings(models=("wm",)))
-    eventually(lambda: lab.rows(GroupResult, study_id=other.id, best_model="wm"), 120)
+    eventually(lambda: lab.rows(Run, study_id=other.id, model="wm"), 120)
     [died] = eventually(lambda: lab.rows(Job, state="failed"))
     assert "process died" in died.error
     assert len(running()) == 2

@@ -45,13 +45,13 @@ def test_an_installed_model_leads_a_study_and_a_faulty_one_fails_only_its_own(ne
     [failed] = eventually(lambda: lab.rows(Job, session_id=doomed.id, state="failed"), 200)
     assert "raising" in failed.error
     assert "not today" in failed.error
-    eventually(lambda: lab.rows(Estimate, session_id=session.id, basis="fit"), 200)
     [row] = downloads.table("summary").to_dict("records")
     assert row["loss_rate_low"] < row["loss_rate"] < row["loss_rate_high"]
-    assert lab.rows(Estimate, session_id=session.id)[0].model == "two_rates"
     codes = downloads.table("parameters").set_index("model")["code"]
     assert codes["two_rates"].startswith("two_rates.py sha256:")
     fits = pi.get(f"/sessions/{session.id}/fits").text
+    assert "Estimates of two_rates" in fits
+    assert "From the population fit of run" in fits
     assert "Model of choices+rt" in fits
     assert fits.count('<td class="number">0.0</td>') == 2
 

@@ -18,7 +18,7 @@ def imported(lab, study, *lists):
     for content in lists:
         files, zone = {"file": ("list.csv", content.encode())}, {"time_zone": "UTC"}
         staff_client(lab).post(
-            f"/studies/{study.id}/people/import", files=files, data=zone
+            f"/studies/{study.id}/people/import", files=files, data=zone | {"store": "true"}
         ).raise_for_status()
     return [
         lab.rows(Identity, person_id=one.person_id)[0]

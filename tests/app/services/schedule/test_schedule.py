@@ -7,6 +7,7 @@ import pytest
 from icalendar import Calendar
 
 from rlwm.reading import read_table
+from rlwm_lab.services.results.runs import Runs
 from rlwm_lab.services.schedule import counts
 from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.results import Decision
@@ -15,6 +16,7 @@ from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Identity
 from tests.support.staff import staff_client, stranger
 from tests.support.supervision import let_pass
+from tests.support.waiting import eventually
 from tests.support.wire import Wire
 
 SPRING = {"appointment": "2093-03-15 22:30", "time_zone": "America/Sao_Paulo"}
@@ -34,7 +36,9 @@ class Desk:
 
     def upload(self, text):
         return self.client.post(
-            f"{self.root}/people/import", files={"file": ("a.csv", text.encode())}
+            f"{self.root}/people/import",
+            files={"file": ("a.csv", text.encode())},
+            data={"store": "true"},
         )
 
     def page_of(self, session):
@@ -184,7 +188,9 @@ def test_the_counts_account_for_everyone_invited(lab):
     lab.play([analysed, excluded])
     with lab.database.write() as db:
         db.add(Decision(session_id=excluded.id, excluded=True))
-        stages = counts.stages(db, desk.study)
+    eventually(lambda: desk.client.get(f"{desk.root}/downloads/parameters.csv").is_success, 200)
+    with lab.database.read() as db:
+        stages = counts.stages(db, desk.study, Runs.of(db, desk.study).verdicts())
     assert [(stage.n, stage.left) for stage in stages] == [
         (8, {"did not show up": 1, "booked": 1, "without an appointment": 1, "erased": 1}),
         (4, {"declined": 1}),

@@ -5,19 +5,29 @@ import pytest
 import xlsxwriter
 
 from rlwm.errors import InputError
+from rlwm_lab.domain.preview import Choices
 from rlwm_lab.services.schedule.spreadsheet_import import read_list
 from rlwm_lab.services.schedule.zones import zone_named
 from rlwm_lab.tables.accounts import Staff
 from tests.support.data import ROOT
 
+NO_CHOICES = Choices()
 TEAM = [Staff(id=1, username="first", name="First Experimenter")]
 AT = datetime(2027, 3, 15, 17, 30, tzinfo=UTC)
 NO_ZONES = ("Etc/GMT+3", "EST", "GMT", "Brazil", "Georgia", "San Juan", "Mountain Time", "time")
 
 
-def read(content, name="list.csv", order=None):
+def read(content, name="list.csv", order=None, choices=NO_CHOICES):
     content = content.encode() if isinstance(content, str) else content
-    return read_list(name, content, TEAM, {"time_zone": "America/Sao_Paulo"}, order)
+    listed = read_list(name, content, TEAM, {"time_zone": "America/Sao_Paulo"}, order, choices)
+    if doubts := listed.problems + [one.doubt for one in listed.columns if one and one.doubt]:
+        raise InputError(" ".join(doubts))
+    return listed
+
+
+def other_columns(listed):
+    pairs = zip(listed.sheet.headings, listed.columns, strict=True)
+    return [heading for heading, column in pairs if column is None]
 
 
 def facts(listed):
@@ -32,6 +42,9 @@ def facts(listed):
         "name,email,appointment\nAção Teste,a@example.org,2027-03-15 14:30",
         "Lista\r\n\r\nNOME;E-mail;Data;Horário\r\n"
         "Ação Teste;a@example.org;15/03/2027;14h30\r\n;;;".encode("cp1252"),
+        "Participante;E-mail;Data da sessão;Horário da sessão\n"
+        "Ação Teste;a@example.org;15/03/2027;14:30",
+        "name,email,Session date and time,Cidade\nAção Teste,a@example.org,2027-03-15 17:30,Lisboa",
         "Your name,E-mail pessoal,date\nAção Teste,a@example.org,2027-03-15 14:30",
         "First name\tLast name\tEmail\tDate\tTime\nAção\tTeste\ta@example.org\t3/15/27\t2:30 PM",
         "name,email,appointment,Time zone\nAção Teste,a@example.org,2027-03-15T18:30:00,berlin",
@@ -52,7 +65,7 @@ def test_a_workbook_with_date_and_time_cells_reads_alike():
         sheet.write(1, 3, time(14, 30), workbook.add_format({"num_format": "hh:mm"}))
     listed = read(file.getvalue(), "list.xlsx")
     assert facts(listed) == ("Ação Teste", "a@example.org", AT)
-    assert list(listed.other_columns.left_out) == ["Notes"]
+    assert other_columns(listed) == ["Notes"]
 
 
 def test_the_order_of_day_and_month_is_never_guessed():
@@ -78,6 +91,8 @@ def test_language_experimenter_and_code_are_read():
     [
         ("age,sex\n20,f", "needs a column headed name"),
         ("name,email", "rows"),
+        ("name,quando\nA,15/03/2027 14:30", "may be those of appointments"),
+        ("name,date,lives\nA,2027-03-15 14:30,Lisboa", "lives has places"),
         ("name\nA\n---", "row 3: a participant needs a name"),
         ("name,nome\nA,B", '"name" and "nome" mean the same'),
         ("name,date\nA,15 Mar 14:30", "not a date with a time"),
@@ -143,17 +158,23 @@ def test_of_several_phones_the_mobile_is_kept_and_somebody_elses_never():
     people = [entry.invitee.identity for entry in listed.entries]
     assert [one.phone for one in people] == ["22222", "33333"]
     assert [one.email for one in people] == ["a@example.org", "b@example.org"]
-    assert list(listed.other_columns.left_out) == ["Telefone do responsável"]
+    assert other_columns(listed) == ["Telefone do responsável"]
 
 
 def test_the_people_are_found_on_a_later_sheet():
     workbook = ROOT / "tests" / "data" / "field" / "people_on_second_sheet.xlsx"
     listed = read(workbook.read_bytes(), workbook.name)
     assert [entry.invitee.identity.email for entry in listed.entries] == ["made.up@example.org"]
-    assert listed.unused_sheets == ["Notes"]
+    assert listed.sheet.other_sheets == ["Notes"]
 
 
 @pytest.mark.parametrize("place", ["Santiago, Spain", "Brazil", "Georgia"])
 def test_a_place_that_may_have_another_clock_is_refused(place):
     with pytest.raises(InputError, match="not a time zone"):
         zone_named(place)
+
+
+def test_a_columns_meaning_can_be_chosen():
+    choices = Choices({0: {"role": "name"}, 1: {"role": "email"}, 2: {"role": "appointment"}})
+    listed = read("quem,onde,quando\nAção Teste,a@example.org,15/03/2027 14:30", choices=choices)
+    assert facts(listed) == ("Ação Teste", "a@example.org", AT)

@@ -81,7 +81,7 @@ def test_answers_are_scored_by_the_version_that_each_session_had(lab):
     files = Downloads(lab, study)
     assert "items.csv" not in files.pi.get(f"{files.path}/downloads").text
     post_questionnaire(
-        files.pi, study, files={"file": ("i.csv", ITEMS)}, items=""
+        files.pi, study, files={"file": ("i.csv", ITEMS)}, items="", store="true"
     ).raise_for_status()
     assert "are named" in post_questionnaire(files.pi, study, name="Mood").json()["message"]
     steps = {"step_kind": ["questionnaire", "learning", "questionnaire"]}

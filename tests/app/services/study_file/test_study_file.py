@@ -20,11 +20,11 @@ from tests.support.questionnaire import post_questionnaire
 from tests.support.staff import staff_client
 
 # Of the tables that hang on a study, those that are in its file, and those that must not be.
-IN_FILE = {"analysis_plans", "fitting", "pictures", "study_alerts"}
+IN_FILE = {"variables", "analysis_plans", "fitting", "pictures", "study_alerts"}
 OF_ONE_SERVER = {"api_tokens", "memberships", "one_time_links", "open_links", "rehearsals"}
 OF_ITS_RUNNING = {"consent_texts", "settings_versions", "people", "sessions", "lab_book", "jobs"}
-OF_ITS_RUNNING |= {"erasures", "uploads", "populations", "power_analyses"}
-OF_ITS_RUNNING |= {"group_results", "group_tables", "quick_results", "bonus_files"}
+OF_ITS_RUNNING |= {"erasures", "uploads", "power_analyses"}
+OF_ITS_RUNNING |= {"runs", "bonus_files"}
 
 
 def picture(shade):
