@@ -239,14 +239,20 @@ def _require_one_owner(key: str, labels: Sequence[str], found: list[dict[Whose, 
         if len({person for person, _ in row}) > 1:
             owners = listing(f"the {kind} of {person}" for (person, _), kind in [*row.items()][:3])
             if len(set(row.values())) == 1:
-                raise InputError(f"{key} {label} is {owners}. Use labels that tell them apart.")
-            raise Doubt(f"{key} {label} is {owners}. Choose what the column holds.")
+                raise InputError(
+                    f"In the column {key}, {label} is {owners}. Use labels that tell them apart."
+                )
+            raise Doubt(
+                f"In the column {key}, {label} is {owners}. Choose what the rows name people by."
+            )
         for whose, kind in row.items():
             kinds_of[whose][kind] = label
     for (person, _), kinds in kinds_of.items():
         if len(set(map(_loosely, kinds.values()))) > 1:
             both = listing(f"{label} by the {kind}" for kind, label in kinds.items())
-            raise Doubt(f"Two rows could be {person}'s: {both}. Choose what the column holds.")
+            raise Doubt(
+                f"Two rows could be {person}'s: {both}. Choose what the rows name people by."
+            )
 
 
 def _choose_visit(

@@ -85,7 +85,7 @@ CODES = [f"P00{n}" for n in range(1, 7)]
 def test_a_label_that_is_somebody_elses_code_is_never_matched_unasked(labels, rows):
     sessions = [Session(c, c, 1, {"label": label}) for c, label in zip(CODES, labels, strict=True)]
     if labels != CODES:
-        with pytest.raises(Doubt, match="Choose what the column holds"):
+        with pytest.raises(Doubt, match="Choose what the rows name"):
             join({"participant": rows}, sessions)
     found = join({"participant": rows}, sessions, by="label")
     assert [person for person, _ in found.whose] == [CODES[labels.index(row)] for row in rows]

@@ -41,6 +41,9 @@ def take(
         found = _join(sheet, roles, sessions, choices, visit_names)
     except InputError as error:
         preview.doubts.append(error.question if isinstance(error, Doubt) else str(error))
+        usual = [n for n, name in enumerate(sheet.headings) if library.column_name(name) in KEYS]
+        if len(usual) == 1 and "key" not in roles.values():
+            roles[usual[0]] = roles[usual[0]] or "key"
     else:
         whose, preview.summary = found.whose, found.in_words()
         for role, heading in (("key", found.key), ("visit", found.visit)):

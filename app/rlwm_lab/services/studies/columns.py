@@ -109,8 +109,12 @@ class Variables:
         if heading in of_software(self.sheet.headings):
             return IGNORE, "The survey software adds this column."
         known = self.known.get(name)
-        if known and (known.kind == "number" or known.levels):
-            return str(known.kind), ""
+        if known and known.kind == "number":
+            return known.kind, ""
+        if known and known.levels:  # only the labels that it lacks need a look
+            new = parse(Variable(name=name, kind="category"), list(parse(known, cells).wrong))
+            reason = allowed.why_not_proposed(new, 2 * len(cells)) if new.cells else ""
+            return IGNORE if reason else "category", reason
         try:
             allowed.check_name(name)
         except InputError:

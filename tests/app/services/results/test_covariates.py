@@ -120,7 +120,7 @@ def test_uploaded_people_get_their_own_ages_whatever_codes_they_were_given(idle_
     desk.store(UPLOAD, "patients_first.csv").raise_for_status()
     answer = desk.store(FILE, "patients_first_people.csv")
     if n_invited:  # P001 is now both a code and the label of somebody else
-        assert "Choose what the column holds" in answer.json()["message"]
+        assert "Choose what the rows name" in answer.json()["message"]
         assert not any(desk.sessions("age").values())
         upload = answer.json()["message"].split("the label in upload ")[1].split()[0]
         answer = desk.store(FILE, "patients_first_people.csv", by=f"label in upload {upload}")
