@@ -116,7 +116,7 @@ class ExclusionRules(BaseModel):
         """The name of the first rule that a row of the quality table breaks, if any."""
         # What is missing or not in force is NaN, with which every comparison is false.
         given = {**quality, **self.model_dump()}
-        value = {name: math.nan if one is None else one for name, one in given.items()}
+        value = {name: math.nan if cell is None else cell for name, cell in given.items()}
         broken = {
             "min_final_accuracy": value["final_accuracy"] < value["min_final_accuracy"],
             "max_missed_share": value["n_missed"] / value["n_trials"] > value["max_missed_share"],
@@ -173,7 +173,7 @@ class AnalysisPlan(BaseModel):
         if self.primary_model and _loaded(self.primary_model):
             choices = outcome_choices(self.primary_model)
             for name in self.outcomes:
-                if not any(name == one or name.startswith(f"{one}_") for one in choices):
+                if not any(name == choice or name.startswith(f"{choice}_") for choice in choices):
                     raise InputError(
                         f'{self.primary_model} has no outcome "{name:.60}". '
                         f"Choose from {', '.join(choices)}."
@@ -220,10 +220,14 @@ class AnalysisPlan(BaseModel):
                 f"The primary model is {model}. It will be fitted to everyone at once, as a "
                 "Bayesian hierarchical model whose parameters are correlated and depend on the "
                 "terms. The person is the unit of analysis, and visits are repeated measures.",
-                "An interaction brings its parts along, as planned effects." * ("×" in terms),
+                "An interaction brings its parts along, as planned effects."
+                if "×" in terms
+                else "",
                 "Model-free outcomes will be regressed on the same terms, with standard errors "
-                "clustered by person." * any(name in MEASURES for name in self.outcomes),
-                f"The reference level is {references}." * bool(references),
+                "clustered by person."
+                if any(name in MEASURES for name in self.outcomes)
+                else "",
+                f"The reference level is {references}." if references else "",
             ],
             "Inference": [
                 "Each planned effect will be reported with its 95% interval, without correction "

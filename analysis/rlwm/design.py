@@ -241,13 +241,13 @@ class Design(BaseModel):
                 raise ValueError("a bonus needs a starting amount where points can only be lost")
         if self.conditions and not self.feedback_rule.is_plain:
             raise ValueError("feedback_rule must be left out where conditions have their own rules")
-        for one, other in combinations(self.conditions, 2):
-            if one.name == other.name:
-                raise ValueError(f'two of the conditions are named "{one.name}"')
-            ours, theirs = set(one.categories), set(other.categories)
+        for first, other in combinations(self.conditions, 2):
+            if first.name == other.name:
+                raise ValueError(f'two of the conditions are named "{first.name}"')
+            ours, theirs = set(first.categories), set(other.categories)
             if ours & theirs and ours != theirs:
                 raise ValueError(
-                    f'{one.name} and {other.name} both have "{min(ours & theirs)}", but two '
+                    f'{first.name} and {other.name} both have "{min(ours & theirs)}", but two '
                     "conditions must share all their categories or none"
                 )
         return self
@@ -294,7 +294,9 @@ class Design(BaseModel):
         fields = self.model_dump(mode="json")
         brief = self.model_dump(mode="json", exclude_defaults=True)
         fields["feedback_rule"] = brief.get("feedback_rule", {})
-        fields["conditions"] = [{"name": one["name"]} | one for one in brief.get("conditions", [])]
+        fields["conditions"] = [
+            {"name": condition["name"]} | condition for condition in brief.get("conditions", [])
+        ]
         return {name: NONE if value is None else value for name, value in fields.items()}
 
     @staticmethod
@@ -333,7 +335,7 @@ def toml_value(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(toml_value, value))}]"
     if isinstance(value, dict):
-        return f"{{{', '.join(f'{name} = {toml_value(one)}' for name, one in value.items())}}}"
+        return f"{{{', '.join(f'{name} = {toml_value(item)}' for name, item in value.items())}}}"
     return tomli_w.dumps({"x": value}).removeprefix("x = ").strip()
 
 

@@ -125,7 +125,9 @@ def draw_feedback(
 ) -> tuple[ByAnswer | None, ByAnswer | None]:
     """A block's feedback, unless it is always true, and its points, if it has any."""
     stimuli = sorted(set(sequence))
-    showings = [[t for t, shown in enumerate(sequence) if shown == one] for one in stimuli]
+    showings = [
+        [t for t, shown in enumerate(sequence) if shown == stimulus] for stimulus in stimuli
+    ]
     good = [_choose(rng, showings, share) for share in (rule.good_if_wrong, rule.good_if_right)]
     trials = range(len(sequence))
     feedback = (

@@ -61,7 +61,7 @@ def cautions(table: pd.DataFrame, settings: AnalysisSettings) -> list[str]:
     notes = []
     named = {*settings.excluded, *settings.groups}
     if unknown := sorted(named.difference(table["participant"])):
-        shown = ", ".join(unknown[:10]) + ", …" * (len(unknown) > 10)
+        shown = ", ".join(unknown[:10]) + (", …" if len(unknown) > 10 else "")
         notes.append(f"The settings name participants who have no learning trials: {shown}.")
     sizes = table[table["included"]].groupby("group")["person"].nunique()
     if alone := sorted(sizes.index[sizes == 1]):

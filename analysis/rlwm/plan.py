@@ -204,11 +204,11 @@ def require_pictures(design: Design, categories: Categories, whole_session: bool
 def _pools(design: Design, categories: Categories) -> list[tuple[list[str | None], Categories]]:
     """The conditions that draw from the same categories, and those categories."""
     sharing: dict[frozenset[str], list[str | None]] = {}
-    for one in design.conditions:
-        sharing.setdefault(frozenset(one.categories), []).append(one.name)
-        if unknown := set(one.categories) - set(categories):
+    for condition in design.conditions:
+        sharing.setdefault(frozenset(condition.categories), []).append(condition.name)
+        if unknown := set(condition.categories) - set(categories):
             raise InputError(
-                f'The condition {one.name} names the category "{min(unknown)}", which is not '
+                f'The condition {condition.name} names the category "{min(unknown)}", which is not '
                 f"among the pictures: {', '.join(sorted(categories))}."
             )
     unnamed = set(categories).difference(*sharing)

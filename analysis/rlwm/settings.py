@@ -55,13 +55,17 @@ class AnalysisSettings(BaseModel):
 
     def amendments_in_words(self) -> list[str]:
         """A sentence for each amendment."""
-        earlier = [self.plan or AnalysisPlan(), *(one.plan for one in self.amendments)]
+        earlier = [self.plan or AnalysisPlan(), *(amendment.plan for amendment in self.amendments)]
         return list(map(Amendment.in_words, self.amendments, earlier))
 
     def to_toml(self) -> str:
         fields = self.model_dump(mode="json", exclude_none=True, exclude={"design"})
-        fields["designs"] = {version: one.to_mapping() for version, one in self.designs.items()}
-        fields["variables"] = [one.model_dump(exclude_defaults=True) for one in self.variables]
+        fields["designs"] = {
+            version: design.to_mapping() for version, design in self.designs.items()
+        }
+        fields["variables"] = [
+            variable.model_dump(exclude_defaults=True) for variable in self.variables
+        ]
         for name in ("amendments", "variables"):
             if not fields[name]:
                 del fields[name]

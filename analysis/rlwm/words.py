@@ -76,7 +76,9 @@ def maybe_thousands(cells: Sequence[str], file_marks: Collection[str] = ()) -> s
         return None
     has_hundreds = any(re.fullmatch(r"[-−]?\d{3}", cell) for cell in cells)
     grouped = filter(None, map(_GROUPED.fullmatch, cells))
-    return next((one[0] for one in grouped if one[1] == "," or has_hundreds or file_marks), None)
+    return next(
+        (match[0] for match in grouped if match[1] == "," or has_hundreds or file_marks), None
+    )
 
 
 def could_be_thousands(typed: str) -> bool:

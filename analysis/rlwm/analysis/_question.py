@@ -83,7 +83,9 @@ def choose_terms(
     plan, rows = settings.plan, sessions.rename_axis("participant").reset_index()
     reference = plan.reference if plan else {}
     by_block = "condition" in trials and "condition" not in sessions
-    columns = [name for name in sessions.columns if name != "person"] + ["condition"] * by_block
+    columns = [name for name in sessions.columns if name != "person"] + (
+        ["condition"] if by_block else []
+    )
     conditions = trials[["participant", "condition"]].drop_duplicates() if by_block else None
 
     variables = {"condition": declaration("condition", settings.variables)} | known.variables
@@ -100,7 +102,7 @@ def choose_terms(
         result, said = coded(products)
         notes += said
         written = {frozenset(term.split(":")) for term in plan.terms} if plan else set()
-        parts = {one for one in map(frozenset, products) if any(one <= term for term in written)}
+        parts = {part for part in map(frozenset, products) if any(part <= term for term in written)}
         return result, bool(plan) and written <= parts == set(map(frozenset, products))
 
     result, said = coded([])
@@ -124,7 +126,9 @@ def _default_terms(sessions: pd.DataFrame, given: list[str]) -> list[str]:
     usual = [name for name in usual if sessions[name].nunique() > 1]
     if "condition" in usual and len({*usual} & {*_ASSIGNED}) > 1:
         usual.remove("condition")  # it is what was assigned, under another name
-    return list(dict.fromkeys([*usual, *["visit"] * (not sessions["person"].is_unique), *given]))
+    return list(
+        dict.fromkeys([*usual, *(["visit"] if not sessions["person"].is_unique else []), *given])
+    )
 
 
 def _code(
@@ -139,7 +143,7 @@ def _code(
     )
     for name in names:
         if lacking := table.loc[table[name].isna(), "participant"].unique().tolist():
-            shown = ", ".join(lacking[:10]) + ", …" * (len(lacking) > 10)
+            shown = ", ".join(lacking[:10]) + (", …" if len(lacking) > 10 else "")
             notes.append(
                 f"The effects leave out {counted(len(lacking), 'session')} without {name}: {shown}."
             )

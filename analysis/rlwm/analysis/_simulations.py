@@ -86,10 +86,13 @@ def simulate_study(
 
     tally, sessions = Tally(), []
     for values, kept in ((fits, stored), (estimates, {})):
-        for label, one in each(values, kept):
+        for label, simulation in each(values, kept):
             if label in counted:
-                tally.add(one)
+                tally.add(simulation)
             sessions.append(
-                (label, replace(one, parts={name: one.parts[name] for name in COLUMNS}))
+                (
+                    label,
+                    replace(simulation, parts={name: simulation.parts[name] for name in COLUMNS}),
+                )
             )
     return Simulations({name: stacked(name, sessions) for name in COLUMNS}, tally.regressions())

@@ -59,7 +59,7 @@ class Study:
 
     def has_the_fit_of(self, other: "Study") -> bool:
         """Whether they have the same people, primary model and terms."""
-        ours, theirs = (replace(one.question, planned_outcomes=()) for one in (self, other))
+        ours, theirs = (replace(study.question, planned_outcomes=()) for study in (self, other))
         return ours == theirs and self.persons.equals(other.persons)
 
     def included(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -148,7 +148,8 @@ def _model_free(study: Study, measures: pd.DataFrame) -> Fields:
     history = checks.history
     curves = learning_curves(history)
     regressed = regressions(study.included(history), per_person(checks.weights, persons))
-    study.notes += regressed.notes * bool(len(persons))
+    if len(persons):
+        study.notes += regressed.notes
     return {
         "inclusion": study.inclusion,
         "quality": checks.quality,
@@ -187,7 +188,9 @@ def _summary(study: Study, measures: pd.DataFrame, estimates: pd.DataFrame) -> p
     if len(estimates):
         own = own.join(estimates.set_index("participant").assign(model=study.question.model))
     own.insert(0, "included", own.index.isin(study.persons.index))
-    known = study.covariates.rename(columns=lambda name: name + "_covariate" * (name in own))
+    known = study.covariates.rename(
+        columns=lambda name: name + ("_covariate" if name in own else "")
+    )
     order = [*LABELS, "included", *known.columns[len(LABELS) :], *own.columns[1:]]
     return own.join(known)[order].rename_axis("participant").reset_index()
 

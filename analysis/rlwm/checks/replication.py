@@ -81,8 +81,8 @@ def _first_weight(
     """Least squares within each session, with an intercept for each cell."""
     session, cell = session[used], cell[used]
     sizes = np.maximum(np.bincount(cell), 1)
-    columns = [one[used] for one in (*predictors, values)]
-    columns = [one - (np.bincount(cell, one) / sizes)[cell] for one in columns]
+    columns = [column[used] for column in (*predictors, values)]
+    columns = [column - (np.bincount(cell, column) / sizes)[cell] for column in columns]
     products = np.array(
         [[np.bincount(session, a * b, n_sessions) for b in columns] for a in columns], float
     ).T

@@ -109,7 +109,7 @@ def _means(keys: Integers, used: np.ndarray, *measures: np.ndarray) -> Floats:
     code = np.ravel_multi_index(tuple(keys.T), keys.max(axis=0, initial=0) + 1)
     _, first, cell = np.unique(code, return_index=True, return_inverse=True)
     n = np.bincount(cell, used.sum(axis=0))
-    sums = [np.bincount(cell, one.sum(axis=0, where=used)) for one in measures]
+    sums = [np.bincount(cell, measure.sum(axis=0, where=used)) for measure in measures]
     return np.column_stack([keys[first], *(total / np.where(n, n, np.nan) for total in sums)])
 
 
@@ -121,11 +121,11 @@ def _predictors(kinds: Integers) -> tuple[Floats, Floats]:
 
 def stacked(part: str, sessions: list[tuple[str, Simulated]]) -> pd.DataFrame:
     """One of `COLUMNS` for several participants, as a table."""
-    arrays = [one.parts[part] for _, one in sessions]
+    arrays = [session.parts[part] for _, session in sessions]
     rows = np.concatenate([np.empty((0, 1 + len(COLUMNS[part]))), *arrays])
     lengths = [len(array) for array in arrays]
-    models = np.array([model for _, one in sessions for model in one.models], object)
-    before = np.cumsum([0, *(len(one.models) for _, one in sessions)])[:-1]
+    models = np.array([model for _, session in sessions for model in session.models], object)
+    before = np.cumsum([0, *(len(session.models) for _, session in sessions)])[:-1]
     labels = {
         "participant": np.repeat(np.array([label for label, _ in sessions], object), lengths),
         "model": models[rows[:, 0].astype(int) + np.repeat(before, lengths)],

@@ -170,7 +170,7 @@ class _Run:
         adjacency = adjacency_of(preprocessor.info)
         weights, tests = {}, {}
         for term in self._shown(terms(lock), f"Testing {lock}-locked terms"):
-            own = {person: one.weights[term] for person, one in fits.items() if term in one.weights}
+            own = {person: fit.weights[term] for person, fit in fits.items() if term in fit.weights}
             if ":" not in term:
                 note = f"No weight for {term} or its products, since it does not vary"
                 self.concerned[note].update(fits.keys() - own.keys())
@@ -220,7 +220,9 @@ class _Run:
         recorded = pd.DataFrame(onsets).reindex(self.table.index, columns=columns)
         people = self.table["participant"]
         kept = recorded[columns[0]].notna().groupby(people).transform("any")
-        starts_s = {one: first_time_s(continuous, epochs, one) for one in people[kept].unique()}
+        starts_s = {
+            person: first_time_s(continuous, epochs, person) for person in people[kept].unique()
+        }
         start_s = people.map(starts_s).astype(float)
         self.table = with_onsets(self.table)
         self.table.loc[kept, columns] = recorded.sub(start_s.fillna(0), axis=0)[kept]
@@ -277,4 +279,4 @@ def _without_epochs(people: list[str], sources: dict[Lock, EpochSource], allowed
 
 
 def _named(people: list[str]) -> str:
-    return f"participant{'s' * (len(people) > 1)} {', '.join(people)}"
+    return f"{'participants' if len(people) > 1 else 'participant'} {', '.join(people)}"

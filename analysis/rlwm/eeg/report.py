@@ -77,7 +77,9 @@ def _packed_weights(results: LockResults) -> bytes:
     absent = np.full((len(results.info.ch_names), len(results.times_s)), np.nan)
     np.savez(
         packed := io.BytesIO(),
-        weights=np.array([[own.get(one, absent) for one in people] for own in by_term], "float32"),
+        weights=np.array(
+            [[own.get(person, absent) for person in people] for own in by_term], "float32"
+        ),
         terms=list(results.weights),
         participants=people,
         channels=results.info.ch_names,

@@ -78,7 +78,9 @@ def _parts(dataset: Dataset) -> Files:
 
 
 def _rows(piece: pd.DataFrame) -> Iterator[str]:
-    columns = (one.astype(object).where(one.notna(), None).tolist() for _, one in piece.items())
+    columns = (
+        column.astype(object).where(column.notna(), None).tolist() for _, column in piece.items()
+    )
     return map("".join, zip(*(map(_cell, column) for column in columns), strict=True))
 
 

@@ -62,7 +62,10 @@ def describe(table: str, column: str) -> Variable | None:
     """
     entry = _entries()["tables"].get(table, {})
     alike = [_entries()["tables"][name] for name in entry.get("like", [])]
-    sources = [*(one.get("columns", {}) for one in (entry, *alike)), _entries()["shared"]]
+    sources = [
+        *(source_entry.get("columns", {}) for source_entry in (entry, *alike)),
+        _entries()["shared"],
+    ]
     found = next((source[column] for source in sources if column in source), None)
     if found is None and entry.get("has_parameters"):
         found = _parameter(

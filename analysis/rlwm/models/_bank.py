@@ -30,17 +30,19 @@ class Bank:
         cells = tuple(sorted({cell for session in sessions for cell in session.cells}))
         self.scale = scale_of(model, cells, continuous=True)
         self.names = list(self.scale.names)
-        own = (model.parameter_names(one.set_sizes, one.conditions) for one in sessions)
+        own = (model.parameter_names(session.set_sizes, session.conditions) for session in sessions)
         self.has = np.array([[name in names for name in self.names] for names in own], bool)
 
         rows = [session.rows_for(model) for session in sessions]
-        self._edges = np.cumsum([0, *(len(one.trials) for one in rows)], dtype=np.int64)
-        self._trials = np.concatenate([one.trials for one in rows])
-        self._times = np.concatenate([one.times for one in rows])
+        self._edges = np.cumsum([0, *(len(arrays.trials) for arrays in rows)], dtype=np.int64)
+        self._trials = np.concatenate([arrays.trials for arrays in rows])
+        self._times = np.concatenate([arrays.times for arrays in rows])
         for session, start, stop in zip(sessions, self._edges, self._edges[1:], strict=False):
             places = np.array([cells.index(cell) for cell in session.cells], np.int32)
             self._trials[start:stop, CELL] = places[self._trials[start:stop, CELL]]
-        self.n_blocks = np.array([one.trials[:, STARTS_BLOCK].sum() for one in rows], np.int64)
+        self.n_blocks = np.array(
+            [arrays.trials[:, STARTS_BLOCK].sum() for arrays in rows], np.int64
+        )
 
     def problem(self) -> Problem:
         """What the functions below take. Each thread needs its own, and they share the trials."""

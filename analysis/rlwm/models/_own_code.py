@@ -40,16 +40,20 @@ for _function in _jitable:
 @compiled
 def _fill(records: Any, trials: Trials, times: Floats, draws: Floats) -> None:
     for t in range(len(trials)):
-        one, row = records[t], trials[t]
-        one.starts_block, one.is_test = row[at.STARTS_BLOCK], row[at.IS_TEST]
-        one.block, one.set_size, one.n_actions = row[at.BLOCK], row[at.SET_SIZE], row[at.N_ACTIONS]
-        one.stimulus, one.rt_ms = row[at.STIMULUS], times[t, at.RT_MS]
-        one._action, one._right = row[at.ACTION], row[at.RIGHT_ACTION]
-        one._feedback, one._draw = row[at.REWARD], -1.0
-        one.q = one.w = one.delta = one.wm_weight = one._likelihood = np.nan
+        record, row = records[t], trials[t]
+        record.starts_block, record.is_test = row[at.STARTS_BLOCK], row[at.IS_TEST]
+        record.block, record.set_size, record.n_actions = (
+            row[at.BLOCK],
+            row[at.SET_SIZE],
+            row[at.N_ACTIONS],
+        )
+        record.stimulus, record.rt_ms = row[at.STIMULUS], times[t, at.RT_MS]
+        record._action, record._right = row[at.ACTION], row[at.RIGHT_ACTION]
+        record._feedback, record._draw = row[at.REWARD], -1.0
+        record.q = record.w = record.delta = record.wm_weight = record._likelihood = np.nan
         if row[at.ACTION] == at.DRAW:
-            one._draw = draws[at.CHOICE, t]
-            one._if_wrong, one._if_right = draws[at.IF_WRONG, t], draws[at.IF_RIGHT, t]
+            record._draw = draws[at.CHOICE, t]
+            record._if_wrong, record._if_right = draws[at.IF_WRONG, t], draws[at.IF_RIGHT, t]
 
 
 @compiled
@@ -70,16 +74,16 @@ def _collect(records: Any, lane: int, likelihoods: Floats, draws: Floats, latent
     """Take a lane's results, and say whether every trial was answered."""
     answered = True
     for t in range(len(records)):
-        one = records[t]
-        answered &= one._likelihood > 0
+        record = records[t]
+        answered &= record._likelihood > 0
         for to in range(lane, lane + 1 if lane else WIDTH):
-            likelihoods[t, to] = one._likelihood
+            likelihoods[t, to] = record._likelihood
         if len(draws):
-            draws[at.CHOICE, t] = one._action
+            draws[at.CHOICE, t] = record._action
         if len(latents):
-            latents[t, 0], latents[t, 1], latents[t, 2] = one.q, one.w, one.delta
-            latents[t, 3], latents[t, 4] = one.wm_weight, one._likelihood
-        one._likelihood = np.nan
+            latents[t, 0], latents[t, 1], latents[t, 2] = record.q, record.w, record.delta
+            latents[t, 3], latents[t, 4] = record.wm_weight, record._likelihood
+        record._likelihood = np.nan
     return answered
 
 

@@ -49,7 +49,10 @@ class Scale:
         self, model: Model, cells: tuple[Cell, ...], lead: str = "", continuous: bool = False
     ) -> None:
         self.model, self.cells = model, cells
-        sizes, conditions = [size for size, _ in cells], [one for _, one in cells if one]
+        sizes, conditions = (
+            [size for size, _ in cells],
+            [condition for _, condition in cells if condition],
+        )
         if model.by_condition and len(conditions) < len(cells):
             raise InputError(f"Model {model.name} needs a condition for every block.")
         apart = "capacity" if model.whole_capacity and not continuous else ""
@@ -57,8 +60,10 @@ class Scale:
         if len(set(self.names)) < len(self.names):
             raise InputError(f"Model {model.name}: a condition gives two parameters one name.")
         known = [model.parameter(name) for name in self.names]
-        self.ranges = np.array([(one.low, one.high) for one in known], float).reshape(-1, 2)
-        self.typical = np.array([one.typical for one in known], float).reshape(-1, 2).T
+        self.ranges = np.array(
+            [(parameter.low, parameter.high) for parameter in known], float
+        ).reshape(-1, 2)
+        self.typical = np.array([parameter.typical for parameter in known], float).reshape(-1, 2).T
         self.anchors = np.full(len(self.names), -1, np.int64)
         self.orders = model.orders(sizes, conditions)
         self.order = self._anchor(lead)
@@ -73,7 +78,9 @@ class Scale:
                 self.ranges[at[lesser], 1] = fixed[greater]
             elif lesser in fixed and greater in at:
                 self.ranges[at[greater], 0] = fixed[lesser]
-        pairs = [(at[one], at[other]) for one, other in self.orders if {one, other} <= at.keys()]
+        pairs = [
+            (at[lesser], at[other]) for lesser, other in self.orders if {lesser, other} <= at.keys()
+        ]
         order: list[int] = []
         for root in [*([at[lead]] if lead else []), *(j for j, _ in pairs), *at.values()]:
             reached = [] if root in order else [root]

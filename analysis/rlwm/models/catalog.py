@@ -127,7 +127,9 @@ MODELS = _ByName(
     for model in (CLASSIC, WM, RLWM, RLWMI, RLF, RL6, RLWM_2018, RLWM_2024, WMH_2024)
 )
 PROBABILISTIC = (RLWM_PROBABILISTIC.name, WMH_PROBABILISTIC.name)
-BUILT_IN = MODELS | {one.name: one for one in (RLWM_PROBABILISTIC, WMH_PROBABILISTIC, RLWM_LBA)}
+BUILT_IN = MODELS | {
+    model.name: model for model in (RLWM_PROBABILISTIC, WMH_PROBABILISTIC, RLWM_LBA)
+}
 # Variants and labs' own models that this process has met. Tables and settings hold only names.
 _met: dict[str, Model] = {}
 
@@ -152,8 +154,8 @@ def find_model(model: str | Model) -> Model:
         raise InputError(
             f'There is no model "{base}". Choose from {", ".join(known)}, or load its file.'
         )
-    suffixes = [one if found.own and "_by_" in one else one.lower() for one in suffixes]
-    for suffix in sorted(suffixes, key=lambda one: (one != "rt", one != "test", one)):
+    suffixes = [suffix if found.own and "_by_" in suffix else suffix.lower() for suffix in suffixes]
+    for suffix in sorted(suffixes, key=lambda suffix: (suffix != "rt", suffix != "test", suffix)):
         found = found.with_suffix(suffix)
     return found
 

@@ -56,7 +56,7 @@ def _data_of(name: str) -> str:
         return find_model(name).data
     except InputError:
         return "choices" + "".join(
-            f"+{one}" for one in ("rt", "test") if one in name.split("+")[1:]
+            f"+{kind}" for kind in ("rt", "test") if kind in name.split("+")[1:]
         )
 
 

@@ -75,10 +75,10 @@ def fit(
         FitSettings(min_rt_ms=min_rt_ms, seed=seed)
     except ValidationError as error:
         raise InputError("min_rt_ms and seed must be numbers from 0.") from error
-    if idle := [one.name for one in models if len(one.free) == one.whole_capacity]:
+    if idle := [model.name for model in models if len(model.free) == model.whole_capacity]:
         raise InputError(f"Model {idle[0]} has no continuous parameter to fit.")
     everyone = list(sessions(trials, min_rt_ms))
-    tasks = [(session, one) for session in everyone for one in models]
+    tasks = [(session, model) for session in everyone for model in models]
     rows = in_threads(lambda task: fit_person(*task, seed), tasks, jobs)
     hidden = None if progress is None else not progress
     return parameter_table(

@@ -162,7 +162,7 @@ class Model:
     @property
     def data(self) -> str:
         """What its likelihood is of. Only models of the same data can be compared."""
-        return "choices" + "+rt" * self.has_rts + "+test" * self.test
+        return "choices" + ("+rt" if self.has_rts else "") + ("+test" if self.test else "")
 
     @property
     def choice_model(self) -> str:
@@ -181,9 +181,9 @@ class Model:
         for ending, split in _SPLITS.items():
             if suffix.endswith(ending):
                 family = suffix.removesuffix(ending)
-                whole = ", ".join(one for one in self.free if one == _stem(one))
+                whole = ", ".join(name for name in self.free if name == _stem(name))
                 self._require(family in self.free, f"+{suffix} needs one of {whole}")
-                free = tuple(one + split if one == family else one for one in self.free)
+                free = tuple(name + split if name == family else name for name in self.free)
                 summary = f"{self.summary}; {family}{ending.replace('_', ' ')}"
                 return replace(self, name=name, summary=summary, free=free)
         offered = "+rt, +test, +NAME_by_condition and +NAME_by_set_size"
@@ -230,7 +230,7 @@ class Model:
         names: list[str] = []
         for name in self.free:
             split = sizes if name.endswith(PER_SET_SIZE) else endings
-            names += [name] if name == _stem(name) else [f"{_stem(name)}_{one}" for one in split]
+            names += [name] if name == _stem(name) else [f"{_stem(name)}_{part}" for part in split]
         return names
 
     def orders(self, set_sizes: Iterable[int], conditions: Iterable[str]) -> list[tuple[str, str]]:
@@ -242,8 +242,8 @@ class Model:
 
         falling = self.weights_fall and "wm_weight_N" in self.free
         pairs = list(pairwise(members("wm_weight"))) if falling else []
-        ordered = [("wm_decay", "rl_decay")] * self.rl_decays_slower
-        for greater, lesser in ordered + [("threshold", "start_range")] * self.races:
+        ordered = [("wm_decay", "rl_decay")] if self.rl_decays_slower else []
+        for greater, lesser in ordered + ([("threshold", "start_range")] if self.races else []):
             pairs += [
                 (above, below)
                 for above in members(greater)

@@ -57,12 +57,17 @@ def own_model(
         name = function.__name__
         if not 0 < len(parameters) <= MAX_PARAMETERS:
             raise InputError(f"Model {name} needs 1 to {MAX_PARAMETERS} parameters.")
-        for one, parameter in parameters.items():
+        for its_name, parameter in parameters.items():
             if not isinstance(parameter, Parameter):
-                raise InputError(f'Model {name}: write {one}=Parameter("meaning", low, high).')
-            reserved = one.rpartition("_")[2] in (*RESERVED_ENDINGS, "N", "CONDITION")
-            if reserved or one in _TAKEN or keyword.iskeyword(one) or not _NAME.fullmatch(one):
-                raise InputError(f"Model {name}: tables cannot hold a parameter named {one}.")
+                raise InputError(f'Model {name}: write {its_name}=Parameter("meaning", low, high).')
+            reserved = its_name.rpartition("_")[2] in (*RESERVED_ENDINGS, "N", "CONDITION")
+            if (
+                reserved
+                or its_name in _TAKEN
+                or keyword.iskeyword(its_name)
+                or not _NAME.fullmatch(its_name)
+            ):
+                raise InputError(f"Model {name}: tables cannot hold a parameter named {its_name}.")
         if len(inspect.signature(function).parameters) != 2:
             raise InputError(f"Model {name} must take two arguments: trials and parameters.")
         summary = (inspect.getdoc(function) or "A lab's own model").splitlines()[0].rstrip(".")

@@ -21,7 +21,7 @@ _PLANNED = ("block", "trial", "set_size", "stimulus", "correct_action", "conditi
 
 def cells_of(design: Design) -> tuple[Cell, ...]:
     conditions = design.condition_names or ("",)
-    return tuple((size, one) for size in sorted(set(design.set_sizes)) for one in conditions)
+    return tuple((size, name) for size in sorted(set(design.set_sizes)) for name in conditions)
 
 
 def as_design(design: str | Design) -> Design:
@@ -132,7 +132,9 @@ def simulate(
             model, n_participants, design=design, given=parameters, seed=seed
         )
     played = {}
-    unpictured = tuple(one.model_copy(update={"categories": ()}) for one in design.conditions)
+    unpictured = tuple(
+        condition.model_copy(update={"categories": ()}) for condition in design.conditions
+    )
     design = design.model_copy(update={"conditions": unpictured})
     for number, (label, values) in enumerate(fitted_rows(parameters, model).items(), start=1):
         rng = np.random.default_rng([seed, number])

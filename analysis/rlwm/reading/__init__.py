@@ -143,7 +143,7 @@ def read_files(files: File | Iterable[File], options: Options | None = None) -> 
         labels = sessions["participant"]
         report.persons = sessions.get("person", labels).fillna(labels).tolist()
     trials = pd.concat([trials for trials, _ in read], ignore_index=True)
-    if len({"feedback" in one for one, _ in read}) > 1:
+    if len({"feedback" in part for part, _ in read}) > 1:
         trials = as_trials(trials)
     return Reading(trials, [report for _, report in read], [e.cause for e in skipped])
 
@@ -178,10 +178,10 @@ def read_table(
     allowance = Allowance(OF_UPLOADS if is_upload(file) else OF_OWN_FILES)
     wanted = expecting(expected)
     tables = _spreadsheet(source.name, source.read(), wanted, allowance)
-    table = max(tables, key=lambda one: len(set(filter(wanted.is_known, one.header))))
+    table = max(tables, key=lambda sheet: len(set(filter(wanted.is_known, sheet.header))))
     cells = {n: column.texts.map(str, object) for n, column in enumerate(table.columns)}
     frame = pd.DataFrame(cells, index=table.columns[0].rows, dtype="str")
-    frame.attrs["other_sheets"] = [one.label for one in tables if one is not table]
+    frame.attrs["other_sheets"] = [sheet.label for sheet in tables if sheet is not table]
     frame.attrs["decimal_marks"] = _decimal_marks(table)
     used = [bool(name) or any(cells[n]) for n, name in enumerate(table.header)]
     return frame.set_axis(table.header, axis="columns").loc[:, used]

@@ -189,14 +189,14 @@ def require_agreement(role: str, columns: list[Column]) -> None:
             )
 
 
-def _say_the_same(role: str, one: Column, other: Column) -> bool:
+def _say_the_same(role: str, first: Column, other: Column) -> bool:
     if role == "rt_ms":
-        timed = (one.numbers > 0) & (other.numbers > 0)
-        a, b = (np.clip(column.numbers[timed], 0, 1e12) for column in (one, other))
+        timed = (first.numbers > 0) & (other.numbers > 0)
+        a, b = (np.clip(column.numbers[timed], 0, 1e12) for column in (first, other))
         scales = ((1, 1), (1000, 1), (1, 1000))
         return any(np.allclose(a * i, b * j, rtol=0.01) for i, j in scales)
-    n_pairs = len(pd.unique(joined(one.labels.codes, other.labels.codes)))
-    return n_pairs == len(one.labels.names) == len(other.labels.names)
+    n_pairs = len(pd.unique(joined(first.labels.codes, other.labels.codes)))
+    return n_pairs == len(first.labels.names) == len(other.labels.names)
 
 
 def joined(*codes: Array) -> Array:

@@ -38,8 +38,8 @@ def read_outcomes(rows: Rows, person: Array, cells: Cells) -> Cells:
     }
     # Our own layout keeps every column, so one that means something else needs another name.
     others = set(OPTIONAL) - used - {"picture"}
-    cells = {n: one for n, one in cells.items() if n not in used or plain(n) not in found}
-    return {f"file_{n}" if n in others else n: one for n, one in cells.items()} | found
+    cells = {n: column for n, column in cells.items() if n not in used or plain(n) not in found}
+    return {f"file_{n}" if n in others else n: column for n, column in cells.items()} | found
 
 
 def _candidates(rows: Rows, role: str) -> list[Column]:

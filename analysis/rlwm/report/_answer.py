@@ -58,7 +58,8 @@ def effects(analysis: Results) -> list[Effect]:
         found.append(Effect(name, label(name), row["term"], *values, p=row["p"]))
     order = analysis.question.planned_outcomes
     return sorted(
-        found, key=lambda one: order.index(one.outcome) if one.outcome in order else len(order)
+        found,
+        key=lambda effect: order.index(effect.outcome) if effect.outcome in order else len(order),
     )
 
 
@@ -77,7 +78,7 @@ def as_amended(analysis: Results) -> Results | None:
 def parameter_label(model: str, name: str) -> str:
     """A habit's rate must not pass for that of RL."""
     is_habit = getattr(find_model(model), "habit", False) and "learning_rate" in name
-    return label(name) + " of the habit" * (is_habit and not name.startswith("wm_"))
+    return label(name) + (" of the habit" if is_habit and not name.startswith("wm_") else "")
 
 
 def _level(column: str, level: str, question: Question) -> str:
@@ -99,7 +100,7 @@ def contrast(term: str, question: Question) -> str:
     """Such as `patients against controls`, `age`, or both joined by ×."""
     return " × ".join(
         " against ".join(
-            _level(column, one, question) for one in (level, question.reference[column])
+            _level(column, compared, question) for compared in (level, question.reference[column])
         )
         if level
         else _plain(column, question)
@@ -110,7 +111,7 @@ def contrast(term: str, question: Question) -> str:
 def _holding(term: str, question: Question) -> str:
     """Beside an interaction, a term's effect is the one at the other term's reference."""
     own = {column for column, _ in _PART.findall(term)}
-    wider = [names for one in question.terms if own < set(names := one.split(":"))]
+    wider = [names for written in question.terms if own < set(names := written.split(":"))]
     others = dict.fromkeys(name for names in wider for name in names if name not in own)
     where = [
         _level(name, question.reference[name], question)
@@ -130,21 +131,21 @@ def sentence(effect: Effect, question: Question) -> str:
         verb = "depended" if effect.is_clear else "did not clearly depend"
         claim = f": the effect of {first} {verb} on {contrast(rest, question)}"
     elif level:
-        one, other = (
+        compared, other = (
             _level(column, level, question),
             _level(column, question.reference[column], question),
         )
         at = "at" if column == "visit" else "in"
         claim = (
-            f" was {'higher' if is_up else 'lower'} {at} {one} than {at} {other}"
+            f" was {'higher' if is_up else 'lower'} {at} {compared} than {at} {other}"
             if effect.is_clear
-            else f" did not clearly differ between {one} and {other}"
+            else f" did not clearly differ between {compared} and {other}"
         )
     else:
         verb = ("rose" if is_up else "fell") if effect.is_clear else "did not clearly change"
         claim = f" {verb} with {_plain(column, question)}"
     numeric = [_unit(name, question) for name, level in _PART.findall(effect.term) if not level]
-    per = f" for each unit of {listing(numeric)}" * bool(numeric)
+    per = f" for each unit of {listing(numeric)}" if numeric else ""
     (size, low, high), unit = amounts(effect.outcome, effect.natural)
     (sds, fewest, most), _ = amounts("", effect.in_sd)
     start = ""
@@ -152,9 +153,10 @@ def sentence(effect: Effect, question: Question) -> str:
         # With its interval, or a fall could seem to be more than there was to lose.
         typical, least, greatest = levels(effect.baseline)
         start = f", from a baseline of {typical} ({least} to {greatest})"
-    holding = _holding(effect.term, question)
+    if holding := _holding(effect.term, question):
+        claim += f", {holding}"
     return (
-        f"{effect.name}{claim}{f', {holding}' * bool(holding)}: {size}{unit}{per} "
+        f"{effect.name}{claim}: {size}{unit}{per} "
         f"(95% interval {low} to {high}), or {sds} SD ({fewest} to {most}){start}."
     )
 
@@ -165,49 +167,49 @@ def scope(analysis: Results) -> str:
     terms = listing(
         " × ".join(_plain(name, question) for name in term.split(":")) for term in question.terms
     )
-    each = ", each with the others held constant" * (len(question.terms) > 1)
-    model = f" Parameters are those of {question.model}." * bool(len(analysis.effects))
+    each = ", each with the others held constant" if len(question.terms) > 1 else ""
+    model = f" Parameters are those of {question.model}." if len(analysis.effects) else ""
     return f"Effects of {terms} in {counted(question.n_people, 'participant')}{each}.{model}"
 
 
 def unanswered(analysis: Results, found: list[Effect]) -> list[str]:
     """The plan's outcomes for which there is no planned effect."""
     plan = analysis.settings.plan
-    answered = [one.outcome for one in found if one.planned]
+    answered = [effect.outcome for effect in found if effect.planned]
     return [
         label(name)
         for name in (plan.outcomes if plan and plan.terms else ())
-        if not any(one == name or one.startswith(f"{name}_") for one in answered)
+        if not any(outcome == name or outcome.startswith(f"{name}_") for outcome in answered)
     ]
 
 
 def strongest(found: list[Effect]) -> list[Effect]:
     """The clear effects that are furthest from zero for their intervals."""
-    clear = [one for one in found if one.is_clear]
-    clear.sort(key=lambda one: -abs(one.in_sd[0]) / (one.in_sd[2] - one.in_sd[1]))
+    clear = [effect for effect in found if effect.is_clear]
+    clear.sort(key=lambda effect: -abs(effect.in_sd[0]) / (effect.in_sd[2] - effect.in_sd[1]))
     # Each kind gets its share, or precise model-free measures would crowd the parameters out.
-    kinds = [[one for one in clear if (one.p is None) == kind] for kind in (True, False)]
+    kinds = [[effect for effect in clear if (effect.p is None) == kind] for kind in (True, False)]
     share = MOST_SENTENCES // max(sum(map(bool, kinds)), 1)
-    return [one for kind in kinds for one in kind[:share]]
+    return [effect for kind in kinds for effect in kind[:share]]
 
 
 def tables(found: list[Effect], question: Question) -> list[Table]:
     """One for each term."""
     made = []
-    for term in dict.fromkeys(one.term for one in found):
+    for term in dict.fromkeys(effect.term for effect in found):
         rows: list[list[Cell | str]] = [
             [
-                Cell(one.name, "model-free" * (one.p is not None)),
-                with_interval(one.outcome, one.natural),
-                with_interval("", one.in_sd),
-                "" if one.p is None else p_value(one.p),
-                Cell("● Excludes 0") if one.is_clear else Cell("○ Includes 0", tone="quiet"),
+                Cell(effect.name, "model-free" if effect.p is not None else ""),
+                with_interval(effect.outcome, effect.natural),
+                with_interval("", effect.in_sd),
+                "" if effect.p is None else p_value(effect.p),
+                Cell("● Excludes 0") if effect.is_clear else Cell("○ Includes 0", tone="quiet"),
             ]
-            for one in found
-            if one.term == term
+            for effect in found
+            if effect.term == term
         ]
         is_slope = any(not level for _, level in _PART.findall(term))
-        parts = [contrast(term, question), "per unit" * is_slope, _holding(term, question)]
+        parts = [contrast(term, question), "per unit" if is_slope else "", _holding(term, question)]
         header = ["Outcome", "Effect (95% interval)", "In SDs", "p", "Interval"]
         made.append(Table(f"Effect of {', '.join(filter(None, parts))}", header, rows))
     return made

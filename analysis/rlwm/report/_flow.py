@@ -49,8 +49,8 @@ def flow(participants: pd.DataFrame, n_erased: int, n_declined: int) -> list[Ste
             steps.append(Step(name, len(remaining), loss, len(lost), details))
         remaining = remaining.drop(lost.index)
     people = remaining.drop_duplicates("person")
-    details = _counts(remaining["status"]) + [f"People: {len(people):,}"] * (
-        len(people) < len(remaining)
+    details = _counts(remaining["status"]) + (
+        [f"People: {len(people):,}"] if len(people) < len(remaining) else []
     )
     details += _counts("Group " + people["group"])
     return [*steps, Step("Analysed", len(remaining), "", 0, details)]

@@ -16,18 +16,21 @@ _MOST_TERMS = 9
 def forest(title: str, effects: list[Effect], question: Question) -> Plot | None:
     if not effects:
         return None
-    every_term = list(dict.fromkeys(one.term for one in effects))
-    terms, names = every_term[:_MOST_TERMS], list(dict.fromkeys(one.name for one in effects))
+    every_term = list(dict.fromkeys(effect.term for effect in effects))
+    terms, names = every_term[:_MOST_TERMS], list(dict.fromkeys(effect.name for effect in effects))
     inches = (7.2 / min(len(terms), 3), 1 + 0.19 * len(names))
     with figure(len(terms), panel_inches=inches, sharex=True, sharey=True) as (fig, axes):
         for panel, term in zip(axes, terms, strict=True):
             unit = question.units.get(term, 1)
             panel.axvline(0, color=MUTED, linewidth=0.7)
-            for one in (one for one in effects if one.term == term):
-                (x, low, high), y = (value * unit for value in one.in_sd), names.index(one.name)
-                colour, marker = (ACCENT, "o") if one.p is None else (INK, "s")
+            for effect in (effect for effect in effects if effect.term == term):
+                (x, low, high), y = (
+                    (value * unit for value in effect.in_sd),
+                    names.index(effect.name),
+                )
+                colour, marker = (ACCENT, "o") if effect.p is None else (INK, "s")
                 panel.plot([low, high], [y, y], color=colour, linewidth=1.2)
-                inside = colour if one.is_clear else "white"
+                inside = colour if effect.is_clear else "white"
                 panel.plot(x, y, marker, color=colour, mfc=inside, markersize=4.5)
             per = "" if isclose(unit, 1) else f", per SD ({unit:.3g})"
             width = 70 // min(len(terms), 3)
@@ -38,7 +41,7 @@ def forest(title: str, effects: list[Effect], question: Question) -> Plot | None
         axes[0].set_yticks(range(len(names)), names)
         axes[0].set_ylim(len(names) - 0.4, -0.6)
     caption = "Lines are 95% intervals, and a filled mark's excludes zero."
-    if len({one.p is None for one in effects}) > 1:
+    if len({effect.p is None for effect in effects}) > 1:
         caption += " Circles are parameters, and squares model-free measures."
-    caption += " Further terms are in the tables." * (len(terms) < len(every_term))
+    caption += " Further terms are in the tables." if len(terms) < len(every_term) else ""
     return Plot(title, caption, to_svg(fig))

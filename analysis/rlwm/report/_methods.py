@@ -30,7 +30,9 @@ def _participants(analysis: Results) -> list[str]:
     analysed = analysis.included(analysis.quality)
     left_out = began["left_out"].value_counts()
     visits = (
-        f", with {len(analysed):,} of their {counted(len(began), 'visit')}" * analysis.has_visits
+        f", with {len(analysed):,} of their {counted(len(began), 'visit')}"
+        if analysis.has_visits
+        else ""
     )
     everyone = counted(began["person"].nunique(), "participant")
     sentences = [f"We analysed {analysis.n_people:,} of {everyone}{visits}."]
@@ -50,9 +52,9 @@ def _participants(analysis: Results) -> list[str]:
     needed = analysed["criterion"].min(), analysed["criterion"].max()
     sentences.append(
         f"Of the {unit}s analysed, {analysed['meets_criterion'].sum():,} met the criterion of over "
-        f"{'–'.join(dict.fromkeys(f'{one:.0%}' for one in needed))} accuracy on the last two "
+        f"{'–'.join(dict.fromkeys(f'{accuracy:.0%}' for accuracy in needed))} accuracy on the last two "
         "presentations of each picture"
-        + ", which allows for unreliable feedback" * bool(needed[0] < rules.CRITERION_ACCURACY)
+        + (", which allows for unreliable feedback" if needed[0] < rules.CRITERION_ACCURACY else "")
         + "."
     )
     return sentences
@@ -64,11 +66,13 @@ def _effects(analysis: Results) -> list[str]:
     references = listing(f"{level} for {name}" for name, level in question.reference.items())
     sentences = [
         "The person was the unit of every test, and visits were repeated measures."
-        * (analysis.n_people < analysis.n_included),
-        f"The terms were {terms}." * bool(terms),
-        f"The reference level was {references}." * bool(references),
+        if analysis.n_people < analysis.n_included
+        else "",
+        f"The terms were {terms}." if terms else "",
+        f"The reference level was {references}." if references else "",
         f"Effects are of the {counted(question.n_people, 'participant')} who had every term."
-        * (question.n_people < analysis.n_people),
+        if question.n_people < analysis.n_people
+        else "",
     ]
     if plan and (planned := _planned(analysis)):
         sentences.append(
@@ -88,20 +92,24 @@ def _effects(analysis: Results) -> list[str]:
     if len(analysis.measure_effects):
         sentences.append(
             "Model-free measures were regressed on the terms"
-            + ", with a random intercept for each person,"
-            * (analysis.n_people < analysis.n_included)
+            + (
+                ", with a random intercept for each person,"
+                if analysis.n_people < analysis.n_included
+                else ""
+            )
             + " with the standard errors and degrees of freedom of Bell & McCaffrey (2002)."
         )
         sentences.append(
             "Their changes between visits compared each person with themselves."
-            * ("visit" in question.terms and analysis.n_people < analysis.n_included)
+            if "visit" in question.terms and analysis.n_people < analysis.n_included
+            else ""
         )
-    sentences.append("Intervals are 95%, and not corrected for their number." * bool(terms))
+    sentences.append("Intervals are 95%, and not corrected for their number." if terms else "")
     reliability = analysis.reliability
     if reliability["split_half"].notna().any():
         sentences.append(
             "Split-half reliability was Spearman's correlation between alternate blocks of each "
-            "set size" + ", fitted apart" * bool(fit) + "."
+            "set size" + (", fitted apart" if fit else "") + "."
         )
     if reliability.loc[reliability["model"].isna(), "retest"].notna().any():
         sentences.append("Retest reliability of measures was ICC(3,1) of the first two visits.")
@@ -177,9 +185,12 @@ def _models(analysis: Results) -> list[str]:
         if settings.min_rt_ms is not None
         else "",
         "Models of the same data were compared by AIC, and by protected exceedance probability "
-        "with −AIC/2 as the log evidence." * bool(analysis.comparison["data"].duplicated().any()),
+        "with −AIC/2 as the log evidence."
+        if analysis.comparison["data"].duplicated().any()
+        else "",
         "Each half of the blocks was also predicted from a brief population fit of the other half."
-        * bool(analysis.comparison["held_out_nll"].notna().any()),
+        if analysis.comparison["held_out_nll"].notna().any()
+        else "",
         f"For validation, each session was simulated {N_RUNS} times on its own sequence, "
         "with its first choice for each picture copied.",
         f"{software} (seed {settings.seed}).",

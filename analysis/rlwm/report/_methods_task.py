@@ -17,7 +17,11 @@ def _span(low: int, high: int) -> str:
 def tasks(analysis: Results) -> list[list[str]]:
     """A paragraph for each design that someone who counts really had."""
     settings, everyone = analysis.settings, analysis.included(analysis.quality)["participant"]
-    known = {who: one for who, one in settings.design_versions.items() if one in settings.designs}
+    known = {
+        who: its_version
+        for who, its_version in settings.design_versions.items()
+        if its_version in settings.designs
+    }
     paragraphs = []
     for number, who in everyone.groupby(everyone.map(lambda who: known.get(who, "")), sort=False):
         design = settings.designs.get(str(number), settings.design)
@@ -27,7 +31,9 @@ def tasks(analysis: Results) -> list[list[str]]:
             else _task_as_seen(analysis, who)
         )
         name = f"Design version {number}" if number else "Other designs"
-        paragraphs.append([f"{name} (n = {len(who):,})." * (len(who) < len(everyone)), *task])
+        paragraphs.append(
+            [f"{name} (n = {len(who):,})." if len(who) < len(everyone) else "", *task]
+        )
     return paragraphs
 
 
@@ -54,11 +60,13 @@ def _task(design: Design) -> list[str]:
         f"Each picture was presented {_span(design.presentations, most or design.presentations)} "
         f"times, for {_span(*design.learning_trials)} trials in all.",
         f"A block ended early once every picture had been answered correctly on "
-        f"{design.stop_correct} of its last {design.stop_window} presentations." * bool(most),
+        f"{design.stop_correct} of its last {design.stop_window} presentations."
+        if most
+        else "",
         f"A fixation cross ({_span(*design.fixation_ms)} ms) preceded the picture, which stayed "
-        f"{deadline}. {feedback}{', with a tone,' * design.feedback_tones} followed {lag}"
+        f"{deadline}. {feedback}{', with a tone,' if design.feedback_tones else ''} followed {lag}"
         f"for {_span(*design.feedback_ms)} ms.",
-        f"The conditions were {listing(design.condition_names)}." * bool(design.conditions),
+        f"The conditions were {listing(design.condition_names)}." if design.conditions else "",
         *map(_feedback, design.conditions or design.rules),
         _bonus(design.bonus) if design.bonus else "",
     ]
@@ -66,7 +74,7 @@ def _task(design: Design) -> list[str]:
 
 def _bonus(bonus: Bonus) -> str:
     unit = "point" if bonus.basis == "points" else "percent of accuracy"
-    start = f"{bonus.start:g} {bonus.currency} plus " * bool(bonus.start)
+    start = f"{bonus.start:g} {bonus.currency} plus " if bonus.start else ""
     return (
         f"A bonus paid {start}{bonus.rate:g} {bonus.currency} for each {unit}, up to "
         f"{bonus.cap:g} {bonus.currency}."
@@ -77,13 +85,17 @@ def _feedback(rule: FeedbackRule) -> str:
     where = f"In {rule.name}, good" if isinstance(rule, Condition) else "Good"
     parts = [
         f"followed {rule.good_if_right:.0%} of right answers and {rule.good_if_wrong:.0%} of wrong "
-        "ones" * (not rule.is_reliable),
+        "ones"
+        if not rule.is_reliable
+        else "",
         "gave {:g} points, against {:g} for bad".format(*rule.points) if rule.points else "",
         f"paid double on {listing(f'{share:.0%}' for share in rule.double_shares)} of its "
-        "occasions, depending on the picture" * bool(rule.double_shares),
+        "occasions, depending on the picture"
+        if rule.double_shares
+        else "",
     ]
     said = ", and ".join(filter(None, parts))
-    return f"{where} feedback {said}." * bool(said)
+    return f"{where} feedback {said}." if said else ""
 
 
 def _other_phases(design: Design, analysis: Results, who: pd.Series) -> list[str]:
@@ -109,7 +121,9 @@ def _other_phases(design: Design, analysis: Results, who: pd.Series) -> list[str
             f"{design.go_no_go_deadline_ms:,} ms."
         )
     if design.test_passes and len(_of(who, analysis.test_phase_summary)):
-        blocks = "all blocks" + " but the first and last" * design.test_skips_first_and_last
+        blocks = "all blocks" + (
+            " but the first and last" if design.test_skips_first_and_last else ""
+        )
         sentences.append(
             f"In an unannounced test phase, the pictures of {blocks} were each shown "
             f"{counted(design.test_passes, 'time')} without feedback."
@@ -124,7 +138,7 @@ def _of(who: pd.Series, table: pd.DataFrame) -> pd.DataFrame:
 def _blocks(counts: pd.DataFrame) -> str:
     """`counts` has a row for each participant, and a column for each set size."""
     return listing(
-        f"{_span(n.min(), n.max())} block{'s' * int(n.max() > 1)} of set size {size}"
+        f"{_span(n.min(), n.max())} block{'s' if n.max() > 1 else ''} of set size {size}"
         for size, n in counts.items()
         if n.any()
     )
@@ -145,7 +159,7 @@ def _task_as_seen(analysis: Results, who: pd.Series) -> list[str]:
         f"trial and error which key went with each picture, in {blocks}. A picture was presented "
         f"up to {counted(curves['iteration'].max(), 'time')}, for "
         f"{_span(trials.min(), trials.max())} trials in all.",
-        "A test phase followed." * bool(len(_of(who, analysis.test_phase_summary))),
-        "There was also a go/no-go task." * bool(len(_of(who, analysis.go_no_go_summary))),
+        "A test phase followed." if len(_of(who, analysis.test_phase_summary)) else "",
+        "There was also a go/no-go task." if len(_of(who, analysis.go_no_go_summary)) else "",
         "[Describe the keys, pictures and timing.]",
     ]

@@ -19,7 +19,7 @@ _DATA = {"choices": "choices", "rt": "response times", "test": "the test phase"}
 
 
 def _summary(fits: pd.DataFrame) -> Summary:
-    names = parameter_columns(fits) + ["aic"] * ("aic" in fits)
+    names = parameter_columns(fits) + (["aic"] if "aic" in fits else [])
     return {name: (fits[name].mean(), fits[name].std()) for name in names if len(fits)}
 
 
@@ -43,7 +43,9 @@ def parameters(analysis: Results) -> Iterator[Table]:
                     rows.append([heading, *(_cell(summary, name, heading.tone) for name in names)])
         betas = dict.fromkeys(f"{MODELS[name].beta:g}" for name in models if MODELS[name].beta)
         note = (
-            "Mean (SD) across participants" + f", with β = {' or '.join(betas)}" * bool(betas) + "."
+            "Mean (SD) across participants"
+            + (f", with β = {' or '.join(betas)}" if betas else "")
+            + "."
         )
         if _published.WEYDMANN_PARAMETERS.keys() & models:
             note += " Published rows are from 30 adults on 540 trials; AIC grows with the trials."

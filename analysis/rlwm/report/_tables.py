@@ -164,11 +164,21 @@ def groups(analysis: Results) -> Table:
                 Cell(number(test["f"], 2), freedom if pd.notna(test["f"]) else ""),
                 p_value(test["p"]),
                 p_value(test["p_holm"]),
-                *[with_interval("", tuple(test[f"hedges_g{end}"] for end in _ENDS))]
-                * (len(names) == 2),
+                *(
+                    [with_interval("", tuple(test[f"hedges_g{end}"] for end in _ENDS))]
+                    if len(names) == 2
+                    else []
+                ),
             ]
         )
-    header = ["Measure", *names, "Welch's F", "p", "p, Holm", *["Hedges' g"] * (len(names) == 2)]
+    header = [
+        "Measure",
+        *names,
+        "Welch's F",
+        "p",
+        "p, Holm",
+        *(["Hedges' g"] if len(names) == 2 else []),
+    ]
     note = (
         "Mean (SD) of people, without covariates. Holm's correction is over the rows of this "
         "table. Parameters here are by maximum likelihood, and so noisier than those above."

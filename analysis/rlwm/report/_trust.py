@@ -35,8 +35,10 @@ def reliability(analysis: Results) -> Table:
             _correlation(*(row[kind + end] for end in ("", "_low", "_high"))) for kind in kinds
         ]
         share = row["pinned_down"]
-        pinned = Cell(ABSENT if pd.isna(share) else f"{share:.0%}", tone="warn" * (share < _LITTLE))
-        rows.append([heading, *cells, *[pinned] * int(has_model)])
+        pinned = Cell(
+            ABSENT if pd.isna(share) else f"{share:.0%}", tone="warn" if share < _LITTLE else ""
+        )
+        rows.append([heading, *cells, *([pinned] if has_model else [])])
     notes = {
         "split_half": "Split-half is Spearman's correlation between alternate blocks of a first "
         "visit, not corrected for their half length.",
@@ -44,11 +46,15 @@ def reliability(analysis: Results) -> Table:
         "parameter is of its true values, free of measurement error, so it tends to exceed that of "
         "its estimates.",
     }
-    note = [notes[kind] for kind in kinds] + [
-        "Estimates borrow from correlated parameters, and so can their reliability: the last "
-        "column is the share of a parameter's spread that a session's own data pin down."
-    ] * int(has_model)
-    header = ["Parameter or measure", *kinds.values(), *["Pinned down"] * int(has_model)]
+    note = [notes[kind] for kind in kinds] + (
+        [
+            "Estimates borrow from correlated parameters, and so can their reliability: the last "
+            "column is the share of a parameter's spread that a session's own data pin down."
+        ]
+        if has_model
+        else []
+    )
+    header = ["Parameter or measure", *kinds.values(), *(["Pinned down"] if has_model else [])]
     return Table(
         "Reliability (95% interval)" if kinds else "Precision", header, rows, " ".join(note)
     )
@@ -129,7 +135,7 @@ def patterns(analysis: Results) -> dict[str, Pattern]:
         "errors": Pattern("Errors", "error_avoidance", errors, analysis.simulated_errors),
         "test": Pattern("Test phase", "accuracy", tested, analysis.simulated_test_phase),
     }
-    return {key: one for key, one in every.items() if one.real[one.measure].notna().any()}
+    return {key: table for key, table in every.items() if table.real[table.measure].notna().any()}
 
 
 def reproduction(analysis: Results) -> Table:

@@ -39,7 +39,7 @@ def plots(analysis: Results, found: list[Effect]) -> dict[str, Plot]:
     every = (quality, learning_curves, test_phase, effects, groups)
     drawn = {draw.__name__: draw(analysis) for draw in every} | model_plots(analysis)
     for kind, planned in (("planned", True), ("exploratory", False)):
-        own = [one for one in found if one.planned == planned]
+        own = [effect for effect in found if effect.planned == planned]
         drawn[f"{kind}_effects"] = forest(f"{kind.title()} effects", own, analysis.question)
     return {name: plot for name, plot in drawn.items() if plot}
 
@@ -72,7 +72,7 @@ def learning_curves(analysis: Results) -> Plot:
         as_accuracy(axes[0])
         legend(fig, axes, "Set size")
     caption = f"Answered trials of {counted(analysis.n_people, 'participant')}."
-    caption += " Bands are 95% intervals across people." * (analysis.n_people > 1)
+    caption += " Bands are 95% intervals across people." if analysis.n_people > 1 else ""
     if len(curves) < len(analysis.group_curves):
         caption += " Iterations that under three quarters of the pictures reached are not drawn."
     return Plot("Learning curves", caption, to_svg(fig))

@@ -92,7 +92,7 @@ def amounts(name: str, values: Interval) -> tuple[list[str], str]:
     digits = min(max(1 - floor(log10(width)), 0 if name else 2), 6) if width > 0 else 2
     digits += any(value and not round(value, digits) for value in scaled)
     texts = [f"{value:+,.{digits}f}".replace("-", "−") for value in scaled]
-    return texts, " points" if is_share else " ms" * name.endswith("_ms")
+    return texts, " points" if is_share else " ms" if name.endswith("_ms") else ""
 
 
 def levels(values: Interval) -> list[str]:

@@ -79,7 +79,9 @@ def describe_sessions(
     cells = {name: texts(own[name]) for name in names}
     of_people = []
     if covariates is not None:
-        given, found = _joined(known, covariates, {*wanted, *(one.name for one in declared)})
+        given, found = _joined(
+            known, covariates, {*wanted, *(variable.name for variable in declared)}
+        )
         for name, column in given.items():
             before = cells.get(name, column)
             cells[name] = [new or old for new, old in zip(column, before, strict=True)]

@@ -136,12 +136,12 @@ def join(
         visit = _choose_visit(table, whose, sessions)
     if visit:
         whose = _at_visits(whose, table[visit], sessions, visit_names)
-    elif any(one and one[1] is not None for one in whose):
+    elif any(owner and owner[1] is not None for owner in whose):
         # Beside P01-v2, P01 is the label of the first visit, and not of the person.
         first = {
             session.person: session.visit for session in sessions if session.label == session.person
         }
-        whose = [one and (one[0], one[1] or first.get(one[0])) for one in whose]
+        whose = [owner and (owner[0], owner[1] or first.get(owner[0])) for owner in whose]
     return Join(key, visit, labels, whose, [next(iter(row.values()), "") for row in found])
 
 
@@ -188,8 +188,8 @@ class _Index:
             taken = set[Whose]().union(*exact)
             for row, label, whose in zip(found, labels, exact, strict=True):
                 loose = self._spelled[kind, _loosely].get(_loosely(label), set()) - taken
-                for one in sorted(whose or loose, key=str):
-                    row.setdefault(one, kind)
+                for owner in sorted(whose or loose, key=str):
+                    row.setdefault(owner, kind)
         return found
 
 
@@ -258,7 +258,7 @@ def _require_one_owner(key: str, labels: Sequence[str], found: list[dict[Whose, 
 def _choose_visit(
     table: Mapping[str, Sequence[str]], whose: list[Whose | None], sessions: Sequence[Session]
 ) -> str:
-    matched = [one for one in whose if one]
+    matched = [owner for owner in whose if owner]
     names: tuple[str, ...] = (VISIT,)
     if len(set(matched)) < len(matched):
         names = (*VISITS, *_VAGUE_VISITS)
@@ -277,9 +277,9 @@ def _at_visits(
 ) -> list[Whose | None]:
     """A row whose visit is empty is the person's, and one that names a session keeps that."""
     rows = {
-        row: one[0]
-        for row, one in enumerate(whose)
-        if one and one[1] is None and cells[row].strip()
+        row: owner[0]
+        for row, owner in enumerate(whose)
+        if owner and owner[1] is None and cells[row].strip()
     }
     stated = [cells[row] for row in rows]
     numbers, names = number_visits(list(rows.values()), stated, visit_names)
@@ -294,4 +294,4 @@ def _at_visits(
                 "Name every visit in its order with --visits FIRST,SECOND.",
             )
     at = {row: (person, n) for (row, person), n in zip(rows.items(), numbers, strict=True)}
-    return [at.get(row, one) for row, one in enumerate(whose)]
+    return [at.get(row, owner) for row, owner in enumerate(whose)]

@@ -107,7 +107,7 @@ def analyze(
     for note in filter(None, [*result.notes, warning]):
         click.echo(f"Note: {note}", err=True)
     began = result.inclusion.query("n_trials > 0")["person"].nunique()
-    visits = f", with {result.n_included:,} visits" * result.has_visits
+    visits = f", with {result.n_included:,} visits" if result.has_visits else ""
     click.echo(f"Analysed {result.n_people:,} of {began:,} participants{visits}.")
     click.echo(f"Wrote {len(tables)} tables and {report}")
 

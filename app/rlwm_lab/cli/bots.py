@@ -57,7 +57,7 @@ def bots(links: tuple[str, ...], speed: float, behaviour: str, factors: dict[str
         return True
 
     async def play_all() -> int:
-        return sum(await asyncio.gather(*(play(*one) for one in enumerate(links, start=1))))
+        return sum(await asyncio.gather(*(play(*link) for link in enumerate(links, start=1))))
 
     n_complete = asyncio.run(play_all())
     click.echo(f"{n_complete} of {len(links)} sessions are complete.")

@@ -54,7 +54,9 @@ def _settings_for(path: Path) -> Path | None:
         return path
     folder = path if path.is_dir() else path.parent
     described = (
-        one for one in [folder, *folder.parents][:4] if (one / "dataset_description.json").is_file()
+        parent
+        for parent in [folder, *folder.parents][:4]
+        if (parent / "dataset_description.json").is_file()
     )
     top = next(described, None)
     return next(

@@ -70,7 +70,7 @@ def fit(
     tables |= {"parameters": parameters, "comparison": comparison, "hierarchical": hierarchical}
     if latents and len(comparison):
         tables["latents"] = (
-            models.latents(trials, one, parameters, min_rt_ms=min_rt_ms) for one in names
+            models.latents(trials, name, parameters, min_rt_ms=min_rt_ms) for name in names
         )
     _write(out, tables, earlier=earlier_tables(out, {"latents.csv": ["participant", "phase"]}))
     everyone = trials["participant"].unique().tolist()

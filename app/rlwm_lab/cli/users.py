@@ -28,8 +28,10 @@ def list_(settings: "Settings") -> None:
     from rlwm_lab.services.accounts import staff
 
     with existing_database(settings) as database, database.read() as db:
-        for one in sorted(staff.listed(db), key=lambda one: one.username):
-            click.echo(f"{one.username:30} {one.kind if one.active else 'closed':13} {one.name}")
+        for account in sorted(staff.listed(db), key=lambda account: account.username):
+            click.echo(
+                f"{account.username:30} {account.kind if account.active else 'closed':13} {account.name}"
+            )
 
 
 @user.command()

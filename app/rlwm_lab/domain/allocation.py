@@ -52,8 +52,8 @@ class Allocation(Part, frozen=True):
     is_hidden: bool = False  # from experimenters
 
     def columns(self) -> list[tuple[str, str]]:
-        names = ["arm"] * bool(self.arms)
-        names += ["visit_condition", "visit_order"] * bool(self.visit_conditions)
+        names = ["arm"] if self.arms else []
+        names += ["visit_condition", "visit_order"] if self.visit_conditions else []
         return [(name, COLUMNS[name]) for name in names]
 
     def levels(self) -> dict[str, list[str]]:
@@ -104,11 +104,11 @@ class Allocation(Part, frozen=True):
 
     def draw(self, rng: Random, design: Design, others: Sequence[Drawn]) -> Drawn:
         """`others` hold a place in the same stratum. Orders are balanced within each arm."""
-        arm = _next(rng, self.arms or [""], (one.arm for one in others), ARM_REPEATS)
-        others = [one for one in others if one.arm == arm]
-        visits = _next(rng, orders(self.visit_conditions), (one.visits for one in others))
+        arm = _next(rng, self.arms or [""], (other.arm for other in others), ARM_REPEATS)
+        others = [other for other in others if other.arm == arm]
+        visits = _next(rng, orders(self.visit_conditions), (other.visits for other in others))
         by_block = () if self.sets_task(design) else design.condition_names
-        had = (one.blocks for one in others if one.visits == visits)
+        had = (other.blocks for other in others if other.visits == visits)
         return Drawn(arm, visits, _next(rng, orders(by_block), had))
 
     def check(self, n_visits: int) -> None:
@@ -133,7 +133,7 @@ def orders(names: Sequence[str]) -> list[Order]:
     """A Williams square: each name is in each place, and follows each other, equally often."""
     n = len(names)
     first = [(place + 1) // 2 * (1 if place % 2 else -1) for place in range(n)]
-    rows = [tuple(names[(one + shift) % n] for one in first) for shift in range(n)]
+    rows = [tuple(names[(drawn_first + shift) % n] for drawn_first in first) for shift in range(n)]
     return list(dict.fromkeys(rows + [row[::-1] for row in rows])) or [()]
 
 
@@ -142,5 +142,5 @@ def _next(
 ) -> Option:
     """One of the places still open in the earliest block that has any, as a dropout's has."""
     counts = Counter(held)
-    full = (min(counts[one] for one in options) // repeats + 1) * repeats
-    return rng.choices(options, [max(full - counts[one], 0) for one in options])[0]
+    full = (min(counts[option] for option in options) // repeats + 1) * repeats
+    return rng.choices(options, [max(full - counts[option], 0) for option in options])[0]

@@ -118,16 +118,19 @@ class Procedure(BaseModel, frozen=True, extra="forbid"):
             if kind.is_required and not any(isinstance(step, kind) for step in self.steps):
                 raise InputError(f"A study needs the step “{kind.description}”.")
         for step in self.steps:
-            if lacking := [one for one in step.visits if not 1 <= one <= self.n_visits]:
+            if lacking := [number for number in step.visits if not 1 <= number <= self.n_visits]:
                 raise InputError(
                     f"The step “{step.description}” is set for visit {lacking[0]}, "
                     "which the study would not have."
                 )
         for visit in range(1, self.n_visits + 1):
-            _check_order(self._filled(visit), f" at visit {visit}" * bool(self.repeats))
+            _check_order(self._filled(visit), f" at visit {visit}" if self.repeats else "")
         asked = [question.name for question in self.questions]
         require_distinct(asked, "questions have the column name")
-        require_distinct((one.name for one in self.questionnaires), "questionnaires are named")
+        require_distinct(
+            (questionnaire.name for questionnaire in self.questionnaires),
+            "questionnaires are named",
+        )
         require_distinct([*asked, *(name for name, _ in self._columns())], "columns would be named")
 
 

@@ -99,7 +99,7 @@ class Questionnaire(Part, frozen=True):
         scored = [item for item in self.items if item.expected is None]
         scales = {TOTAL: [item for item in scored if not item.is_number]}
         for item in scored:
-            for name in item.subscales or [item.name] * item.is_number:
+            for name in item.subscales or ([item.name] if item.is_number else []):
                 scales.setdefault(name, []).append(item)
         return {name: items for name, items in scales.items() if items}
 
@@ -125,8 +125,8 @@ class Questionnaire(Part, frozen=True):
     @property
     def asks(self) -> Hashable:
         """What participants are asked. Versions that are equal in this differ in their keys."""
-        items = frozenset((one.name, one.text, one.minimum, one.maximum) for one in self.items)
-        return self.name, tuple(one.label or one.value for one in self.scale), items
+        items = frozenset((item.name, item.text, item.minimum, item.maximum) for item in self.items)
+        return self.name, tuple(option.label or option.value for option in self.scale), items
 
     def with_key_of(self, other: Self) -> Self:
         """In its own words and with its own stored values, but scored as the other is."""
@@ -154,7 +154,9 @@ class Questionnaire(Part, frozen=True):
                 factor = len(items) if self.scoring == "sum" else 1
                 scores[name] = round(sum(given) * factor / len(given), 6)
         if checks := [item for item in self.items if item.expected is not None]:
-            failed = [answers[one.name] != one.expected for one in checks if one.name in answers]
+            failed = [
+                answers[item.name] != item.expected for item in checks if item.name in answers
+            ]
             scores[CHECKS_FAILED] = sum(failed) if failed else None
         return scores
 
@@ -162,7 +164,7 @@ class Questionnaire(Part, frozen=True):
         """What each of `scores` holds."""
         meanings = {
             name: f"The {self.scoring} of the questionnaire {self.name}'s items "
-            + ", ".join(item.name + " (reversed)" * item.reversed for item in items)
+            + ", ".join(item.name + (" (reversed)" if item.reversed else "") for item in items)
             + f". Empty if over {self.max_missing_percent}% of them are missing."
             for name, items in self.scales().items()
         }
@@ -180,7 +182,7 @@ class Questionnaire(Part, frozen=True):
     def worded(self, own: Mapping[str, str]) -> Self:
         said = {key.partition(".")[2]: own.get(key, text) for key, text in self.texts().items()}.get
         scale = [o.model_copy(update={"label": said(f"scale.{o.value}", "")}) for o in self.scale]
-        items = [one.model_copy(update={"text": said(f"item.{one.name}")}) for one in self.items]
+        items = [item.model_copy(update={"text": said(f"item.{item.name}")}) for item in self.items]
         prose = {part: said(part, "") for part in ("title", "instructions", "support")}
         return self.model_copy(update={"scale": tuple(scale), "items": tuple(items), **prose})
 

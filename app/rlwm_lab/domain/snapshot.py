@@ -21,6 +21,8 @@ class Snapshot(BaseModel, frozen=True):
             "language": procedure.language,
             "texts": texts_of(procedure),
             "keys": list(self.plan.design.keys),
-            "steps": [one.model_dump(mode="json") for one in procedure.steps if not one.is_timed],
+            "steps": [
+                step.model_dump(mode="json") for step in procedure.steps if not step.is_timed
+            ],
             "questions": [question.model_dump(mode="json") for question in procedure.questions],
         }

@@ -31,7 +31,9 @@ class Text:
         """Refuse a wording with a placeholder that would reach participants unfilled."""
         for name in PLACEHOLDER.findall(wording):
             if name not in self.placeholders:
-                known = ", ".join(f"{{{one}}}" for one in self.placeholders) or "none"
+                known = (
+                    ", ".join(f"{{{placeholder}}}" for placeholder in self.placeholders) or "none"
+                )
                 raise InputError(
                     f'The text "{self.key}" has no placeholder {{{name}}}. It has: {known}.'
                 )
@@ -42,7 +44,10 @@ def catalogue(language: Language) -> Mapping[str, Text]:
     """Our texts, in the order in which a participant meets them."""
     with (files("rlwm_frontend") / "translations" / f"{language}.po").open("rb") as file:
         entries = [entry for entry in read_po(file) if entry.id]
-    return {str(one.id): Text(str(one.id), str(one.context), str(one.string)) for one in entries}
+    return {
+        str(entry.id): Text(str(entry.id), str(entry.context), str(entry.string))
+        for entry in entries
+    }
 
 
 def default_texts(language: Language) -> dict[str, str]:

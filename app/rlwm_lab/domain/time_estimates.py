@@ -11,8 +11,8 @@ def minutes_left(snapshot: Snapshot, step: int, progress: Progress) -> int:
     n_rts, total_ms, _ = progress.checks.rt_sums
     rt_ms = total_ms / n_rts if n_rts else USUAL_RT_MS
     seconds = 0.0
-    for one in snapshot.procedure.steps[step:]:
-        done, total = one.trials(snapshot.plan, progress.position)
-        seconds += (total - done) * one.trial_ms(snapshot.plan, rt_ms) / 1000
-        seconds += 0 if done else one.reading_s
+    for later in snapshot.procedure.steps[step:]:
+        done, total = later.trials(snapshot.plan, progress.position)
+        seconds += (total - done) * later.trial_ms(snapshot.plan, rt_ms) / 1000
+        seconds += 0 if done else later.reading_s
     return max(1, round(seconds / 60))

@@ -37,8 +37,8 @@ def repeating(database: Database, settings: Settings) -> Iterator[None]:
         ("Carrying out erasures that waited", 10, partial(decisions.erase_those_due, database)),
     ]
     stopping = threading.Event()
-    for one in periodic:
-        threading.Thread(target=_repeat, args=(*one, stopping), daemon=True).start()
+    for chore in periodic:
+        threading.Thread(target=_repeat, args=(*chore, stopping), daemon=True).start()
     try:
         yield
     finally:

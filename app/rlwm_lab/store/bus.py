@@ -62,9 +62,9 @@ class Bus:
             self._stopping.set()
             await asyncio.to_thread(thread.join)
 
-    def _notify(self, one: Signal) -> None:
+    def _notify(self, raised: Signal) -> None:
         with self._database.write() as db:
-            send_with_commit(db, [one])
+            send_with_commit(db, [raised])
 
     def _hand_over(self, signals: list[Signal]) -> None:
         self._loop.call_soon_threadsafe(self._deliver, signals)

@@ -52,16 +52,16 @@ def line(kind: Kind, row: Dated, /, **value: object) -> Line:
     return Line(kind=kind, id=row.id, mark=mark_of(row), at=now(), value=value)
 
 
-def note(db: Db, one: Line) -> None:
+def note(db: Db, entry: Line) -> None:
     """Add a line, if and when the transaction commits."""
-    db.info.setdefault("ledger", []).append(one)
+    db.info.setdefault("ledger", []).append(entry)
 
 
 def append(path: Path, lines: list[Line]) -> None:
     if not lines:
         return
     # The first line break ends a line that a power cut has torn.
-    text = "".join(f"\n{one.model_dump_json()}" for one in lines)
+    text = "".join(f"\n{entry.model_dump_json()}" for entry in lines)
     try:
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:

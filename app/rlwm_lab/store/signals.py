@@ -55,8 +55,10 @@ def raised_in(db: Db) -> list[Signal]:
 
 
 def send_with_commit(db: Db, signals: list[Signal]) -> None:
-    for one in signals:
+    for raised in signals:
         if db.get_bind().dialect.name == "sqlite":
-            db.add(WaitingSignal(signal=one))
+            db.add(WaitingSignal(signal=raised))
         else:
-            db.execute(sa.select(sa.func.pg_notify(CHANNEL, json.dumps(one, ensure_ascii=False))))
+            db.execute(
+                sa.select(sa.func.pg_notify(CHANNEL, json.dumps(raised, ensure_ascii=False)))
+            )

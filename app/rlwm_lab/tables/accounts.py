@@ -60,7 +60,7 @@ class Staff(Table):
     @property
     def roles(self) -> dict[int, Role]:
         """The roles granted, by study id. An administrator needs none."""
-        return {one.study_id: one.role for one in self.memberships}
+        return {membership.study_id: membership.role for membership in self.memberships}
 
 
 class AuthenticatorKey(Table):

@@ -59,9 +59,9 @@ def page(request: Request, template: str, /, status_code: int = 200, **context: 
 
 def browser_language(request: Request) -> Language:
     asked = request.headers.get("accept-language", "").replace("-", "_").split(",")
-    names = [one.partition(";")[0].strip() for one in asked]
+    names = [tag.partition(";")[0].strip() for tag in asked]
     best = negotiate_locale(names, LANGUAGES, aliases={"pt": "pt_BR", "pt_pt": "pt_BR"}) or ""
-    return next((one for one in LANGUAGES if one.lower() == best.lower()), "en")
+    return next((language for language in LANGUAGES if language.lower() == best.lower()), "en")
 
 
 def wants_json(request: Request) -> bool:

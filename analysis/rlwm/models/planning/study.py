@@ -165,9 +165,14 @@ def plan_study(question: Question, *, effort: float = 1.0, progress: Progress = 
             other = simulated(best, _TRIALS)
             if minutes < own.minutes or other.worth[other.names.index(parameter)] > own.worth[j]:
                 proposed, found[PROPOSED] = best, other
-    lengths = [own, *(simulated(one, _TRIALS_A_LENGTH) for one in _lengths(question.design))]
+    lengths = [
+        own,
+        *(simulated(variant, _TRIALS_A_LENGTH) for variant in _lengths(question.design)),
+    ]
     bar.close()
-    reliability = pd.concat(map(_reliabilities, sorted(lengths, key=lambda one: one.minutes)))
+    reliability = pd.concat(
+        map(_reliabilities, sorted(lengths, key=lambda precision: precision.minutes))
+    )
 
     asked = sorted(set(question.participants))
     compared = _powers(question, found, asked)
@@ -198,16 +203,20 @@ def _lengths(design: Design) -> list[Design]:
     return list(found.values())
 
 
-def _reliabilities(one: Precision) -> pd.DataFrame:
-    columns = {"minutes": one.minutes, "reliability": one.reliability, "worth": one.worth}
-    return pd.DataFrame({"parameter": one.names, **columns}).round(3)
+def _reliabilities(precision: Precision) -> pd.DataFrame:
+    columns = {
+        "minutes": precision.minutes,
+        "reliability": precision.reliability,
+        "worth": precision.worth,
+    }
+    return pd.DataFrame({"parameter": precision.names, **columns}).round(3)
 
 
 def _powers(question: Question, found: dict[str, Precision], sizes: list[int]) -> pd.DataFrame:
     tables = []
-    for name, one in found.items():
+    for name, precision in found.items():
         for parameter, effect in question.effects.items():
-            power = one.power(question, parameter, sizes).round(3)
+            power = precision.power(question, parameter, sizes).round(3)
             table = pd.DataFrame(
                 {
                     "design": name,
@@ -217,12 +226,16 @@ def _powers(question: Question, found: dict[str, Precision], sizes: list[int]) -
                     "power": power,
                 }
             )
-            table["n_for_80"] = pd.array([_needed(question, one, parameter)] * len(sizes), "Int64")
-            tables.append(table.merge(_reliabilities(one), on="parameter"))
+            table["n_for_80"] = pd.array(
+                [_needed(question, precision, parameter)] * len(sizes), "Int64"
+            )
+            tables.append(table.merge(_reliabilities(precision), on="parameter"))
     return pd.concat(tables, ignore_index=True)
 
 
-def _needed(question: Question, one: Precision, parameter: str) -> int | None:
+def _needed(question: Question, precision: Precision, parameter: str) -> int | None:
     sizes = range(3, MOST_PEOPLE + 1)
-    index = bisect_left(sizes, True, key=lambda n: one.power(question, parameter, n)[0] >= GOAL)
+    index = bisect_left(
+        sizes, True, key=lambda n: precision.power(question, parameter, n)[0] >= GOAL
+    )
     return sizes[index] if index < len(sizes) else None

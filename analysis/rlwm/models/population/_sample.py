@@ -72,7 +72,7 @@ def gather(
         raise InputError(
             f"The column {varying[0]} changes within a session, so it is no covariate."
         )
-    arrays = {one.label: one for one in sessions(trials, min_rt_ms)}
+    arrays = {session.label: session for session in sessions(trials, min_rt_ms)}
     reasons = pd.Series(
         [
             refusal(arrays[label], model) if label in arrays else "it has no learning trials"

@@ -22,7 +22,7 @@ def _interval(name: str, draws: Floats) -> dict[str, Floats]:
     """The median and interval over (chains, draws, ...), flattened with the parameter outermost."""
     columns = (name, f"{name}_low", f"{name}_high") if name else ("estimate", "low", "high")
     quantiles = np.quantile(np.concatenate(list(draws)), _QUANTILES, axis=0)
-    return {column: one.T.ravel() for column, one in zip(columns, quantiles, strict=True)}
+    return {column: quantile.T.ravel() for column, quantile in zip(columns, quantiles, strict=True)}
 
 
 def session_figures(bank: Bank, points: NDArray[np.floating]) -> tuple[Floats, NDArray[np.float32]]:

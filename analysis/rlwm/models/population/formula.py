@@ -97,11 +97,15 @@ def build(
         else:
             variable = variables.get(name) or Variable(name=name)
             references[name], *others = _levels(table, name, variable, reference.get(name))
-            coded[name] = [(f"{name}[{one}]", np.where(column == one, 1.0, 0), 1) for one in others]
-    if (n := sum(math.prod(len(coded[name]) for name in one) for one in products)) > MAX_TERMS:
+            coded[name] = [
+                (f"{name}[{level}]", np.where(column == level, 1.0, 0), 1) for level in others
+            ]
+    if (
+        n := sum(math.prod(len(coded[name]) for name in product) for product in products)
+    ) > MAX_TERMS:
         raise InputError(f"The formula makes {n} terms, and a fit takes at most {MAX_TERMS}.")
     names, values, units = [], np.empty((len(table), n)), np.empty(n)
-    combinations = (itertools.product(*(coded[name] for name in one)) for one in products)
+    combinations = (itertools.product(*(coded[name] for name in product)) for product in products)
     for t, parts in enumerate(itertools.chain(*combinations)):
         labels, columns, scales = zip(*parts, strict=True)
         names.append(":".join(labels))

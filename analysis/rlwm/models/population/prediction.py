@@ -80,7 +80,7 @@ def held_out(
     """
     require_options(min_rt_ms, seed, jobs)
     halves, effort = split_blocks(trials), Effort(seed, jobs, progress=False, brief=True)
-    rows = [row for one in find_models(models) for row in _rows(halves, one, min_rt_ms, effort)]
+    rows = [row for model in find_models(models) for row in _rows(halves, model, min_rt_ms, effort)]
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
@@ -96,7 +96,11 @@ def _rows(
     if any(half.empty for half in halves):
         return []
     first, second = (
-        {one.label: one for one in sessions(half, min_rt_ms) if not refusal(one, model)}
+        {
+            session.label: session
+            for session in sessions(half, min_rt_ms)
+            if not refusal(session, model)
+        }
         for half in halves
     )
     if not (labels := sorted(first.keys() & second.keys())):

@@ -29,5 +29,5 @@ __all__ = [
 
 Kinds = Welcome | Learning | GoNoGo | Outside | Survey | Retention | Debrief
 AnyStep = Annotated[Kinds, Field(discriminator="kind")]
-STEPS: dict[str, type[Step]] = {one.model_fields["kind"].default: one for one in get_args(Kinds)}
+STEPS: dict[str, type[Step]] = {kind.model_fields["kind"].default: kind for kind in get_args(Kinds)}
 TRIAL_TABLES = {step.table: step for step in STEPS.values() if step.table}

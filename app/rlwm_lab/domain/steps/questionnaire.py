@@ -54,17 +54,19 @@ class Survey(Step):
 
     @classmethod
     def choices(cls, questionnaires: Sequence[Questionnaire]) -> dict[str, list[str]]:
-        return {"questionnaire": [one.name for one in questionnaires]}
+        return {"questionnaire": [questionnaire.name for questionnaire in questionnaires]}
 
     def among(self, earlier: Sequence[Step], questionnaires: Sequence[Questionnaire]) -> Self:
         name = self.questionnaire
-        content = next((one for one in questionnaires if one.name == name), None)
+        content = next(
+            (questionnaire for questionnaire in questionnaires if questionnaire.name == name), None
+        )
         if content is None:
             raise InputError(
                 f'A step asks the questionnaire "{name:.40}", which the study would not have. '
                 "Remove that step, or choose another questionnaire for it."
             )
-        times = sum(isinstance(one, Survey) and one.questionnaire == name for one in earlier)
+        times = sum(isinstance(step, Survey) and step.questionnaire == name for step in earlier)
         label = f"{name}_{times + 1}" if times else name
         return self.model_copy(update={"label": label, "content": content})
 

@@ -49,5 +49,5 @@ def search(db: Db, words: str, before: int | None, limit: int) -> Sequence[Audit
         chosen = chosen.where(AuditEntry.id < before)
     columns = (AuditEntry.actor, AuditEntry.action, AuditEntry.study, AuditEntry.detail)
     for word in words.split():
-        chosen = chosen.where(or_(*(one.icontains(word, autoescape=True) for one in columns)))
+        chosen = chosen.where(or_(*(column.icontains(word, autoescape=True) for column in columns)))
     return db.scalars(chosen).all()

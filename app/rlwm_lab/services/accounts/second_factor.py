@@ -82,7 +82,7 @@ def refusal(db: Db, staff: Staff, typed: str) -> str:
     if step := staff.key and _step_of(staff.key.secret, code, staff.code_step):
         staff.code_step = step
     elif digest(code) in unused:
-        staff.recovery_digests = " ".join(one for one in unused if one != digest(code))
+        staff.recovery_digests = " ".join(stored for stored in unused if stored != digest(code))
         audit.record(db, staff, "recovery code used")
     else:
         staff.wrong_codes, staff.wrong_code_at = staff.wrong_codes + 1, now()

@@ -110,7 +110,7 @@ class Sweep:
                 changes = list(_changes(db, Session.id.in_(ids)))
         cpu_s = time.thread_time() - began
         self._suspect(changes, None if everyone else ids)
-        due = [one.session.id for one in changes if one.cleared or self._confirmed(one)]
+        due = [change.session.id for change in changes if change.cleared or self._confirmed(change)]
         for start in range(0, len(due), SESSIONS_PER_COMMIT):
             with self._database.write() as db:
                 self._apply(db, Session.id.in_(due[start : start + SESSIONS_PER_COMMIT]))
@@ -118,7 +118,7 @@ class Sweep:
 
     def _suspect(self, changes: list[Change], looked_at: set[int] | None) -> None:
         """Note since when each new condition has held. `looked_at` is None for everyone."""
-        seen = {(one.session.id, kind) for one in changes for kind in one.raised}
+        seen = {(change.session.id, kind) for change in changes for kind in change.raised}
         kept = {
             key: since
             for key, since in self._suspected.items()
@@ -150,14 +150,14 @@ def _doubtful(database: Database) -> Iterable[int]:
     """Everyone who might need an alert, by the strictest study, or might be rid of one."""
     with database.glance() as connection:
         every = [
-            one.thresholds
-            for (one,) in [(rules.DEFAULTS,), *connection.execute(_ALL_SETTINGS).all()]
+            settings.thresholds
+            for (settings,) in [(rules.DEFAULTS,), *connection.execute(_ALL_SETTINGS).all()]
         ]
         least_s = min(min(t.idle_s, t.reading_s, t.resume_s, t.gap_min * 60) for t in every)
         limits = {
             "quiet_since": now() - timedelta(seconds=least_s),
             "abandoned_since": now() - ABANDONED_AFTER,
-            "latency_ms": min(one.latency_ms for one in every),
+            "latency_ms": min(settings.latency_ms for settings in every),
         }
         return connection.scalars(_DOUBTFUL, limits).all()
 

@@ -92,7 +92,8 @@ def _write_snapshot(database: Database, file: IO[bytes]) -> None:
             revision=str(MigrationContext.configure(connection).get_current_revision()),
             made_at=now(),
             tables={
-                one.name: _write_table(connection, one, zip_) for one in reflect(connection, names)
+                table.name: _write_table(connection, table, zip_)
+                for table in reflect(connection, names)
             },
             last_ids=counters.last_ids(connection),
             ledger=database.ledger.resolve(),

@@ -8,7 +8,9 @@ _SQLITE = sa.table("sqlite_sequence", sa.column("name"), sa.column("seq"))
 
 
 def _counted() -> list[sa.Table]:
-    return [one for one in Table.metadata.sorted_tables if one.autoincrement_column is not None]
+    return [
+        table for table in Table.metadata.sorted_tables if table.autoincrement_column is not None
+    ]
 
 
 def _sequence(table: sa.Table) -> sa.Function[str]:
@@ -20,8 +22,9 @@ def last_ids(connection: sa.Connection) -> dict[str, int]:
     if connection.dialect.name == "sqlite":
         return dict(connection.execute(sa.select(_SQLITE.c.name, _SQLITE.c.seq)).all())
     return {
-        one.name: connection.scalar(sa.select(sa.func.pg_sequence_last_value(_sequence(one)))) or 0
-        for one in _counted()
+        table.name: connection.scalar(sa.select(sa.func.pg_sequence_last_value(_sequence(table))))
+        or 0
+        for table in _counted()
     }
 
 

@@ -56,9 +56,9 @@ def standing(db: Db) -> Iterator[Line]:
 def catch_up(database: Database, path: Path) -> None:
     """Add what the ledger lacks, as after an upgrade, or while its disk was away."""
     ledger.overwrite_keys(path)
-    known = {key: one.value for key, one in ledger.latest(ledger.read(path)).items()}
+    known = {key: line.value for key, line in ledger.latest(ledger.read(path)).items()}
     with database.read() as db:
-        missing = [one for one in standing(db) if known.get((one.kind, one.mark)) != one.value]
+        missing = [line for line in standing(db) if known.get((line.kind, line.mark)) != line.value]
     ledger.append(path, missing)
 
 
@@ -76,12 +76,14 @@ class LaterChanges:
         is_later = AuditEntry.id > manifest.last_ids.get(AuditEntry.__tablename__, 0)
         # An old copy of the ledger must not put back a password or a link from before the backup.
         earliest = manifest.made_at - LONGEST_TRANSACTION
-        lines = [one for one in lines if one.kind not in ("access", "link") or one.at > earliest]
+        lines = [
+            line for line in lines if line.kind not in ("access", "link") or line.at > earliest
+        ]
         since = cls(
             lines=list(ledger.latest([*lines, *standing(db)]).values()),
             audit_entries=list(db.scalars(select(AuditEntry).where(is_later))),
             people_numbered={
-                mark_of(one): one.people_numbered for one in db.scalars(select(Study))
+                mark_of(study): study.people_numbered for study in db.scalars(select(Study))
             },
             last_ids=counters.last_ids(db.connection()),
             authenticator_keys=second_factor.keys(db),

@@ -52,7 +52,7 @@ def server_stopped(database: Database, settings: Settings) -> Iterator[None]:
 def check_release(database: Database, backup: Backup) -> None:
     with database.read() as db:
         scripts = ScriptDirectory.from_config(migrate.alembic_config(db.connection()))
-    if backup.manifest.revision not in {one.revision for one in scripts.walk_revisions()}:
+    if backup.manifest.revision not in {revision.revision for revision in scripts.walk_revisions()}:
         raise InputError(
             f"{backup.path.name} was made by a newer release of RLWM Lab "
             f"({backup.manifest.release}). Install that release or a later one."

@@ -22,7 +22,11 @@ class History:
             return []
         self._entries_sent = ids
         since = select(Entry).filter_by(session_id=self._session_id).where(Entry.id >= min(new))
-        return [_entry_fields(one) for one in db.scalars(since.order_by(Entry.id)) if one.id in new]
+        return [
+            _entry_fields(entry)
+            for entry in db.scalars(since.order_by(Entry.id))
+            if entry.id in new
+        ]
 
     def new_trials(self, db: Db) -> list[Fields]:
         trials = (

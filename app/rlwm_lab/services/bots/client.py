@@ -155,7 +155,7 @@ class Client:
             case p.Ack(refused=[first, *_]):
                 raise InputError(f"The server refused a record: {first.reason}")
             case p.Ack():
-                self._outbox = [one for one in self._outbox if one["seq"] > message.stored]
+                self._outbox = [record for record in self._outbox if record["seq"] > message.stored]
                 self._sent_through = 0
             case p.State():
                 if message.order > self.state.order:

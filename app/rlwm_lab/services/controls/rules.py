@@ -49,7 +49,7 @@ def release_many(db: Db, steps: dict[int, int], *, by: Staff) -> int:
     """The step of each session by its id, in their own studies only. Says how many waited."""
     allowed = select(Session).where(Session.study_id.in_(studies_of(by)), Session.id.in_(steps))
     sessions = db.scalars(allowed.order_by(Session.id).with_for_update(key_share=True)).all()
-    return sum(release(db, one, steps[one.id], by=by.name) for one in sessions)
+    return sum(release(db, session, steps[session.id], by=by.name) for session in sessions)
 
 
 def set_paused(db: Db, session: Session, paused: bool, *, by: str) -> None:

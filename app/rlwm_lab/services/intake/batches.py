@@ -73,15 +73,15 @@ def take_in(db: Db, batches: Sequence[Batch]) -> list[Outcome]:
     gone = intake.carry_out_decisions()
     signal(db, Topic.SESSION, *intake.sessions)
     return [
-        SessionGone() if batch.session_id in gone else one
-        for batch, one in zip(batches, outcomes, strict=True)
+        SessionGone() if batch.session_id in gone else outcome
+        for batch, outcome in zip(batches, outcomes, strict=True)
     ]
 
 
 class _Intake:
     def __init__(self, db: Db, ids: set[int]) -> None:
         self.db = db
-        self.sessions = {one.id: one for one in db.scalars(_LOCKED, {"ids": list(ids)})}
+        self.sessions = {session.id: session for session in db.scalars(_LOCKED, {"ids": list(ids)})}
         self.time = now()
         self.rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self.advanced: set[Session] = set()
@@ -129,7 +129,7 @@ class _Intake:
             self._publish(session, [Event("played_on", counted(n_after_end, "trial"))], self.time)
         # A receipt is the browser's doing, and no sign that anybody is there.
         if session.started_at and not all(
-            isinstance(one, r.ReceiptRecord) for one in batch.records
+            isinstance(record, r.ReceiptRecord) for record in batch.records
         ):
             set_committed_value(session, "active_at", self.time)
         self.advanced.add(session)
@@ -189,7 +189,7 @@ class _Intake:
                 decisions.after_withdrawing(self.db, session, at)
             elif decisions.after_asking_erasure(self.db, session):
                 erased |= {
-                    one.id for one, *_ in self.decisions if one.person_id == session.person_id
+                    other.id for other, *_ in self.decisions if other.person_id == session.person_id
                 }
         return erased
 
@@ -218,8 +218,8 @@ class _Intake:
             connection.execute(_NOTE_FEEDBACK, self.feedback)
         # Past the ORM, whose flush would cost a quarter of the whole.
         if advances := [
-            {"of_session": one.id, "progress": one.progress, "active_at": one.active_at}
-            for one in self.advanced
+            {"of_session": session.id, "progress": session.progress, "active_at": session.active_at}
+            for session in self.advanced
         ]:
             connection.execute(_ADVANCE, advances)
 

@@ -103,7 +103,11 @@ class Connections:
             connection.news.set()
 
     def _open_for(self, session_ids: list[int]) -> list["Connection"]:
-        return [connection for one in session_ids for connection in self._open.get(one, ())]
+        return [
+            connection
+            for session_id in session_ids
+            for connection in self._open.get(session_id, ())
+        ]
 
 
 class Connection:
@@ -198,7 +202,7 @@ class Connection:
         news = await self._changed_state()
         self._note_alive()
         news = news or await self.next_news()
-        return [*(one for one in news if not isinstance(one, p.Ping)), self._ping()]
+        return [*(entry for entry in news if not isinstance(entry, p.Ping)), self._ping()]
 
     async def _relay(self, screen: p.Screen) -> list[p.ToBrowser]:
         if len(json.dumps(screen.view, ensure_ascii=False).encode()) > p.MAX_SCREEN_BYTES:

@@ -33,7 +33,7 @@ def completed(db: Db, token: str) -> str | None:
     """The token that a mail program has cut a last - or _ from. New tokens have neither."""
     endings = ["".join(ending) for length in (1, 2) for ending in product("-_", repeat=length)]
     return db.scalar(
-        select(Session.token).where(Session.token.in_([token + one for one in endings]))
+        select(Session.token).where(Session.token.in_([token + ending for ending in endings]))
     )
 
 

@@ -106,7 +106,7 @@ class PresenceKeeper:
 
     def _take_news(self, lost: set[int]) -> dict[int, Heard]:
         heard, self._unwritten, self._closed, self._has_news = self._unwritten, {}, set(), False
-        self._written_round_trips |= {id_: one.round_trip_ms or 0 for id_, one in heard.items()}
+        self._written_round_trips |= {id_: sign.round_trip_ms or 0 for id_, sign in heard.items()}
         for session_id in lost:
             self._last_heard.pop(session_id, None)
             self._written_round_trips.pop(session_id, None)

@@ -55,7 +55,7 @@ def as_request(record: r.Numbered) -> Event | None:
     """What becomes of a decision that comes by a guest link: staff must first know whose it is."""
     match record:
         case r.WithdrawalRecord():
-            return Event("withdrawal_asked", "with erasure" * record.erase)
+            return Event("withdrawal_asked", "with erasure" if record.erase else "")
         case r.ConsentRecord(agreed=False):
             return Event("withdrawal_asked", "before consent")
     return None
@@ -77,7 +77,9 @@ def _answers(session: Session, snapshot: Snapshot, record: r.AnswersRecord) -> N
     questions = {question.name: question for question in snapshot.procedure.questions}
     if not record.answers.keys() <= questions.keys():
         raise r.Refused("an answer belongs to no question of this study")
-    allowed = {name: one for name, one in record.answers.items() if questions[name].accepts(one)}
+    allowed = {
+        name: answer for name, answer in record.answers.items() if questions[name].accepts(answer)
+    }
     session.details.answers = session.details.answers | allowed
     if others := record.answers.keys() - allowed.keys():
         raise r.Refused(f"the question {min(others)} does not allow that answer")

@@ -47,7 +47,7 @@ LIVE = Queue("live", 4, 2, 0.1)
 RESULTS = Queue("results", 3, 1, 0.3)
 BULK = Queue("bulk", 2, 1, 0.2, gives_way=True)
 POPULATION = Queue("population", 2, 1, 1, gives_way=True)
-QUEUES = {one.name: one for one in (LIVE, RESULTS, BULK, POPULATION)}
+QUEUES = {queue.name: queue for queue in (LIVE, RESULTS, BULK, POPULATION)}
 _USUAL = {ANALYZE_STUDY: RESULTS, SEND_FITS: RESULTS, FIT_POPULATION: POPULATION}
 _USUAL[ANALYZE_FOR_EXPORT] = POPULATION
 
@@ -102,7 +102,8 @@ def send_waiting(
 def database_turns(items: Sequence[T], size: int = 20) -> Iterator[Sequence[T]]:
     """Batches to write. The pause lets in a process that is waiting for SQLite's lock."""
     for start in range(0, len(items), size):
-        time.sleep(0.025 * bool(start))
+        if start:
+            time.sleep(0.025)
         yield items[start : start + size]
 
 
@@ -111,7 +112,7 @@ def send(
 ) -> None:
     """Hand a job to DBOS, which passes over one that it has had, unless it is sent `again`."""
     since, to = now() if again else job.created_at, to or _USUAL.get(job.kind, BULK)
-    name = f"job {job.id} of {since.isoformat()}, v{VERSION}{' delayed' * bool(delay_s)}"
+    name = f"job {job.id} of {since.isoformat()}, v{VERSION}{' delayed' if delay_s else ''}"
     options: EnqueueOptions = {
         "queue_name": to.name,
         "queue_partition_key": str(job.study_id),

@@ -88,12 +88,12 @@ class Runner:
                 DBOS.run_step(None, self._give_up, job_id)
 
         DBOS.launch()
-        for one in queue.QUEUES.values():
+        for kind_of_queue in queue.QUEUES.values():
             DBOS.register_queue(
-                one.name,
-                worker_concurrency=one.at_once,
-                partition_worker_concurrency=one.for_a_study,
-                polling_interval_sec=one.look_every_s,
+                kind_of_queue.name,
+                worker_concurrency=kind_of_queue.at_once,
+                partition_worker_concurrency=kind_of_queue.for_a_study,
+                polling_interval_sec=kind_of_queue.look_every_s,
                 on_conflict="always_update",
             )
         queued = DBOS.list_workflows(queue_name=queue.LIVE.name, load_output=False)

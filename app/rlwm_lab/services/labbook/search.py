@@ -38,7 +38,7 @@ def search(
 
 
 def _holds(wanted: list[str], kind: str, detail: str, *others: str | None) -> bool:
-    said = (f"{fold(one)} {one}" for one in others if one)
+    said = (f"{fold(other)} {other}" for other in others if other)
     text = " ".join([_about(kind, detail), *said])
     return all(word in text for word in wanted)
 

@@ -82,9 +82,9 @@ class Arrival:
         if self.visit and self.visits and self.link.study.procedure.repeats:
             named = (visit for visit in self.visits if visit.visit == self.visit)
             return next(named, self.visits[-1])
-        waves = {one.details.recruitment_study_id for one in self.visits}
-        fitting = [one for one in self.visits if self._fits(one, waves)]
-        still_open = [one for one in fitting if one.status in ("invited", "running")]
+        waves = {visit.details.recruitment_study_id for visit in self.visits}
+        fitting = [visit for visit in self.visits if self._fits(visit, waves)]
+        still_open = [visit for visit in fitting if visit.status in ("invited", "running")]
         has_left = self.visits and self.visits[-1].status in ("declined", "withdrawn")
         if self.wave and self.wave not in waves and any(waves) and not has_left:
             return next(iter(still_open), None)
@@ -139,7 +139,7 @@ class Arrival:
         """Whether they have shown a secret of one of their visits: its link, or its code."""
         if self.visits and self.visits[0].person_id == self._holder_of_code:
             return True
-        return any(compare_digest(one.token.encode(), token.encode()) for one in self.visits)
+        return any(compare_digest(visit.token.encode(), token.encode()) for visit in self.visits)
 
     def known_token(self, held: str) -> str | None:
         """The way on for a browser that has been here before, if nothing need be stored."""

@@ -35,10 +35,12 @@ def _clinic(db: Db, settings: Settings) -> tuple[Study, list[Bot]]:
     plans.freeze(db, study, by="Demo")
     people = [(group, span) for group, spans in SPANS.items() for span in spans]
     given, bots = {}, []
-    for one, (group, span) in zip(invitations.invite(db, study, len(people)), people, strict=True):
-        given[one.person_id, covariates.EVERY_VISIT] = {"group": group}
+    for session, (group, span) in zip(
+        invitations.invite(db, study, len(people)), people, strict=True
+    ):
+        given[session.person_id, covariates.EVERY_VISIT] = {"group": group}
         behaviour = Behaviour(forgetfulness=0.3, span=span)
-        bots.append(Bot(invitations.link(settings, one), behaviour, EARLY_SPEED, direct=True))
+        bots.append(Bot(invitations.link(settings, session), behaviour, EARLY_SPEED, direct=True))
     covariates.put(db, study, given)
     return study, bots
 

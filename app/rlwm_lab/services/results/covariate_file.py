@@ -31,7 +31,7 @@ def take(
         known, (sessions, ids) = variables.editable(db, study), _sessions(db, study_id)
         visit_names = choices.visits or variables.of_study(db, study)[library.VISIT].levels
     sheet = Sheet.read(*files[0], [*KEYS, *VISITS, *known], MAX_ROWS)
-    kinds = [kind for one in sessions for kind, label in one.known_as.items() if label]
+    kinds = [kind for session in sessions for kind, label in session.known_as.items() if label]
     preview = Preview(ROLES, kinds=list(dict.fromkeys([CODE, *kinds])))
     preview.has_visits = any(session.visit > 1 for session in sessions)
     # Until the rows have owners, each stands for a person of its own.

@@ -36,7 +36,9 @@ class Line:
 def columns(db: Db, study: Study) -> list[Variable]:
     """Scores are computed, so they are here only if staff have given values of their own."""
     scores = set(variables.score_names(study.procedure)) - set(_values(db, study))
-    return [one for name, one in variables.editable(db, study).items() if name not in scores]
+    return [
+        variable for name, variable in variables.editable(db, study).items() if name not in scores
+    ]
 
 
 def lines(db: Db, study: Study, start: int, limit: int) -> list[list[Line]]:

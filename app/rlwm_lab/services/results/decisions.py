@@ -42,7 +42,9 @@ def set_group(db: Db, study: Study, session_ids: list[int], label: str, *, by: s
     group = variables.of_study(db, study)[GROUP]
     if not group.is_missing(label):
         covariates.declare(db, study, [group := group.with_levels([label])])
-    covariates.put(db, study, {(one.person_id, EVERY_VISIT): {GROUP: label} for one in sessions})
+    covariates.put(
+        db, study, {(session.person_id, EVERY_VISIT): {GROUP: label} for session in sessions}
+    )
     for session in sessions:
         book.record(db, session, "group_set", text=str(group.value(label) or ""), by=by)
 

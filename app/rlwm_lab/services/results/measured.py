@@ -17,7 +17,8 @@ _DTYPES = {int: "Int64", float: "float64", bool: "boolean", str: "str"}
 
 def dtypes_of(table: TrialTable) -> dict[str, str]:
     stored = {
-        one.name: _DTYPES[one.type.python_type] for one in Table.metadata.tables[table.stored].c
+        column.name: _DTYPES[column.type.python_type]
+        for column in Table.metadata.tables[table.stored].c
     }
     del stored["session_id"]
     return {name: stored[name] for name in (*table.leading, *stored)}

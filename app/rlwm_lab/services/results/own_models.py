@@ -28,13 +28,15 @@ class Offer:
 
     @classmethod
     def of(cls, model: Model) -> "Offer":
-        endings = ["", *model.suffixes, *["+rt+test"] * (len(model.suffixes) == 2)]
-        forms = {model.name + one: parameters_of(model.name + one) for one in endings}
+        endings = ["", *model.suffixes, *(["+rt+test"] if len(model.suffixes) == 2 else [])]
+        forms = {model.name + ending: parameters_of(model.name + ending) for ending in endings}
         return cls(model.name, model.summary, model.source, model.code, forms)
 
 
 def parameters_of(model: str) -> dict[str, str]:
-    return {name: one for name, one in outcome_choices(model).items() if name not in MEASURES}
+    return {
+        name: meaning for name, meaning in outcome_choices(model).items() if name not in MEASURES
+    }
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Installed:
 
     @property
     def codes(self) -> dict[str, str]:
-        return {name: one.code for name, one in self.offers.items()}
+        return {name: offer.code for name, offer in self.offers.items()}
 
 
 class Shelf:
@@ -61,10 +63,10 @@ class Shelf:
             offers = self._look(path)
             if isinstance(offers, str):
                 found.problems.append(offers)
-            elif twice := [one.name for one in offers if one.name in found.offers]:
+            elif twice := [offer.name for offer in offers if offer.name in found.offers]:
                 found.problems.append(f"{path.name}: another file has a model {twice[0]} too.")
             else:
-                found.offers.update((one.name, one) for one in offers)
+                found.offers.update((offer.name, offer) for offer in offers)
         return found
 
     def _look(self, path: Path) -> list[Offer] | str:
@@ -102,7 +104,7 @@ def load(settings: Settings, chosen: FitSettings) -> None:
         if _code_of(name) == code:  # and compiled already
             continue
         file = code.rpartition(" ")[0]
-        if path := next((one for one in settings.models.glob("*.py") if one.name == file), None):
+        if path := next((path for path in settings.models.glob("*.py") if path.name == file), None):
             load_models(path)
         if _code_of(name) != code:
             raise InputError(

@@ -54,7 +54,10 @@ def pilots(db: Db, staff: Staff) -> dict[int, tuple[str, Population]]:
     rows = select(Study.id, Study.name, Run.population).join(Run)
     rows = rows.where(Run.population.is_not(None))
     rows = rows.where(Study.id.in_(studies_of(staff, "pi")), Study.purpose == "research")
-    return {id_: (name, Population.model_validate(one)) for id_, name, one in db.execute(rows)}
+    return {
+        id_: (name, Population.model_validate(population))
+        for id_, name, population in db.execute(rows)
+    }
 
 
 def plan_study(here: Installation, job: Job) -> Callable[[Db], None]:

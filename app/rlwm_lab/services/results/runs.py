@@ -29,7 +29,11 @@ _RELEASE = version("rlwm-lab")
 
 
 def present_inputs(db: Db, study: Study) -> Inputs:
-    exported = {name: one for name, one in variables.of_study(db, study).items() if one.exported}
+    exported = {
+        name: variable
+        for name, variable in variables.of_study(db, study).items()
+        if variable.exported
+    }
     threshold = alert_settings(db, study.id).thresholds.careless_evidence
     choices = {
         PLAN: plans.on_record(db, study.id),
@@ -56,7 +60,9 @@ def present_inputs(db: Db, study: Study) -> Inputs:
             excluded=bool(row.excluded),
             variables=_digest(sorted(item for item in values.items() if item[0] in exported)),
         )
-    return Inputs(choices={name: _digest(one) for name, one in choices.items()}, sessions=sessions)
+    return Inputs(
+        choices={name: _digest(choice) for name, choice in choices.items()}, sessions=sessions
+    )
 
 
 def _digest(value: object) -> str:
@@ -96,9 +102,9 @@ class Runs:
 
     def current(self, *, complete: bool) -> Standing | None:
         """The run that a new one would not better. Sessions under way count in no result yet."""
-        for one in (self.complete, None if complete else self.quick):
-            if one and not (one.is_earlier or (one.changes and not self.is_active)):
-                return one
+        for standing in (self.complete, None if complete else self.quick):
+            if standing and not (standing.is_earlier or (standing.changes and not self.is_active)):
+                return standing
         return None
 
     @property
@@ -113,9 +119,9 @@ class Runs:
         return self.complete if holds else self.newest
 
     def numbered(self, run_id: int) -> Standing:
-        for one in (self.complete, self.quick):
-            if one and one.run.id == run_id:
-                return one
+        for standing in (self.complete, self.quick):
+            if standing and standing.run.id == run_id:
+                return standing
         raise NotFound("That run has been replaced or deleted. Reload the page.")
 
     def verdicts(self) -> dict[int, str]:

@@ -32,7 +32,10 @@ def answers(db: Db, which: ColumnElement[bool]) -> dict[int, Answered]:
 
 def with_keys(procedure: Procedure, keys: Mapping[str, Questionnaire]) -> Procedure:
     """A session's procedure, with any keys that have been corrected since it began."""
-    keyed = tuple(one.with_key_of(keys.get(one.name, one)) for one in procedure.questionnaires)
+    keyed = tuple(
+        questionnaire.with_key_of(keys.get(questionnaire.name, questionnaire))
+        for questionnaire in procedure.questionnaires
+    )
     return procedure.model_copy(update={"questionnaires": keyed})
 
 
@@ -64,7 +67,7 @@ def consistency(sessions: Iterable[tuple[Row, Procedure, Answered]]) -> Iterator
             for name, items in content.scales().items():
                 key = f"{label}_{name}", row["visit"], row["questions_version"], len(items)
                 keyed = content.keyed(items, answered.get(label, {}))
-                complete[key] += [keyed] * (len(keyed) == len(items) and not row["excluded"])
+                complete[key] += [keyed] if len(keyed) == len(items) and not row["excluded"] else []
     names = ("score", "visit", "questions_version", "n_items")
     for key, people in sorted(complete.items()):
         found = {"n_people": len(people), "cronbach_alpha": cronbach_alpha(people)}
@@ -74,16 +77,18 @@ def consistency(sessions: Iterable[tuple[Row, Procedure, Answered]]) -> Iterator
 def with_alphas(rows: Iterable[Row], scales: Iterable[Row]) -> list[Row]:
     """Sessions' rows, each with the α of its visit and version. A column of that name stays."""
     alphas: dict[tuple[int, int], Row] = defaultdict(dict)
-    for one in scales:
-        if one["n_items"] > 1:
-            columns = alphas[one["visit"], one["questions_version"]]
-            columns[f"{one['score']}_alpha"] = one["cronbach_alpha"]
+    for scale in scales:
+        if scale["n_items"] > 1:
+            columns = alphas[scale["visit"], scale["questions_version"]]
+            columns[f"{scale['score']}_alpha"] = scale["cronbach_alpha"]
     return [row | alphas[row["visit"], row["questions_version"]] | row for row in rows]
 
 
 def item_rows(content: Questionnaire) -> Iterator[Row]:
     """Its items as rows of the table of questions."""
-    choices = json.dumps({one.value: one.label for one in content.scale}, ensure_ascii=False)
+    choices = json.dumps(
+        {option.value: option.label for option in content.scale}, ensure_ascii=False
+    )
     for item in content.items:
         yield {
             "question": f"{content.name}.{item.name}",

@@ -154,17 +154,19 @@ def asked(procedure: Procedure) -> list[Row]:
     texts = texts_of(procedure)
     return [
         {
-            "question": one.name,
-            "kind": one.kind,
-            "wording": _wording(one, procedure),
+            "question": question.name,
+            "kind": question.kind,
+            "wording": _wording(question, procedure),
             "choices": json.dumps(
-                {c: texts.get(f"choice_{c}", c) for c in one.choices}, ensure_ascii=False
+                {c: texts.get(f"choice_{c}", c) for c in question.choices}, ensure_ascii=False
             )
-            if one.choices
+            if question.choices
             else None,
         }
-        for one in procedure.questions
-    ] + [row for one in procedure.questionnaires for row in scores.item_rows(one)]
+        for question in procedure.questions
+    ] + [
+        row for questionnaire in procedure.questionnaires for row in scores.item_rows(questionnaire)
+    ]
 
 
 def iso(moment: datetime | None) -> str | None:

@@ -36,7 +36,9 @@ def shown_in(plan: Plan, names: Mapping[str, str]) -> Shown:
 def with_conditions_and_pictures(trials: pd.DataFrame, shown: Mapping[int, Shown]) -> pd.DataFrame:
     """`shown` is by `session_id`."""
     key = ["session_id", "is_practice", "block", "stimulus"]
-    rows = [(session_id, *one) for session_id, own in shown.items() for one in own]
+    rows = [
+        (session_id, *shown_picture) for session_id, own in shown.items() for shown_picture in own
+    ]
     trials = trials.assign(is_practice=trials["phase"].isin(["practice"]))
     planned = pd.DataFrame(rows, columns=[*key, "condition", "picture"])
     planned = planned.astype({name: trials[name].dtype for name in key})

@@ -67,21 +67,27 @@ class StudyData:
             self._n_declined = db.scalar(declined.where(NO_CONSENT, ~ASKED_ERASURE)) or 0
             self.plan, self._amendments = plans.on_record(db, study_id)
             declared = variables.of_study(db, db.get_one(Study, study_id))
-            self._exported = {name: one for name, one in declared.items() if one.exported}
+            self._exported = {
+                name: variable for name, variable in declared.items() if variable.exported
+            }
             self.fit_settings = fit_settings(db, study_id)
             self.careless_threshold = alert_settings(db, study_id).thresholds.careless_evidence
 
         # What the roster found. Trials that arrive while the tables are read are left out.
         self.extent = Extent(
-            last_seqs={one.session_id: one.last_seqs for one in self.rows if one.last_seqs},
-            learned=frozenset(one.session_id for one in self.rows if one.has_learned),
+            last_seqs={
+                session.session_id: session.last_seqs for session in self.rows if session.last_seqs
+            },
+            learned=frozenset(session.session_id for session in self.rows if session.has_learned),
         )
 
     def limit_to(self, extent: Extent, as_of: datetime) -> None:
         """Leave out the trials, and the sessions with trials, that came after that reading."""
         read = extent.last_seqs.keys() | extent.learned
         self.rows = [
-            one for one in self.rows if one.session_id in read or not one.has_learning_trials
+            session
+            for session in self.rows
+            if session.session_id in read or not session.has_learning_trials
         ]
         self.extent, self.as_of = extent, as_of
 
@@ -92,7 +98,9 @@ class StudyData:
         named = {name: Variable(name=name) for plan in plans for name in plan.columns}
         found = []
         for name, variable in (named | self._exported).items():
-            cells = [str(cell) for one in self.rows if (cell := one.row.get(name)) is not None]
+            cells = [
+                str(cell) for session in self.rows if (cell := session.row.get(name)) is not None
+            ]
             if name != VISIT and (cells or variable.kind):
                 found.append(variables.allowing(variable, cells))
             elif variable.levels:
@@ -101,17 +109,25 @@ class StudyData:
 
     def settings(self) -> AnalysisSettings:
         """What repeats an analysis of these data: who is still learning does not count."""
-        in_data = [one for one in self.rows if one.has_learning_trials]
-        incomplete = [one for one in in_data if not one.has_learned]
+        in_data = [session for session in self.rows if session.has_learning_trials]
+        incomplete = [session for session in in_data if not session.has_learned]
         versions = {
-            one.participant: str(one.row["design_version"]) for one in in_data if one.design
+            session.participant: str(session.row["design_version"])
+            for session in in_data
+            if session.design
         }
-        designs = {versions[one.participant]: one.design for one in in_data if one.design}
+        designs = {
+            versions[session.participant]: session.design for session in in_data if session.design
+        }
         is_shared = len(designs) == 1 and len(versions) == len(in_data)
         return AnalysisSettings(
-            excluded=tuple(one.participant for one in in_data if one.row["excluded"]),
-            incomplete=tuple(one.participant for one in incomplete),
-            groups={one.participant: one.row["group"] for one in in_data if one.row["group"]},
+            excluded=tuple(session.participant for session in in_data if session.row["excluded"]),
+            incomplete=tuple(session.participant for session in incomplete),
+            groups={
+                session.participant: session.row["group"]
+                for session in in_data
+                if session.row["group"]
+            },
             careless_threshold=self.careless_threshold,
             n_erased=self._n_erased,
             fit=self.fit_settings,
@@ -126,7 +142,7 @@ class StudyData:
 
     def sessions(self) -> Iterator[pd.DataFrame]:
         if self.rows:
-            rows = scores.with_alphas([one.row for one in self.rows], self._scales)
+            rows = scores.with_alphas([session.row for session in self.rows], self._scales)
             table = pd.DataFrame(rows).convert_dtypes()
             for name in table.columns[table.dtypes == "object"]:  # labels, some like numbers
                 table[name] = table[name].map(
@@ -135,7 +151,9 @@ class StudyData:
             yield table
 
     def designs(self) -> Iterator[pd.DataFrame]:
-        had = {one.row["design_version"]: one.design for one in self.rows if one.design}
+        had = {
+            session.row["design_version"]: session.design for session in self.rows if session.design
+        }
         rows = [
             (version, name, json.dumps(value))
             for version in sorted(had)
@@ -145,21 +163,29 @@ class StudyData:
 
     def questions(self) -> Iterator[pd.DataFrame]:
         had = {
-            (one.row["questions_version"], one.row["language"], one.row["visit"]): one.procedure
-            for one in self.rows
-            if one.procedure
+            (
+                session.row["questions_version"],
+                session.row["language"],
+                session.row["visit"],
+            ): session.procedure
+            for session in self.rows
+            if session.procedure
         }
         rows = [
-            {"questions_version": key[0], "language": key[1]} | one
+            {"questions_version": key[0], "language": key[1]} | question
             for key in sorted(had)
-            for one in asked(had[key])
+            for question in asked(had[key])
         ]
         if rows:
             yield pd.DataFrame(rows).drop_duplicates()
 
     @cached_property
     def _scales(self) -> list[Row]:
-        had = ((one.row, one.procedure, one.answered) for one in self.rows if one.procedure)
+        had = (
+            (session.row, session.procedure, session.answered)
+            for session in self.rows
+            if session.procedure
+        )
         return list(scores.consistency(had))
 
     def scales(self) -> Iterator[pd.DataFrame]:
@@ -169,16 +195,19 @@ class StudyData:
     def descriptions(self) -> dict[str, str]:
         """What each question's column holds, with every wording that anyone answered."""
         versions: dict[str, dict[str, set[int]]] = defaultdict(lambda: defaultdict(set))
-        for one in self.rows:
-            for column, wording in one.questions.items():
-                versions[column][wording].add(one.row["questions_version"])
-        assigned = {k: v for k, v in COLUMNS.items() if any(k in one.row for one in self.rows)}
-        meanings = [one.procedure.columns() for one in self.rows if one.procedure]
-        alphas = {f"{one['score']}_alpha": scores.ABOUT_ALPHA for one in self._scales}
+        for session in self.rows:
+            for column, wording in session.questions.items():
+                versions[column][wording].add(session.row["questions_version"])
+        assigned = {
+            k: v for k, v in COLUMNS.items() if any(k in session.row for session in self.rows)
+        }
+        meanings = [session.procedure.columns() for session in self.rows if session.procedure]
+        alphas = {f"{scale['score']}_alpha": scores.ABOUT_ALPHA for scale in self._scales}
         return dict(ChainMap(*reversed(meanings), assigned, alphas)) | {
             column: "The answer to: "
             + "; ".join(
-                wording + f" (questions_version {listing(sorted(numbers))})" * (len(wordings) > 1)
+                wording
+                + (f" (questions_version {listing(sorted(numbers))})" if len(wordings) > 1 else "")
                 for wording, numbers in wordings.items()
             )
             for column, wordings in versions.items()
@@ -189,12 +218,18 @@ class StudyData:
         read = {name: kind for name, kind in _TRIAL.items() if name in columns}
         for batch in self._batches():
             table = self._measured(_OF_STEPS["trials"], read, batch)
-            n_actions = {key: one.design.n_actions for key, one in batch.items() if one.design}
-            resumed = [(key, block) for key, one in batch.items() for block in one.resumed_blocks]
+            n_actions = {
+                key: session.design.n_actions for key, session in batch.items() if session.design
+            }
+            resumed = [
+                (key, block) for key, session in batch.items() for block in session.resumed_blocks
+            ]
             table["n_actions"] = table["session_id"].map(n_actions)
             blocks = pd.MultiIndex.from_frame(table[["session_id", "block"]])
             table["block_resumed"] = blocks.isin(resumed) & table["phase"].isin(["learning"])
-            table = with_conditions_and_pictures(table, {k: one.shown for k, one in batch.items()})
+            table = with_conditions_and_pictures(
+                table, {k: session.shown for k, session in batch.items()}
+            )
             uploads = select(UploadedTrials.session_id, UploadedTrials.packed)
             if packed := dict(self._read(uploads.where(UploadedTrials.session_id.in_(batch)))):
                 table = pd.concat([table, unpack_all(packed, _ALL_OF_TRIAL)])
@@ -241,11 +276,15 @@ class StudyData:
         for batch in self._batches():
             kept = select(SetAside).where(SetAside.session_id.in_(batch))
             rows = [
-                {"participant": batch[one.session_id].participant, "run": one.run, "seq": one.seq}
-                | {"received_at": iso(one.received_at), "late": one.late}
+                {
+                    "participant": batch[late.session_id].participant,
+                    "run": late.run,
+                    "seq": late.seq,
+                }
+                | {"received_at": iso(late.received_at), "late": late.late}
                 | trial
-                for (one,) in self._read(kept.order_by(*SetAside.__table__.primary_key))
-                if (trial := _as_trial(one.record))
+                for (late,) in self._read(kept.order_by(*SetAside.__table__.primary_key))
+                if (trial := _as_trial(late.record))
             ]
             if rows:
                 yield pd.DataFrame(rows).convert_dtypes()
@@ -269,9 +308,13 @@ class StudyData:
         return table.astype({name: float for name in table if table[name].isna().all()})
 
     def _batches(self, *, with_invited: bool = False) -> Iterator[dict[int, SessionRow]]:
-        chosen = [one for one in self.rows if with_invited or one.row["status"] != "invited"]
+        chosen = [
+            session for session in self.rows if with_invited or session.row["status"] != "invited"
+        ]
         for start in range(0, len(chosen), SESSIONS_AT_ONCE):
-            yield {one.session_id: one for one in chosen[start : start + SESSIONS_AT_ONCE]}
+            yield {
+                session.session_id: session for session in chosen[start : start + SESSIONS_AT_ONCE]
+            }
 
     def _read(self, query: Select[*tuple[Any, ...]]) -> Sequence[Any]:
         with self._database.read() as db:
@@ -286,7 +329,9 @@ class StudyData:
 
 def _labelled(table: pd.DataFrame, batch: dict[int, SessionRow]) -> pd.DataFrame:
     for name in _LABELS:
-        table[name] = table["session_id"].map({key: one.row[name] for key, one in batch.items()})
+        table[name] = table["session_id"].map(
+            {key: session.row[name] for key, session in batch.items()}
+        )
     return table
 
 

@@ -82,10 +82,10 @@ def read_language(text: str) -> Language | None:
 def _experimenter(text: str, team: Sequence[Staff]) -> Staff | None:
     if not text:
         return None
-    found = [one for one in team if one.username == text.lower()]
-    found = found or [one for one in team if fold(one.name) == fold(text)]
+    found = [member for member in team if member.username == text.lower()]
+    found = found or [member for member in team if fold(member.name) == fold(text)]
     if len(found) != 1:
-        known = ", ".join(one.username for one in team[:20])
+        known = ", ".join(member.username for member in team[:20])
         raise InputError(f'"{text:.60}" is not one member of the team; use one of: {known}')
     return found[0]
 

@@ -115,8 +115,8 @@ def dropped(db: Db, whose: Study | Staff | Session) -> list[Visit]:
     )
     last = dict(db.execute(rows).all())
     return [
-        Visit(one.session, Appointment(starts_at=last[one.session.id]), CANCELLED)
-        for one in with_ids(db, last.keys())
+        Visit(visit.session, Appointment(starts_at=last[visit.session.id]), CANCELLED)
+        for visit in with_ids(db, last.keys())
     ]
 
 

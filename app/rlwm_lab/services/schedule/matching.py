@@ -24,16 +24,26 @@ def newcomers(
     named: dict[str, list[tuple[str, Identity]]] = defaultdict(list)
     for code, identity in people:
         named[fold(identity.name)].append((code, identity))
-    nameless = {key: one for code, one in named[""] for key in (code, *_contacts(one)) if key}
+    nameless = {
+        key: person for code, person in named[""] for key in (code, *_contacts(person)) if key
+    }
     taken: set[Identity] = set()
     # First those whom a code or a contact makes certain, among them a row that is there twice.
     doubtful = []
     for entry in entries:
         code, who = entry.invitee.code, entry.invitee.identity
-        alike = [one for theirs, one in named[fold(who.name)] if _is_same(code, who, theirs, one)]
+        alike = [
+            person
+            for theirs, person in named[fold(who.name)]
+            if _is_same(code, who, theirs, person)
+        ]
         # A list that was first imported without its names gives them now.
         unnamed = (nameless.get(key) for key in ([code] if code else _contacts(who)))
-        alike += [one for one in unnamed if one and one not in taken and not _differ(who, one)]
+        alike += [
+            person
+            for person in unnamed
+            if person and person not in taken and not _differ(who, person)
+        ]
         if alike:
             taken.add(_complete(alike[0], who))
             known.append((entry, alike[0]))
@@ -44,7 +54,9 @@ def newcomers(
     new = []
     for entry in doubtful:
         who, name = entry.invitee.identity, fold(entry.invitee.identity.name)
-        free = (one for _, one in named[name] if one not in taken and not _differ(who, one))
+        free = (
+            person for _, person in named[name] if person not in taken and not _differ(who, person)
+        )
         if name and not entry.invitee.code and (found := next(free, None)):
             taken.add(_complete(found, who))
             known.append((entry, found))
@@ -57,9 +69,9 @@ def _contacts(who: Identity) -> tuple[str, str]:
     return who.email.lower(), "".join(filter(str.isdigit, who.phone))
 
 
-def _differ(one: Identity, other: Identity) -> bool:
+def _differ(first: Identity, other: Identity) -> bool:
     """By e-mail if both have one, as phones are shared and changed more often."""
-    both = [(a, b) for a, b in zip(_contacts(one), _contacts(other), strict=True) if a and b]
+    both = [(a, b) for a, b in zip(_contacts(first), _contacts(other), strict=True) if a and b]
     return bool(both) and both[0][0] != both[0][1]
 
 

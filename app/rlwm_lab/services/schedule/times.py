@@ -44,7 +44,7 @@ def _months() -> dict[str, int]:
 
 @cache
 def _weekdays() -> set[str]:
-    names = {fold(name) for one in LOCALES for name in get_day_names(locale=one).values()}
+    names = {fold(name) for locale in LOCALES for name in get_day_names(locale=locale).values()}
     return names | {name[:3] for name in names} | {name.removesuffix("feira") for name in names}
 
 
@@ -60,7 +60,7 @@ def _date_first(text: str) -> str:
 
 def _with_month_name(text: str) -> re.Match[str] | None:
     matches = (pattern.match(text) for pattern in _WITH_MONTH_NAME)
-    return next((one for one in matches if one and fold(one["month"]) in _months()), None)
+    return next((match for match in matches if match and fold(match["month"]) in _months()), None)
 
 
 def date_order(texts: Iterable[str]) -> DateOrder | None:

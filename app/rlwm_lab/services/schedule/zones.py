@@ -50,7 +50,9 @@ def _city_in_country(text: str) -> str | None:
     """Such as "Lisboa, Portugal". Santiago in Spain is not the zone of Santiago."""
     city, _, country = map(_spelling, text.rpartition(","))
     zone = _by_spelling().get(city)
-    is_there = any(one == zone and _spelling(name) == country for name, one in _countries())
+    is_there = any(
+        its_zone == zone and _spelling(name) == country for name, its_zone in _countries()
+    )
     return zone if is_there else None
 
 

@@ -29,7 +29,11 @@ ITEM_OVERHEAD_BYTES = 1000
 
 def _weight(snapshot: Snapshot) -> int:
     """In ordinary snapshots. Long questionnaires can make one a hundred times as large."""
-    texts = (text for one in snapshot.procedure.questionnaires for text in one.texts().values())
+    texts = (
+        text
+        for questionnaire in snapshot.procedure.questionnaires
+        for text in questionnaire.texts().values()
+    )
     return 1 + sum(len(text) + ITEM_OVERHEAD_BYTES for text in texts) // USUAL_SNAPSHOT_BYTES
 
 

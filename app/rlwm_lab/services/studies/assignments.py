@@ -23,10 +23,13 @@ _LOCK_OF_ASSIGNING = 17_002
 
 def set_allocation(db: Db, study: Study, allocation: Allocation, *, by: str) -> None:
     assigned = stored(db, Person.study_id == study.id).values()
-    used = {one.arm for one in assigned} - {""}
+    used = {assignment.arm for assignment in assigned} - {""}
     if lost := used - set(allocation.arms):
         raise InputError(f'People are in the arm "{min(lost)}", so it must stay.')
-    if any(one.visits and set(one.visits) != set(allocation.visit_conditions) for one in assigned):
+    if any(
+        assignment.visits and set(assignment.visits) != set(allocation.visit_conditions)
+        for assignment in assigned
+    ):
         raise InputError("People have their order of conditions by visit, so those must stay.")
     rules.change_procedure(db, study, by=by, allocation=allocation)
     require_playable(db, study)

@@ -78,7 +78,7 @@ class Variables:
         try:
             if not known:
                 allowed.check_name(name)
-            if name == VISIT or any(one.name == name for one in self.declarations):
+            if name == VISIT or any(taken.name == name for taken in self.declarations):
                 raise InputError(f"Another column is named {name}. Rename one, or do not store it.")
             if known and not self.choices.is_pi:
                 chosen, column.role = {}, str(known.kind)
@@ -96,7 +96,9 @@ class Variables:
             column.variable = self._take(parsed)
         except InputError as error:
             column.doubt = str(error)
-        if known and (new := [one for one in column.variable.levels if one not in known.levels]):
+        if known and (
+            new := [level for level in column.variable.levels if level not in known.levels]
+        ):
             column.remark = f"New levels: {listed(new, 12)}." if known.levels else ""
         return column
 

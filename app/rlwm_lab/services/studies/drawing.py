@@ -23,7 +23,7 @@ def draw_snapshot(db: Db, session: Session) -> Snapshot:
     session.design_version = versions.of_design(db, study)
     session.questions_version = versions.of_questions(db, study)
     drawn, names = assign(db, study, session.person_id), study.design.condition_names
-    condition = next((one for one in (drawn.arm, drawn.at(session.visit)) if one in names), None)
+    condition = next((name for name in (drawn.arm, drawn.at(session.visit)) if name in names), None)
     # The design may have changed since they were assigned.
     order = drawn.blocks if not condition and names and set(drawn.blocks) == set(names) else None
     pictures, seen = categories_of(db, study), _seen_pictures(db, session)
@@ -38,7 +38,11 @@ def _procedure(session: Session) -> Procedure:
     own = procedure.texts.get(language, {})
     questions = [_worded(question, own) for question in procedure.questions]
     asked = procedure.asked().values()
-    worded = tuple(one.worded(own) for one in procedure.questionnaires if one in asked)
+    worded = tuple(
+        questionnaire.worded(own)
+        for questionnaire in procedure.questionnaires
+        if questionnaire in asked
+    )
     procedure = procedure.model_copy(update={"questionnaires": worded})
     changes = {
         "language": language,

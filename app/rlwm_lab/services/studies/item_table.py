@@ -96,12 +96,12 @@ def preview_items(name: str, content: bytes, choices: Choices) -> tuple[tuple[It
 
 def _columns(name: str, sheet: Sheet, choices: Choices) -> list[Column]:
     slugs = list(map(slug, sheet.headings))
-    has_text = any(_FIELD_OF.get(one) == "text" for one in slugs)
+    has_text = any(_FIELD_OF.get(text) == "text" for text in slugs)
     known = _FIELD_OF | {"item": "name" if has_text else "text"} | dict.fromkeys(_NOTES, IGNORE)
     columns: list[Column] = []
     for place, (heading, cells) in enumerate(sheet.columns):
         column = Column(heading, cells, choices.role(place, known.get(slugs[place], UNDECIDED)))
-        is_repeated = column.role != IGNORE and column.role in (one.role for one in columns)
+        is_repeated = column.role != IGNORE and column.role in (earlier.role for earlier in columns)
         if column.role not in ROLES or is_repeated:
             column.doubt = (
                 f'{name} has a column "{heading:.60}". Its first row must name the columns, '
@@ -122,19 +122,21 @@ def _item(place: int, cells: dict[str, str]) -> Item:
         cells["reversed"] and not slug(cells["reversed"])
     ):
         raise InputError(f'reversed is "{cells["reversed"]:.40}", but it must be yes, no or empty')
-    subscales = [one.strip() for one in re.split("[,;]", cells["subscale"]) if one.strip()]
+    subscales = [
+        subscale.strip() for subscale in re.split("[,;]", cells["subscale"]) if subscale.strip()
+    ]
     expected, minimum, maximum = (
         _number(field, cells[field]) if cells[field] else None for field in ("check", "min", "max")
     )
     return Item(
         name=f"q{name}" if name[0].isdigit() else name,
         text=cells["text"].replace("\r\n", "\n"),
-        subscales=tuple(slug(one) or one for one in subscales),
+        subscales=tuple(slug(subscale) or subscale for subscale in subscales),
         reversed=slug(cells["reversed"]) in _YES,
         expected=expected,
         minimum=minimum,
         maximum=maximum,
-        alerts=tuple(_number("alert", one) for one in re.findall(r"[^\s,;]+", cells["alert"])),
+        alerts=tuple(_number("alert", alert) for alert in re.findall(r"[^\s,;]+", cells["alert"])),
     )
 
 
@@ -159,13 +161,13 @@ def items_text(items: Sequence[Item]) -> str:
 def _rows(items: Sequence[Item]) -> list[tuple[str, ...]]:
     def number(value: float | None) -> str:
         text = "" if value is None else repr(value).removesuffix(".0")
-        return text + "0" * bool(re.search(r"\.\d{3}$", text))  # or it might be thousands
+        return text + ("0" if re.search(r"\.\d{3}$", text) else "")  # or it might be thousands
 
     return [
         (
-            *(one.name, one.text, "; ".join(one.subscales), "yes" * one.reversed),
-            *map(number, (one.expected, one.minimum, one.maximum)),
-            " ".join(map(number, one.alerts)),
+            *(item.name, item.text, "; ".join(item.subscales), "yes" if item.reversed else ""),
+            *map(number, (item.expected, item.minimum, item.maximum)),
+            " ".join(map(number, item.alerts)),
         )
-        for one in items
+        for item in items
     ]

@@ -26,7 +26,7 @@ def history(db: Db, study_id: int) -> Sequence[PlanVersion]:
 
 def latest(db: Db, study_id: int) -> AnalysisPlan | None:
     """The version that the PI goes on editing, which may be an amendment."""
-    return next((one.plan for one in history(db, study_id)), None)
+    return next((saved.plan for saved in history(db, study_id)), None)
 
 
 def on_record(db: Db, study_id: int) -> tuple[AnalysisPlan | None, tuple[Amendment, ...]]:
@@ -36,17 +36,19 @@ def on_record(db: Db, study_id: int) -> tuple[AnalysisPlan | None, tuple[Amendme
     frozen. Until one is, it is the latest.
     """
     versions = history(db, study_id)[::-1]
-    frozen = [one for one in versions if one.plan.frozen_at]
+    frozen = [saved for saved in versions if saved.plan.frozen_at]
     if not frozen:
         return (versions[-1].plan if versions else None), ()
-    before_data = takewhile(lambda one: not one.n_sessions, versions)
-    kept = [frozen[0], *(one for one in before_data if one.plan.frozen_at)][-1]
+    before_data = takewhile(lambda saved: not saved.n_sessions, versions)
+    kept = [frozen[0], *(saved for saved in before_data if saved.plan.frozen_at)][-1]
     return kept.plan, tuple(
         Amendment(
-            plan=one.plan, made_at=one.plan.frozen_at or one.created_at, n_sessions=one.n_sessions
+            plan=saved.plan,
+            made_at=saved.plan.frozen_at or saved.created_at,
+            n_sessions=saved.n_sessions,
         )
-        for one in versions
-        if one.version > kept.version
+        for saved in versions
+        if saved.version > kept.version
     )
 
 
@@ -81,7 +83,11 @@ def _put(db: Db, row: PlanVersion, plan: AnalysisPlan, by: str) -> None:
 
 def term_choices(db: Db, study: Study) -> dict[str, Variable]:
     """The variables that a term can have."""
-    found = {name: one for name, one in variables.of_study(db, study).items() if one.exported}
+    found = {
+        name: variable
+        for name, variable in variables.of_study(db, study).items()
+        if variable.exported
+    }
     if study.design.conditions:
         condition = Variable(name="condition", kind="category")
         found["condition"] = condition.with_levels(study.design.condition_names)

@@ -120,7 +120,7 @@ def set_questionnaire(
         held.append(new)
         steps.insert(len(steps) - (not steps[-1].is_task), Survey(questionnaire=new.name))
     else:
-        old = held[place := [one.name for one in held].index(new.name)]
+        old = held[place := [questionnaire.name for questionnaire in held].index(new.name)]
         held[place] = new
         if new != old:  # a corrected key scores everyone again
             outdate(db, study.id)
@@ -136,7 +136,11 @@ def remove_questionnaire(db: Db, study: Study, name: str, *, by: str) -> None:
         study,
         by=by,
         if_reworded="delete",
-        questionnaires=tuple(one for one in procedure.questionnaires if one.name != name),
+        questionnaires=tuple(
+            questionnaire
+            for questionnaire in procedure.questionnaires
+            if questionnaire.name != name
+        ),
         steps=tuple(s for s in procedure.steps if getattr(s, "questionnaire", None) != name),
     )
 

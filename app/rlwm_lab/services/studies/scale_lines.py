@@ -15,25 +15,27 @@ def read_scale(text: str, items: Sequence[Item] = ()) -> tuple[Option, ...]:
     """`items` are those whose checks and alerts name its answers by their numbers."""
     lines = filter(None, map(str.strip, text.replace("−", "-").splitlines()))
     options = list(map(_option, lines))
-    options = [_settled(one, [other for other in options if other is not one]) for one in options]
-    if len({one.value for one in options}) == len(options):
+    options = [
+        _settled(option, [other for other in options if other is not option]) for option in options
+    ]
+    if len({option.value for option in options}) == len(options):
         return tuple(options)
-    if any(not one.is_number and (one.alerts or one.expected is not None) for one in items):
+    if any(not item.is_number and (item.alerts or item.expected is not None) for item in items):
         raise InputError(
             "Two answers of the scale have one number, so a check or an alert cannot tell them "
             "apart. Number each answer, and add what it scores, as in 2 = Agree (scores 1)."
         )
     return tuple(
-        one.model_copy(update={"value": place, "score": one.points})
-        for place, one in enumerate(options, start=1)
+        option.model_copy(update={"value": place, "score": option.points})
+        for place, option in enumerate(options, start=1)
     )
 
 
 def scale_text(scale: Sequence[Option]) -> str:
-    def line(one: Option) -> str:
-        scoring = "" if one.score is None else f" (scores {one.score})"
-        said = f"{one.value} = {one.label}".removesuffix(" = ")
-        return said + (scoring if one.is_scored else " (not scored)")
+    def line(option: Option) -> str:
+        scoring = "" if option.score is None else f" (scores {option.score})"
+        said = f"{option.value} = {option.label}".removesuffix(" = ")
+        return said + (scoring if option.is_scored else " (not scored)")
 
     return "\n".join(map(line, scale))
 
@@ -60,8 +62,8 @@ def _is_code(option: Option) -> bool:
 
 def _settled(option: Option, others: list[Option]) -> Option:
     """It is not scored if both its number and its words say so. If only one does, the PI must."""
-    answers = [one for one in others if one.is_scored and not says_no_answer(one.label)]
-    values = [one.value for one in answers if one.value < 10 or not _is_code(one)]
+    answers = [other for other in others if other.is_scored and not says_no_answer(other.label)]
+    values = [other.value for other in answers if other.value < 10 or not _is_code(other)]
     if option.score is not None or not option.is_scored or len(values) < 2:
         return option
     gap = max(min(values) - option.value, option.value - max(values))

@@ -35,7 +35,10 @@ def built_in(procedure: Procedure) -> dict[str, Variable]:
         # What is asked at the first visit alone describes the person.
         of = VISIT if any(name in columns for columns in later) else "person"
         found.append(Variable(name=name, kind="number", of=of))
-    return {one.name: one.changed(of=one.of or "person", exported=True) for one in found}
+    return {
+        variable.name: variable.changed(of=variable.of or "person", exported=True)
+        for variable in found
+    }
 
 
 def score_names(procedure: Procedure) -> list[str]:
@@ -55,7 +58,7 @@ def of_study(db: Db, study: Study) -> dict[str, Variable]:
 def editable(db: Db, study: Study) -> dict[str, Variable]:
     """Those whose values staff give. The server alone draws arms and numbers visits."""
     fixed = {VISIT, *study.procedure.allocation.levels()}
-    return {name: one for name, one in of_study(db, study).items() if name not in fixed}
+    return {name: variable for name, variable in of_study(db, study).items() if name not in fixed}
 
 
 def allowing(variable: Variable, cells: Sequence[str]) -> Variable:

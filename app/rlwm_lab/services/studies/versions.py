@@ -61,9 +61,9 @@ def designs(db: Db, study_id: int) -> list[Version[Design]]:
     filed = select(SettingsVersion.version, SettingsVersion.content)
     contents = dict(db.execute(filed.filter_by(study_id=study_id, part="design")).all())
     return [
-        Version(one.number, Design.model_validate_json(contents[one.number]), *one[2:])
-        for one in _history(db, study_id, "design")
-        if one.number in contents
+        Version(version.number, Design.model_validate_json(contents[version.number]), *version[2:])
+        for version in _history(db, study_id, "design")
+        if version.number in contents
     ]
 
 
@@ -80,11 +80,11 @@ def questions_of(db: Db, study_id: int, number: int) -> Questions:
 
 def newest_keys(db: Db, study: Study) -> dict[int, dict[str, Questionnaire]]:
     """By version and name, the newest questionnaire that asks what that one asked."""
-    newest = {one.asks: one for one in study.procedure.questionnaires}
+    newest = {questionnaire.asks: questionnaire for questionnaire in study.procedure.questionnaires}
     return {
         version.number: {
-            one.name: newest.setdefault(one.asks, one)
-            for one in questions_of(db, study.id, version.number).questionnaires
+            questionnaire.name: newest.setdefault(questionnaire.asks, questionnaire)
+            for questionnaire in questions_of(db, study.id, version.number).questionnaires
         }
         for version in questions(db, study.id)
     }
@@ -92,7 +92,7 @@ def newest_keys(db: Db, study: Study) -> dict[int, dict[str, Questionnaire]]:
 
 def differences(old: BaseModel, new: BaseModel) -> str:
     """Each field that differs, with both its values. Texts are only named: they can be long."""
-    before, after = (one.model_dump(mode="json") for one in (old, new))
+    before, after = (questionnaire.model_dump(mode="json") for questionnaire in (old, new))
     return "; ".join(
         name
         if name in ("texts", "questionnaires")
@@ -106,7 +106,7 @@ def _brief(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_brief, value))}]"
     if isinstance(value, dict):  # a step or a question, without what it leaves empty
-        said = (name if one is True else _brief(one) for name, one in value.items() if one)
+        said = (name if item is True else _brief(item) for name, item in value.items() if item)
         return " ".join(said)
     return value if isinstance(value, str) else json.dumps(value).replace("null", "none")
 

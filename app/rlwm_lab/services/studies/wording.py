@@ -138,8 +138,8 @@ def consent_history(db: Db, study: Study, language: Language) -> list[tuple[Cons
     )
     counts = dict(db.execute(agreed.group_by(Session.consent_version)).all())
     return [
-        (one, counts.get(one.version, 0))
-        for one in db.scalars(texts.order_by(ConsentText.version.desc()))
+        (consent, counts.get(consent.version, 0))
+        for consent in db.scalars(texts.order_by(ConsentText.version.desc()))
     ]
 
 

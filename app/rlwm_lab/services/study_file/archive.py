@@ -59,9 +59,9 @@ class StudyFile:
 
 def write(db: Db, study: Study) -> bytes:
     index = Index(rlwm_study=FORMAT, made_with=version("rlwm-lab"), name=study.name, settings={})
-    for one in SETTINGS:
-        value = one.read(db, study) if one.read else getattr(study, one.name)
-        index.settings[one.name] = TypeAdapter(one.shape).dump_python(value, mode="json")
+    for setting in SETTINGS:
+        value = setting.read(db, study) if setting.read else getattr(study, setting.name)
+        index.settings[setting.name] = TypeAdapter(setting.shape).dump_python(value, mode="json")
     with zipfile.ZipFile(out := io.BytesIO(), "w") as archive:
         for picture in library.own_pictures(db, study):
             file = f"pictures/{picture.digest}.webp"
@@ -84,22 +84,26 @@ def read(name: str, content: bytes) -> StudyFile:
         settings = _settings(index)
         pictures = [
             library.Upload(
-                one.category.lower(),
-                one.name,
-                images.as_prepared(one.file, members.read(one.file, MAX_PICTURE_BYTES)),
+                picture.category.lower(),
+                picture.name,
+                images.as_prepared(picture.file, members.read(picture.file, MAX_PICTURE_BYTES)),
             )
-            for one in index.pictures
+            for picture in index.pictures
         ]
     return StudyFile(index.name, index.made_with, settings, pictures)
 
 
 def create_study(db: Db, file: StudyFile, name: str, *, by: str | None) -> Study:
-    given = [(one, file.settings[one.name]) for one in SETTINGS if one.name in file.settings]
-    columns = {one.name: value for one, value in given if not one.write}
+    given = [
+        (setting, file.settings[setting.name])
+        for setting in SETTINGS
+        if setting.name in file.settings
+    ]
+    columns = {setting.name: value for setting, value in given if not setting.write}
     study = rules.add_study(db, name or file.name, file.pictures, **columns)
-    for one, value in given:
-        if one.write:
-            one.write(db, study, value)
+    for setting, value in given:
+        if setting.write:
+            setting.write(db, study, value)
     book.record_for_study(db, study.id, "study_imported", text=f"Made with {file.made_with}", by=by)
     return study
 
@@ -126,7 +130,7 @@ def _index(text: bytes) -> Index:
 
 
 def _settings(index: Index) -> dict[str, Any]:
-    known = {one.name: one for one in SETTINGS}
+    known = {setting.name: setting for setting in SETTINGS}
     if index.rlwm_study != FORMAT or index.settings.keys() - known.keys():
         raise InputError(
             f"it has settings that this release does not know. It was made with {index.made_with}."
@@ -162,7 +166,9 @@ class _Members:
         self.is_zip = content.startswith(b"PK")
         self._archive = zipfile.ZipFile(io.BytesIO(content)) if self.is_zip else None
         self._found = (
-            {one.filename: one for one in self._archive.infolist()} if self._archive else {}
+            {member.filename: member for member in self._archive.infolist()}
+            if self._archive
+            else {}
         )
         indexes = [name for name in self._found if name.rpartition("/")[2] == INDEX]
         self._folder = min(indexes, key=len, default=INDEX).removesuffix(INDEX)

@@ -82,7 +82,9 @@ def further_columns(
     ]
     has_visits = len(visits) > len(people)
     places = [f"Participant {visit.participant}" for _, visit in visits]
-    whose: list[Whose | None] = [(who, one.number if has_visits else None) for who, one in visits]
+    whose: list[Whose | None] = [
+        (who, visit.number if has_visits else None) for who, visit in visits
+    ]
     return Sheet(columns, places, "."), whose
 
 
@@ -149,7 +151,7 @@ def store(
                     UploadedTrials(session_id=session.id, upload_id=upload.id, packed=visit.packed)
                 )
                 book.record(db, session, "uploaded", by=by)
-        ids |= {one.identity.name: one.identity.person_id for one in invitees}
+        ids |= {invitee.identity.name: invitee.identity.person_id for invitee in invitees}
     with database.write() as db:
         study = _still_uploading(db, upload)
         theirs = Session.id.in_(select(UploadedTrials.session_id).filter_by(upload_id=upload.id))

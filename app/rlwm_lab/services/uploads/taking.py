@@ -51,7 +51,7 @@ def take(
         return preview
     people = rules.visits_by_person(reading.trials)
     sheet, whose = rules.further_columns(reading.trials, people, known)
-    visits = {label: [one.number for one in own] for label, own in people.items()}
+    visits = {label: [its_visit.number for its_visit in own] for label, own in people.items()}
     read = Variables(sheet, whose, visits, known, choices)
     preview.columns = [read.column(place) for place in range(len(sheet.columns))]
     preview.summary, preview.header = reading.describe(), COLUMNS

@@ -49,19 +49,19 @@ def _is_litter(path: PurePosixPath) -> bool:
 
 def _categories(folders: set[PurePosixPath]) -> dict[PurePosixPath, str]:
     """Each folder is a category of its own, named by as much of its path as tells it apart."""
-    parts = {one: [part.lower() for part in one.parts] for one in folders}
-    for one, own in parts.items():
+    parts = {folder: [part.lower() for part in folder.parts] for folder in folders}
+    for path, own in parts.items():
         # "faces/png" is faces, unless "faces" or "faces/jpg" holds pictures too.
-        alone = sum(other == one.parent or other.parent == one.parent for other in folders) == 1
+        alone = sum(other == path.parent or other.parent == path.parent for other in folders) == 1
         if alone and len(own) > 1 and (f".{own[-1]}" in _SUFFIXES or own[-1] in _SAY_NOTHING):
             own.pop()
     names = {}
-    for one, own in parts.items():
+    for path, own in parts.items():
         others = [theirs for theirs in parts.values() if theirs != own]
         depth = 1
         while depth < len(own) and any(theirs[-depth:] == own[-depth:] for theirs in others):
             depth += 1
-        names[one] = " ".join(own[-depth:])
+        names[path] = " ".join(own[-depth:])
     return names
 
 

@@ -32,7 +32,7 @@ def models(
 
 def read(form: FormData, offered: Offered) -> AnalysisPlan:
     def texts(field: str) -> list[str]:
-        return [str(one).strip() for one in form.getlist(field)]
+        return [str(value).strip() for value in form.getlist(field)]
 
     def number(field: str, per: float = 1) -> float | None:
         typed = str(form.get(field, "")).strip()

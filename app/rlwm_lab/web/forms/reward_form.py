@@ -17,7 +17,12 @@ def read(form: FormData) -> dict[str, object]:
     """The design's `FIELDS`, not yet checked."""
     rows = fields.rows(form, *(f"condition_{name}" for name in ("name", "categories", *_OF_RULE)))
     conditions = [
-        {"name": name, "categories": [one.strip() for one in categories.split("\n") if one.strip()]}
+        {
+            "name": name,
+            "categories": [
+                category.strip() for category in categories.split("\n") if category.strip()
+            ],
+        }
         | _rule(*rule)
         for name, categories, *rule in rows
     ]

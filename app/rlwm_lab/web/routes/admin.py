@@ -24,7 +24,7 @@ def staff_page(request: Request, admin: Administrator, db: Transaction) -> Respo
         request,
         "accounts/staff.html",
         accounts=accounts.listed(db),
-        study_names={one.id: one.name for one in roles.research_of(db, admin)},
+        study_names={study.id: study.name for study in roles.research_of(db, admin)},
         invitations=links.open_invitations(db),
         kinds=accounts.KINDS,
     )

@@ -68,7 +68,7 @@ def freeze(
 
 @router.get("/draft")
 def draft(request: Request, study: OwnedStudy, db: Transaction, version: int = 0) -> Response:
-    versions = (one for one in plans.history(db, study.id) if version in (0, one.version))
+    versions = (saved for saved in plans.history(db, study.id) if version in (0, saved.version))
     if (found := next(versions, None)) is None:
         raise NotFound("This study has no such plan.")
     return page(request, "results/preregistration.html", study=study, found=found)

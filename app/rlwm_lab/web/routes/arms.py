@@ -47,4 +47,4 @@ def assign_now(study: OwnedStudy, person_id: int, request: Request, db: Transact
 
 
 def _names(typed: str) -> tuple[str, ...]:
-    return tuple("_".join(one.lower().split()) for one in re.split("[,;]", typed) if one.strip())
+    return tuple("_".join(name.lower().split()) for name in re.split("[,;]", typed) if name.strip())

@@ -30,7 +30,9 @@ def back_up_now(request: Request, admin: Administrator, lab: TheLab) -> Response
 
 @router.get("/{name}")
 def download(admin: Administrator, lab: TheLab, name: str) -> Response:
-    path = next((one.path for one in folder.stored(lab.settings) if one.path.name == name), None)
+    path = next(
+        (backup.path for backup in folder.stored(lab.settings) if backup.path.name == name), None
+    )
     if path is None:
         raise NotFound("There is no such backup on this server. It may have expired.")
     with lab.database.write() as db:

@@ -37,8 +37,8 @@ def fitting(
         chosen=chosen,
         ticked=ticked,
         offers=offers,
-        others=[name for name in ticked if not any(name in one.forms for one in offers)],
-        unsuitable={one.name for one in built_in if unsuitable(one.name, study.design)},
+        others=[name for name in ticked if not any(name in offer.forms for offer in offers)],
+        unsuitable={offer.name for offer in built_in if unsuitable(offer.name, study.design)},
         problems=installed.problems,
     )
 

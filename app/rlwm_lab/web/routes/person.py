@@ -25,7 +25,9 @@ PERSON = "/studies/{study_id}/people/{person_id}"
 
 
 def _contact(person: Person, visits: list[listing.Visit]) -> object:
-    languages = {one.session.language or "" for one in visits if one.session.status == "invited"}
+    languages = {
+        visit.session.language or "" for visit in visits if visit.session.status == "invited"
+    }
     return person.identity.name, person.identity.email, person.identity.phone, sorted(languages)
 
 
@@ -50,8 +52,8 @@ def person_page(
         study=study,
         person=person,
         contact=_contact(person, visits),
-        cancelled=[one.session.id for one in visits if listing.dropped(db, one.session)],
-        bonuses={one.session.id: bonus_of(db, one.session) for one in visits},
+        cancelled=[visit.session.id for visit in visits if listing.dropped(db, visit.session)],
+        bonuses={visit.session.id: bonus_of(db, visit.session) for visit in visits},
         drawn=assignments.shown_to(db, study, person.id, request.state.role),
         visits=[(visit, messages.invitation(lab.settings, visit)) for visit in visits],
         sample_consent_in=wording.languages_with_sample_consent(db, study),

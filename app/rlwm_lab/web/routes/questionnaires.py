@@ -20,7 +20,14 @@ router = APIRouter(prefix="/studies/{study_id}/settings/steps/questionnaire")
 
 def _named(study: Study, name: str) -> Questionnaire | None:
     """None for a new one, which has no name yet."""
-    found = next((one for one in study.procedure.questionnaires if one.name == name), None)
+    found = next(
+        (
+            questionnaire
+            for questionnaire in study.procedure.questionnaires
+            if questionnaire.name == name
+        ),
+        None,
+    )
     if name and not found:
         raise NotFound("This study has no such questionnaire. It may have been removed.")
     return found
@@ -65,7 +72,9 @@ def save_questionnaire(
         choice = procedure_form.if_reworded(form)
         rules.set_questionnaire(db, locked, new, is_new=not name, by=staff.name, if_reworded=choice)
     notice = "Saved." if name else "Saved, and added as a step. Move it to where you want it."
-    if unscored := [f"“{one.label or one.value}”" for one in new.scale if not one.is_scored]:
+    if unscored := [
+        f"“{option.label or option.value}”" for option in new.scale if not option.is_scored
+    ]:
         notice += f" An answer of {' or '.join(unscored)} counts as missing."
     return redirect(request, steps, notice)
 

@@ -29,13 +29,13 @@ TeamStudy = Annotated[Study, Depends(_with_own_team)]
 
 @router.get("")
 def team_page(request: Request, study: TeamStudy, db: Transaction) -> Response:
-    everyone = [one for one in accounts.listed(db) if one.active]
+    everyone = [account for account in accounts.listed(db) if account.active]
     return page(
         request,
         "accounts/team.html",
         study=study,
-        members=[one for one in everyone if roles.role_in(one, study)],
-        others=[one for one in everyone if not roles.role_in(one, study)],
+        members=[account for account in everyone if roles.role_in(account, study)],
+        others=[account for account in everyone if not roles.role_in(account, study)],
         invitations=links.open_invitations(db, study),
         roles=ROLES,
     )

@@ -30,7 +30,7 @@ def today_page(
     clock = ZoneInfo(zone if zone in zones.zone_names() else "UTC")
     today = now().astimezone(clock).date()
     day = day or today
-    start, end = (datetime.combine(one, time(), clock) for one in (day, day + DAY))
+    start, end = (datetime.combine(bound, time(), clock) for bound in (day, day + DAY))
     due, next_at = (
         listing.due(db, staff, start, end, mine=mine),
         listing.next_due(db, staff, end, mine=mine),
@@ -38,7 +38,7 @@ def today_page(
     return page(
         request,
         "schedule/today.html",
-        visits=[(one, messages.invitation(lab.settings, one)) for one in due],
+        visits=[(visit, messages.invitation(lab.settings, visit)) for visit in due],
         to_book=listing.to_book(db, staff) if day == today and not mine else [],
         clock=clock,
         query={"zone": clock.key, "mine": mine},

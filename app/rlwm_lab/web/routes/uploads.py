@@ -52,7 +52,9 @@ def upload(
         chosen = ReadingChoices.model_validate(typed | {"parts": parts})
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from None
-    files = [one for one in form.getlist("files") if isinstance(one, UploadFile) and one.filename]
+    files = [
+        file for file in form.getlist("files") if isinstance(file, UploadFile) and file.filename
+    ]
     if sum(file.size or 0 for file in files) > MAX_BYTES:
         raise InputError(f"An upload may have at most {MAX_BYTES / 1e6:g} MB.")
     choices = previews.choices(request, form)
@@ -64,7 +66,7 @@ def upload(
                 chosen,
                 choices,
                 staff.name,
-                files=[(one.filename, one.file) for one in files],
+                files=[(file.filename, file.file) for file in files],
             )
         except Exception:
             if choices.store:
