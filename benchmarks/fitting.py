@@ -20,8 +20,8 @@ import psutil
 
 import rlwm
 from benchmarks.fitting_plain import PlainFitter
+from rlwm.common.writing import write_csv
 from rlwm.models import warm_up
-from rlwm.writing import write_csv
 
 Result = TypeVar("Result")
 EXAMPLE = Path(__file__).parents[1] / "examples" / "two_rates.py"

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 import rlwm
-from rlwm.models._objective import EDGE
-from rlwm.models._problem import Surface
-from rlwm.models._scale import Scale, from_shares
-from rlwm.models._trial_arrays import TrialArrays, checked, sessions
+from rlwm.models._engine.objective import EDGE
+from rlwm.models._engine.scale import Scale, from_shares
+from rlwm.models._engine.trial_arrays import TrialArrays, checked, sessions
+from rlwm.models._optimiser.surface import Surface
 from rlwm.models.simulation import cells_of
 
 DEFAULT = rlwm.Design()

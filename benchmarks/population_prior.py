@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import rlwm
-from rlwm.models.population import _run
+from rlwm.models.population._sampler import run
 from rlwm.models.population._unbounded import scale_for, typical_moments
 from rlwm.models.population.prior import (
     PUBLIC_FILE,
@@ -50,7 +50,7 @@ def estimate(studies, model, n_sweeps=SWEEPS):
     trials = pd.concat(studies, join="inner", ignore_index=True)
     scale = scale_for(model, trials["set_size"].unique().tolist())
     prior = as_population(model, scale.names, *typical_moments(scale))
-    with mock.patch.object(_run, "MAX_SWEEPS", n_sweeps):
+    with mock.patch.object(run, "MAX_SWEEPS", n_sweeps):
         fit = rlwm.fit_population(trials, model, prior=prior, min_rt_ms=MIN_RT_MS, jobs=1)
     return fit.population
 

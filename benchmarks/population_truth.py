@@ -107,7 +107,7 @@ def calibration(options):
     """Simulation-based calibration (Talts et al. 2018): truths from the prior rank evenly."""
     n, prior, ranks = 6, Prior.around(MEAN, COVARIANCE), {}
     design = rlwm.Design(set_sizes=(3, 6, 3))
-    for seed in range(options.studies):
+    for seed in range(options.first_seed, options.first_seed + options.studies):
         rng, n_visits = np.random.default_rng(seed), 1 + seed % 2
         person = np.arange(n).repeat(n_visits)
         mean, effect = rng.normal(prior.mean, prior.mean_sd), rng.normal(0, prior.effect_sd)
@@ -131,7 +131,7 @@ def calibration(options):
         inside = np.abs(np.array(own) - 0.5) < 0.475
         error = 1.96 * stats.sem(inside.mean(axis=1))
         print(
-            f"{name}: tenths {counts.sum(axis=0)}, p = {p:.2f}, covered {inside.mean():.1%} "
+            f"{name}: tenths {counts.sum(axis=0)}, p = {p:.3f}, covered {inside.mean():.1%} "
             f"± {error:.1%}, by parameter {inside.mean(axis=0).round(2)}"
         )
 
@@ -141,6 +141,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--studies", type=int, default=200)
+    parser.add_argument("--first-seed", type=int, default=0, help="of the calibration's studies")
     parser.add_argument("--full", action="store_true", help="run each fit until it converges")
     parser.add_argument("--public", action="store_true", help="power among the public people")
     options = parser.parse_args()

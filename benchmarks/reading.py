@@ -17,9 +17,9 @@ import pandas as pd
 import psutil
 import scipy.io
 
+from rlwm.common.writing import write_csv
 from rlwm.exports import Dataset, download
 from rlwm.reading import read_trials
-from rlwm.writing import write_csv
 
 SAMPLES = Path(__file__).parents[1] / "tests" / "data"
 THEIR_NAMES = {"participant": "subno", "set_size": "ns", "action": "choice", "correct": "cor"}

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, field_validator, model_validator
 
+from rlwm.common.words import counted, listing
 from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm.models.catalog import Model, find_model, is_unreliable
 from rlwm.models.suitability import unsuitable
 from rlwm.variables import column_name
-from rlwm.words import counted, listing
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -21,15 +21,15 @@ from pydantic import (
     model_validator,
 )
 
-from rlwm import _presets
-from rlwm.bonus import Bonus
+from rlwm.common.parsing import explain, parse_file, parse_toml
 from rlwm.errors import InputError
-from rlwm.feedback import MAX_CONDITIONS
-from rlwm.feedback import Condition as Condition
-from rlwm.feedback import FeedbackRule as FeedbackRule
-from rlwm.parsing import explain, parse_file, parse_toml
+from rlwm.task import presets
+from rlwm.task.bonus import Bonus
+from rlwm.task.feedback import MAX_CONDITIONS
+from rlwm.task.feedback import Condition as Condition
+from rlwm.task.feedback import FeedbackRule as FeedbackRule
 
-DEFAULT_PRESET = _presets.DEFAULT_PRESET
+DEFAULT_PRESET = presets.DEFAULT_PRESET
 MAX_TOML_CHARACTERS = 1_000_000
 # TOML has no null, so an absent limit is written as this word.
 NONE = "none"
@@ -340,7 +340,7 @@ def toml_value(value: object) -> str:
 
 
 PRESETS: Mapping[str, Design] = {
-    name: Design.model_validate(changes) for name, changes in _presets.CHANGES.items()
+    name: Design.model_validate(changes) for name, changes in presets.CHANGES.items()
 }
 
 

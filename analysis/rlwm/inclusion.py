@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from rlwm.analysis_plan import ExclusionRules
+from rlwm.common.words import listing
 from rlwm.errors import InputError
 from rlwm.settings import AnalysisSettings
-from rlwm.words import listing
 
 SESSION_MEASURES = ("refresh_hz", "n_connections_lost", "duration_min")
 

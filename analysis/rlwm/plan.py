@@ -9,11 +9,11 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-from rlwm._sequences import draw_sequence
 from rlwm.design import Design
 from rlwm.errors import InputError
-from rlwm.feedback import ByAnswer, FeedbackRule, Outcome, draw_conditions, draw_feedback
-from rlwm.pictures import BUILTIN_CATEGORIES, Categories, draw_pictures, require_enough
+from rlwm.task.feedback import ByAnswer, FeedbackRule, Outcome, draw_conditions, draw_feedback
+from rlwm.task.pictures import BUILTIN_CATEGORIES, Categories, draw_pictures, require_enough
+from rlwm.task.sequences import draw_sequence
 
 
 class StopRule(BaseModel):

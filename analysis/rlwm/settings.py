@@ -8,10 +8,10 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints, Validation
 
 from rlwm.analysis_plan import Amendment, AnalysisPlan
 from rlwm.checks.careless import CARELESS_THRESHOLD
+from rlwm.common.parsing import parse_file, parse_toml, reason
 from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm.models.catalog import FitSettings
-from rlwm.parsing import parse_file, parse_toml, reason
 from rlwm.variables import Variable
 
 MAX_SETTINGS_BYTES = 5_000_000

@@ -10,8 +10,8 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
+from rlwm.common.parsing import reason
 from rlwm.errors import InputError
-from rlwm.parsing import reason
 
 LEDGER = "rlwm-ledger.jsonl"
 DEFAULT_ADDRESS = "http://127.0.0.1:8000"

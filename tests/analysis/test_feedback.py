@@ -7,8 +7,8 @@ import pytest
 
 from rlwm.design import PRESETS, Design
 from rlwm.errors import InputError
-from rlwm.pictures import BUILTIN_CATEGORIES
 from rlwm.plan import Plan, draw_plan, require_pictures
+from rlwm.task.pictures import BUILTIN_CATEGORIES
 
 ADDED = {"condition", "rule", "feedback", "points"}
 AS_RELEASED = {"design": True, "condition": True, "practice": ADDED, "learning": {"__all__": ADDED}}

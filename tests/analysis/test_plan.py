@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rlwm_frontend
-from rlwm._sequences import draw_sequence
 from rlwm.design import PRESETS, Design
 from rlwm.errors import InputError
-from rlwm.pictures import BUILTIN_CATEGORIES
 from rlwm.plan import Block, Plan, StopRule, draw_correct_actions, draw_plan
+from rlwm.task.pictures import BUILTIN_CATEGORIES
+from rlwm.task.sequences import draw_sequence
 
 seeds = st.integers(0, 2**63)
 OWN = {f"set {c}": [f"own/{c}-{p}.png" for p in range(8)] for c in range(12)}

@@ -8,8 +8,8 @@ import click
 from markdown_it import MarkdownIt
 
 from rlwm.design import PRESETS, Design, toml_value
-from rlwm.feedback import Condition
 from rlwm.reading import USUAL
+from rlwm.task.feedback import Condition
 from rlwm_lab.cli import main
 from rlwm_lab.cli.options import trial_files
 from tests.support.data import ROOT

@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 import rlwm
-from rlwm.models.population import _run
+from rlwm.models.population._sampler import run as sampler
 from rlwm_lab.services.downloads import waiting
 from rlwm_lab.services.jobs import queue
 from rlwm_lab.tables.jobs import Job
@@ -94,7 +94,7 @@ class StudyMachine(RuleBasedStateMachine):
         self.patches, self.folder = ExitStack(), Path(tempfile.mkdtemp())
         # Nothing else does jobs here, and these few trials would never let a fit converge.
         self.patches.enter_context(mock.patch.object(waiting, "PATIENCE_S", -1))
-        self.patches.enter_context(mock.patch.object(_run, "MAX_SWEEPS", 250))
+        self.patches.enter_context(mock.patch.object(sampler, "MAX_SWEEPS", 250))
         self.lab = Lab(self.folder / "data")
         self.server = InProcess(self.lab)
         self.pi, self.study = self.server.client(), self.lab.new_study(DESIGN)

@@ -9,11 +9,11 @@ from rlwm.analysis._simulations import simulate_session
 from rlwm.analysis._study import Study
 from rlwm.analysis._tables import tables
 from rlwm.analysis.covariates import read_covariates
+from rlwm.common.progress import Progress
+from rlwm.common.writing import csv_bytes, earlier_tables, write_files
 from rlwm.models.catalog import Model
-from rlwm.progress import Progress
 from rlwm.results import Results
 from rlwm.settings import AnalysisSettings
-from rlwm.writing import csv_bytes, earlier_tables, write_files
 
 __all__ = ["Analysis", "analyze", "read_covariates", "simulate_session"]
 

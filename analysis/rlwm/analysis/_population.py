@@ -8,11 +8,11 @@ import pandas as pd
 from rlwm.analysis._question import Coded
 from rlwm.checks.curves import per_person
 from rlwm.checks.reliability import FEWEST_PEOPLE
+from rlwm.common.progress import Progress
 from rlwm.errors import InputError
 from rlwm.models.catalog import FitSettings
 from rlwm.models.hierarchy import hierarchical_table
 from rlwm.models.population import PopulationFit, estimate_sessions, fit_population, held_out
-from rlwm.progress import Progress
 
 _FEWEST_FOR_OTHER_MODELS = 5
 _DRAWS_A_SESSION = 100

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rlwm.analysis_plan import BY_PREDICTION, default_model
+from rlwm.common.words import counted, listing
 from rlwm.errors import Doubt, InputError
 from rlwm.models.catalog import find_model
 from rlwm.models.population import formula as formulas
@@ -16,7 +17,6 @@ from rlwm.results import Question
 from rlwm.settings import AnalysisSettings
 from rlwm.variables import Variable
 from rlwm.variables.frames import Known, declaration
-from rlwm.words import counted, listing
 
 _ASSIGNED = ("arm", "visit_condition", "condition")
 

@@ -20,9 +20,9 @@ from rlwm.checks.go_no_go import GO_NO_GO_COLUMNS, go_no_go_summary
 from rlwm.checks.groups import compare_groups
 from rlwm.checks.regressions import regressions
 from rlwm.checks.replication import replication
+from rlwm.common.progress import Progress
 from rlwm.models.catalog import find_model
 from rlwm.models.population import PopulationFit
-from rlwm.progress import Progress
 from rlwm.results import parameter_columns
 
 Fields = dict[str, Any]

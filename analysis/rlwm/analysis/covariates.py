@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from rlwm.common.words import listed
 from rlwm.errors import InputError
 from rlwm.exports.codebook import describe
 from rlwm.reading import read_table
@@ -14,7 +15,6 @@ from rlwm.variables.declaration import of_software
 from rlwm.variables.frames import Known, as_series, declaration, describe_sessions, texts
 from rlwm.variables.joining import KEYS, VISITS
 from rlwm.variables.visits import VISIT_NAME
-from rlwm.words import listed
 
 LABELS = ("person", "visit", GROUP)
 

@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from rlwm.checks.history import Flags
+from rlwm.common.figures import ACCENT, INK, LINES, MUTED, figure, set_size_style
 from rlwm.eeg._indices import INDICES, LINK_TERMS
 from rlwm.eeg.results import LockResults
-from rlwm.figures import ACCENT, INK, LINES, MUTED, figure, set_size_style
 
 SCALP_MAPS_PER_TERM = 7
 MAX_CHANNEL_LABELS = 32

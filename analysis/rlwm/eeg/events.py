@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from rlwm.checks.history import floats
+from rlwm.common.writing import Files, csv_bytes, earlier_tables, write_files
 from rlwm.errors import InputError
 from rlwm.exports.bids import Subjects
-from rlwm.writing import Files, csv_bytes, earlier_tables, write_files
 
 TASK = "rlwm"
 

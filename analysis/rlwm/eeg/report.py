@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 from jinja2 import ChoiceLoader, PackageLoader
 
+from rlwm.common.figures import to_svg
+from rlwm.common.words import counted
+from rlwm.common.writing import Files, csv_files, write_files
 from rlwm.eeg import _figures
 from rlwm.eeg._figures import label
 from rlwm.eeg._regression import main_terms
 from rlwm.eeg.events import earlier_events, event_files
 from rlwm.eeg.results import EegResults, LockResults
 from rlwm.eeg.settings import Lock
-from rlwm.figures import to_svg
 from rlwm.report.page import TEMPLATES
 from rlwm.report.plots import Plot
 from rlwm.report.wording import Cell, Table, number, p_value
-from rlwm.words import counted
-from rlwm.writing import Files, csv_files, write_files
 
 _LOADER = ChoiceLoader([PackageLoader("rlwm.eeg"), PackageLoader("rlwm.report")])
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from rlwm.common.writing import UNFINISHED, Files, csv_bytes, earlier_tables, write_files
 from rlwm.errors import InputError
 from rlwm.exports._psych_ds import psych_ds_files
 from rlwm.exports._xlsx import is_export, xlsx_bytes
@@ -11,7 +12,6 @@ from rlwm.exports._zip import zip_bytes
 from rlwm.exports.bids import bids_files
 from rlwm.exports.codebook import describe, table_names
 from rlwm.exports.dataset import Codebook, Dataset, documents
-from rlwm.writing import UNFINISHED, Files, csv_bytes, earlier_tables, write_files
 
 __all__ = ["FORMATS", "Dataset", "describe", "download", "write_export", "zip_bytes"]
 

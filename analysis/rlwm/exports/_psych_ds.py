@@ -2,9 +2,9 @@
 
 import re
 
+from rlwm.common.writing import Files, csv_bytes
 from rlwm.exports.codebook import Variable, row_meaning
 from rlwm.exports.dataset import Codebook, Dataset, documents, json_bytes
-from rlwm.writing import Files, csv_bytes
 
 
 def psych_ds_files(dataset: Dataset) -> Files:

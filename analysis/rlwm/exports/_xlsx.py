@@ -14,9 +14,9 @@ from xml.sax.saxutils import escape, quoteattr
 
 import pandas as pd
 
+from rlwm.common.writing import Files
 from rlwm.exports._zip import zip_bytes
 from rlwm.exports.dataset import Codebook, Dataset
-from rlwm.writing import Files
 
 MAX_ROWS = 1_048_576
 """Excel's limit for a sheet, header included. A longer table goes on in `trials 2` and so on."""

@@ -5,7 +5,7 @@ import time
 import zipfile
 from collections.abc import Iterator
 
-from rlwm.writing import Files
+from rlwm.common.writing import Files
 
 
 class _Outlet(io.RawIOBase):

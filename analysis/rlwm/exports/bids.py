@@ -7,10 +7,10 @@ from importlib.metadata import version
 
 import pandas as pd
 
+from rlwm.common.writing import Files, csv_bytes
 from rlwm.errors import InputError
 from rlwm.exports.codebook import Variable
 from rlwm.exports.dataset import Codebook, Dataset, documents, json_bytes
-from rlwm.writing import Files, csv_bytes
 
 _BIDS_VERSION = "1.10.0"
 _TASKS = {

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from rlwm.common.writing import Chunks, Files, csv_bytes, pieces
 from rlwm.exports.codebook import Variable, describe, row_meaning, unit_of, variables
 from rlwm.variables import Variable as Declaration
-from rlwm.writing import Chunks, Files, csv_bytes, pieces
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import threading
 
 from rlwm.design import PRESETS
 from rlwm.errors import InputError
-from rlwm.models._problem import mechanisms
+from rlwm.models._engine.problem import mechanisms
 from rlwm.models.catalog import Model, find_model
 from rlwm.models.fitting import warm_up
 from rlwm.models.forward import negative_log_likelihood

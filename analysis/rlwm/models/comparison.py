@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import integrate, special
 
 from rlwm.errors import InputError
-from rlwm.models._layout import Floats
+from rlwm.models._engine.layout import Floats
 from rlwm.models.catalog import Models, find_model, find_models
 
 _COLUMNS = ["model", "mean_aic", "mean_bic", "n_best", "exceedance", "protected_exceedance"]

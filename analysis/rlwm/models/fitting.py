@@ -11,12 +11,12 @@ from pydantic import ValidationError
 from tqdm import tqdm
 
 from rlwm.errors import InputError
-from rlwm.models._intervals import profile
-from rlwm.models._layout import ACTION, RIGHT_ACTION
-from rlwm.models._parallel import in_threads
-from rlwm.models._problem import Surface
-from rlwm.models._search import polish, search
-from rlwm.models._trial_arrays import MIN_TRIALS, TrialArrays, checked, refusal, sessions
+from rlwm.models._engine.layout import ACTION, RIGHT_ACTION
+from rlwm.models._engine.parallel import in_threads
+from rlwm.models._engine.trial_arrays import MIN_TRIALS, TrialArrays, checked, refusal, sessions
+from rlwm.models._optimiser.intervals import profile
+from rlwm.models._optimiser.search import polish, search
+from rlwm.models._optimiser.surface import Surface
 from rlwm.models.catalog import (
     FitSettings,
     Model,

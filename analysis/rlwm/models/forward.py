@@ -8,15 +8,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rlwm.errors import InputError
-from rlwm.models import _layout as at
-from rlwm.models._layout import LATENTS, NO_DRAWS, NO_LATENTS, Floats, Trials
-from rlwm.models._likelihood import play
-from rlwm.models._own_code import explained
-from rlwm.models._problem import aligned, mechanisms
-from rlwm.models._response_times import DEGREES_OF_FREEDOM
-from rlwm.models._scale import scale_of
-from rlwm.models._simd import WIDTH
-from rlwm.models._trial_arrays import TrialArrays, checked, sessions
+from rlwm.models._engine import layout as at
+from rlwm.models._engine.layout import LATENTS, NO_DRAWS, NO_LATENTS, Floats, Trials
+from rlwm.models._engine.likelihood import play
+from rlwm.models._engine.own_code import explained
+from rlwm.models._engine.problem import aligned, mechanisms
+from rlwm.models._engine.response_times import DEGREES_OF_FREEDOM
+from rlwm.models._engine.scale import scale_of
+from rlwm.models._engine.simd import WIDTH
+from rlwm.models._engine.trial_arrays import TrialArrays, checked, sessions
 from rlwm.models.catalog import Model, Models, find_model, find_models
 
 Values = Mapping[Any, Any]

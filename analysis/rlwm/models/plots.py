@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from rlwm.figures import INK, MUTED, figure, series_style, to_svg
+from rlwm.common.figures import INK, MUTED, figure, series_style, to_svg
 
 
 def recovery_plot(estimates: pd.DataFrame) -> str:

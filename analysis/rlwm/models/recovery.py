@@ -7,7 +7,7 @@ import pandas as pd
 
 from rlwm.design import DEFAULT_PRESET, Design
 from rlwm.errors import InputError
-from rlwm.models._trial_arrays import MIN_TRIALS
+from rlwm.models._engine.trial_arrays import MIN_TRIALS
 from rlwm.models.catalog import Model, Models, default_models, find_models
 from rlwm.models.fitting import fit
 from rlwm.models.forward import fitted_rows

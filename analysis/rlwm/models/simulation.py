@@ -7,9 +7,9 @@ import pandas as pd
 
 from rlwm.design import DEFAULT_PRESET, Design, load_design
 from rlwm.errors import InputError
-from rlwm.models._layout import LATENTS, Floats
-from rlwm.models._scale import Cell, from_shares, scale_of, to_shares
-from rlwm.models._trial_arrays import as_arrays
+from rlwm.models._engine.layout import LATENTS, Floats
+from rlwm.models._engine.scale import Cell, from_shares, scale_of, to_shares
+from rlwm.models._engine.trial_arrays import as_arrays
 from rlwm.models.catalog import Model, find_model
 from rlwm.models.forward import Agent, Values, fitted_rows
 from rlwm.models.suitability import lacking

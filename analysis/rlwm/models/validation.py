@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rlwm.models._layout import ACTION, CELL, GAP, REWARD, RIGHT_ACTION, Floats, Integers
-from rlwm.models._trial_arrays import TrialArrays, checked, sessions
+from rlwm.models._engine.layout import ACTION, CELL, GAP, REWARD, RIGHT_ACTION, Floats, Integers
+from rlwm.models._engine.trial_arrays import TrialArrays, checked, sessions
 from rlwm.models.catalog import Models
 from rlwm.models.forward import Agent, fitted_rows, models_in
 

@@ -6,6 +6,8 @@ from dataclasses import replace
 
 import pandas as pd
 
+from rlwm.common.words import decimal_marks, listed
+from rlwm.common.writing import csv_bytes
 from rlwm.errors import InputError
 from rlwm.reading._jspsych import json_table
 from rlwm.reading._layouts import read_layout
@@ -26,8 +28,6 @@ from rlwm.reading._spreadsheets import Expected, decode, expecting, text_table, 
 from rlwm.reading.cells import NoTrialsError, Table
 from rlwm.trials import as_trials
 from rlwm.variables.visits import VISIT_NAME, number_visits
-from rlwm.words import decimal_marks, listed
-from rlwm.writing import csv_bytes
 
 __all__ = [
     "MAX_UPLOAD_BYTES",

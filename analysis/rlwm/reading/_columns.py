@@ -6,13 +6,13 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
+from rlwm.common.words import listed
 from rlwm.errors import InputError
 from rlwm.reading._names import USUAL, Names, keyboard_of, phase_named, plural_of
 from rlwm.reading._report import FileReport, Options
 from rlwm.reading._spreadsheets import plain
 from rlwm.reading.cells import Array, Column, NoTrialsError, Table
 from rlwm.trials import REQUIRED
-from rlwm.words import listed
 
 MOST_PRESENTATIONS = 40
 SCORES = ("correct", "correct_action", "reward")

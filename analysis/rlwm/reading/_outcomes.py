@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rlwm.feedback import MAX_CONDITIONS
+from rlwm.common.words import counted
 from rlwm.reading._columns import Rows, joined
 from rlwm.reading._people import LEARNING, TEST
 from rlwm.reading._responses import VERDICTS, score_column
 from rlwm.reading._runs import count_distinct
 from rlwm.reading._spreadsheets import plain
 from rlwm.reading.cells import Array, Column
+from rlwm.task.feedback import MAX_CONDITIONS
 from rlwm.trials import OPTIONAL
-from rlwm.words import counted
 
 # How much more often good feedback must follow right answers than wrong ones.
 _LEAST_RELIABILITY = 0.2

@@ -5,12 +5,12 @@ import re
 
 import numpy as np
 
+from rlwm.common.words import listed
 from rlwm.errors import InputError
 from rlwm.reading._columns import Rows, joined
 from rlwm.reading._names import phase_named
 from rlwm.reading.cells import Array, Column, Labels, NoTrialsError, as_label, quoted
 from rlwm.trials import PHASES
-from rlwm.words import listed
 
 PRACTICE, LEARNING, TEST = range(len(PHASES))
 UNKNOWN = -1

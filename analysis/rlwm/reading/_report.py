@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
+from rlwm.common.words import counted, listed
 from rlwm.errors import InputError
 from rlwm.variables.visits import VISIT_NAME
-from rlwm.words import counted, listed
 
 RT_UNITS = {"ms": "milliseconds", "s": "seconds"}
 

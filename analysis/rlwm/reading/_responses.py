@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rlwm.common.words import counted, listed
 from rlwm.errors import InputError
 from rlwm.reading._columns import Rows
 from rlwm.reading._people import TRUTH
@@ -13,7 +14,6 @@ from rlwm.reading._sources import natural_order
 from rlwm.reading._times import coded_misses
 from rlwm.reading.cells import Array, Column, as_label, quoted
 from rlwm.trials import MAX_ACTIONS
-from rlwm.words import counted, listed
 
 _NO_RESPONSE = re.compile(r"-\d+|miss(ed|ing)?|time.?out|too.?(slow|late)|no.?(resp(onse)?|answer)")
 VERDICTS = TRUTH | {"correct": 1.0, "right": 1.0, "incorrect": 0.0, "wrong": 0.0, "error": 0.0}

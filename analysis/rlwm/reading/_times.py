@@ -5,11 +5,11 @@ import re
 import numpy as np
 import pandas as pd
 
+from rlwm.common.words import counted
 from rlwm.errors import InputError
 from rlwm.reading._columns import Rows
 from rlwm.reading._report import RT_UNITS
 from rlwm.reading.cells import Array, Column
-from rlwm.words import counted
 
 # The medians that a person's choices can have, and the wider range that a named unit allows.
 # Logarithms of milliseconds are about 6, and must not pass for seconds.

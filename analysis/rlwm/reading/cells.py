@@ -13,10 +13,10 @@ import numpy as np
 import numpy.typing as npt
 import pandas as pd
 
+from rlwm.common.words import numbers_in
+from rlwm.common.writing import unguard
 from rlwm.errors import InputError
 from rlwm.variables.missing import MARKERS
-from rlwm.words import numbers_in
-from rlwm.writing import unguard
 
 Array = npt.NDArray[Any]
 

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any
 
+from rlwm.common.words import counted, listing
 from rlwm.models.catalog import find_model
 from rlwm.report.wording import (
     Cell,
@@ -16,7 +17,6 @@ from rlwm.report.wording import (
     with_interval,
 )
 from rlwm.results import Question, Results
-from rlwm.words import counted, listing
 
 _PART = re.compile(r"(\w+)(?:\[(.*?)\])?(?::(?=\w)|$)", re.DOTALL)
 MOST_SENTENCES = 8

@@ -5,7 +5,7 @@ from textwrap import fill
 
 from matplotlib.ticker import MaxNLocator
 
-from rlwm.figures import ACCENT, INK, LINES, MUTED, figure, to_svg
+from rlwm.common.figures import ACCENT, INK, LINES, MUTED, figure, to_svg
 from rlwm.report._answer import Effect, contrast
 from rlwm.report._drawing import Plot
 from rlwm.results import Question

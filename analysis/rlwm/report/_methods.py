@@ -5,11 +5,11 @@ from importlib.metadata import version
 from rlwm.checks import rules
 from rlwm.checks.regressions import PRIOR_SD
 from rlwm.checks.validation import N_RUNS
+from rlwm.common.words import counted, listing
 from rlwm.models.catalog import MODELS, find_model
 from rlwm.report._methods_task import tasks
 from rlwm.report.wording import percent
 from rlwm.results import Results
-from rlwm.words import counted, listing
 
 _PRIMARY = {
     "plan": "as planned",
@@ -52,7 +52,7 @@ def _participants(analysis: Results) -> list[str]:
     needed = analysed["criterion"].min(), analysed["criterion"].max()
     sentences.append(
         f"Of the {unit}s analysed, {analysed['meets_criterion'].sum():,} met the criterion of over "
-        f"{'–'.join(dict.fromkeys(f'{accuracy:.0%}' for accuracy in needed))} accuracy on the last two "
+        f"{'–'.join(dict.fromkeys(f'{least:.0%}' for least in needed))} accuracy on the last two "
         "presentations of each picture"
         + (", which allows for unreliable feedback" if needed[0] < rules.CRITERION_ACCURACY else "")
         + "."

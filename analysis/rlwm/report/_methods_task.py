@@ -2,10 +2,10 @@
 
 import pandas as pd
 
-from rlwm.bonus import Bonus
+from rlwm.common.words import counted, listing
 from rlwm.design import Condition, Design, FeedbackRule
 from rlwm.results import Results
-from rlwm.words import counted, listing
+from rlwm.task.bonus import Bonus
 
 _LAYOUTS_LISTED = 6
 

@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.ticker import MaxNLocator
 
 from rlwm.checks.validation import N_RUNS
-from rlwm.figures import ACCENT, INK, MUTED, figure, series_style, set_size_style, to_svg
+from rlwm.common.figures import ACCENT, INK, MUTED, figure, series_style, set_size_style, to_svg
 from rlwm.models.catalog import find_model
 from rlwm.report._drawing import AXIS_LABELS, Plot, as_accuracy, banded, legend
 from rlwm.report._trust import Pattern, patterns

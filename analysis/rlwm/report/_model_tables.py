@@ -6,12 +6,12 @@ import pandas as pd
 
 from rlwm.checks.regressions import PREDICTORS
 from rlwm.checks.validation import N_RUNS
+from rlwm.common.words import listing
 from rlwm.models.catalog import MODELS, PER_SET_SIZE
 from rlwm.report import _published
 from rlwm.report._answer import parameter_label
 from rlwm.report.wording import ABSENT, Cell, Table, label, measure, number
 from rlwm.results import Results, parameter_columns
-from rlwm.words import listing
 
 Summary = Mapping[str, tuple[float, float]]
 _MOST_COLUMNS = 12

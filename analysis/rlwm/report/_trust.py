@@ -7,11 +7,11 @@ import pandas as pd
 
 from rlwm.checks.curves import over_people
 from rlwm.checks.reliability import FEWEST_PEOPLE
+from rlwm.common.words import listing
 from rlwm.models.catalog import find_model
 from rlwm.report._answer import parameter_label
 from rlwm.report.wording import ABSENT, Cell, Table, amounts, label, number
 from rlwm.results import Results
-from rlwm.words import listing
 
 _NEXT_TO_NOTHING, _LITTLE = 0.1, 0.3
 _COMMON_SHARE = 0.75

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from rlwm.checks.regressions import is_of_regression
-from rlwm.figures import SET_SIZE_COLOURS
+from rlwm.common.figures import SET_SIZE_COLOURS
 from rlwm.report import CONTENT_SECURITY_POLICY, STYLE, _answer, _model_tables, _tables, _trust
 from rlwm.report._flow import flow
 from rlwm.report._methods import methods

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from rlwm.checks.curves import over_people
-from rlwm.figures import (
+from rlwm.common.figures import (
     ACCENT,
     INK,
     LINES,
@@ -17,6 +17,7 @@ from rlwm.figures import (
     set_size_style,
     to_svg,
 )
+from rlwm.common.words import counted
 from rlwm.report._answer import Effect
 from rlwm.report._drawing import AXIS_LABELS, Plot, as_accuracy, banded, legend
 from rlwm.report._forest import forest
@@ -25,7 +26,6 @@ from rlwm.report._published import COLLINS_FRANK_EFFECTS, WEYDMANN_EFFECTS
 from rlwm.report._trust import commonly_reached
 from rlwm.report.wording import label
 from rlwm.results import Results
-from rlwm.words import counted
 
 __all__ = ["Plot", "plots"]
 

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
+from rlwm.common.parsing import explain
+from rlwm.common.words import listed, numbers_in, tidy
 from rlwm.errors import InputError
-from rlwm.parsing import explain
 from rlwm.variables.missing import is_marker
-from rlwm.words import listed, numbers_in, tidy
 
 GROUP, VISIT = "group", "visit"
 ALWAYS_CATEGORIES = (GROUP, VISIT, "condition")

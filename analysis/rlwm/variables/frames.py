@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from rlwm.common.words import counted, listed
 from rlwm.errors import Doubt, InputError
 from rlwm.variables.declaration import GROUP, VISIT, Variable, as_level, column_name, of_software
 from rlwm.variables.joining import KEYS, Join, Session, collect, differing, join, level_of
 from rlwm.variables.missing import is_marker
 from rlwm.variables.parser import Parsed, parse
 from rlwm.variables.visits import VISIT_NAME, number_visits
-from rlwm.words import counted, listed
 
 
 @dataclass

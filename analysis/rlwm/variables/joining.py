@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from rlwm.common.words import counted, listed, listing
 from rlwm.errors import Doubt, InputError
 from rlwm.variables.declaration import USUAL, VISIT, Value, Variable, as_level, column_name
 from rlwm.variables.visits import number_visits
-from rlwm.words import counted, listed, listing
 
 CODE = "code"
 KEYS = (

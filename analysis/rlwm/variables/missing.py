@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from rlwm.words import fold
+from rlwm.common.words import fold
 
 MARKERS = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#n/d", "<na>", "nan", "null", "#null!", "undefined", "[]"}

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from rlwm.common.words import maybe_thousands, numbers_in, one_spelling
 from rlwm.errors import Doubt, InputError
 from rlwm.variables.declaration import (
     ALWAYS_CATEGORIES,
@@ -15,7 +16,6 @@ from rlwm.variables.declaration import (
     value_text,
 )
 from rlwm.variables.missing import likely_codes, looks_like_code, says_no_answer
-from rlwm.words import maybe_thousands, numbers_in, one_spelling
 
 OLDEST = 120
 # Three or more numbers under one of these names are labels, and no scale.

@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
+from rlwm.common.words import fold, listed
 from rlwm.errors import Doubt
 from rlwm.variables.declaration import as_level
-from rlwm.words import fold, listed
 
 VISIT_NAME = "visit_name"
 """The column in which the reader of trial files keeps names such as pre and post."""

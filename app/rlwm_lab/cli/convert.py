@@ -26,7 +26,7 @@ def convert(trials: "pd.DataFrame", out: Path) -> None:
 
     FILE is CSV, TSV, xlsx, jsPsych JSON or Matlab, or a folder or zip of such files.
     """
-    from rlwm.writing import write_csv
+    from rlwm.common.writing import write_csv
 
     if out.exists() and any(map(out.samefile, click.get_current_context().params["files"])):
         raise InputError(f"--out would overwrite {out}, which was read. Choose another name.")

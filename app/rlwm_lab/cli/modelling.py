@@ -25,7 +25,7 @@ from rlwm_lab.cli.options import (
 if TYPE_CHECKING:
     import pandas as pd
 
-    from rlwm.writing import Chunks
+    from rlwm.common.writing import Chunks
 
     Tables = dict[str, Chunks]
 _seed_option = click.option(
@@ -56,7 +56,7 @@ def fit(
     from rlwm import models
     from rlwm.checks.curves import learning_curves
     from rlwm.checks.history import with_history
-    from rlwm.writing import earlier_tables
+    from rlwm.common.writing import earlier_tables
 
     quality, left_out = exported.checked(trials)
     out.mkdir(parents=True, exist_ok=True)
@@ -246,7 +246,7 @@ def _read_parameters(path: Path) -> "pd.DataFrame":
 def _write(
     out: Path, tables: "Tables", plots: Mapping[str, str] = {}, earlier: Iterable[Path] = ()
 ) -> None:
-    from rlwm.writing import csv_files, write_files
+    from rlwm.common.writing import csv_files, write_files
 
     drawn = [(f"{name}.svg", [svg.encode()]) for name, svg in plots.items()]
     write_files(out, [*csv_files(tables), *drawn], earlier)

@@ -75,8 +75,8 @@ def power(
     **asked: Any,
 ) -> None:
     """Work out power against sample size, and reliability against minutes, before any data."""
+    from rlwm.common.writing import csv_files, write_files
     from rlwm.models.planning import Question, plan_study
-    from rlwm.writing import csv_files, write_files
 
     asked["propose"] |= asked["minutes"] is not None
     named = {name if name in PRESETS else Path(name).name: load_design(name) for name in designs}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rlwm.words import counted
+from rlwm.common.words import counted
 from rlwm_lab.cli.installation import existing_database, with_settings
 
 if TYPE_CHECKING:

@@ -29,9 +29,8 @@ def list_(settings: "Settings") -> None:
 
     with existing_database(settings) as database, database.read() as db:
         for account in sorted(staff.listed(db), key=lambda account: account.username):
-            click.echo(
-                f"{account.username:30} {account.kind if account.active else 'closed':13} {account.name}"
-            )
+            kind = account.kind if account.active else "closed"
+            click.echo(f"{account.username:30} {kind:13} {account.name}")
 
 
 @user.command()

@@ -7,11 +7,11 @@ from typing import NamedTuple, TypeVar
 
 from pydantic import ValidationError
 
+from rlwm.common.parsing import reason
+from rlwm.common.words import listing
 from rlwm.design import Design
 from rlwm.errors import InputError
-from rlwm.feedback import Condition
-from rlwm.parsing import reason
-from rlwm.words import listing
+from rlwm.task.feedback import Condition
 from rlwm_lab.domain.questionnaires import Part, require_distinct
 
 MAX_ARMS = 8

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from rlwm.words import counted, listing
+from rlwm.common.words import counted, listing
 
 PLAN, SETTINGS = "the analysis plan", "the settings"
 

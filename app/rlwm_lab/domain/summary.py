@@ -2,9 +2,9 @@
 
 from functools import lru_cache
 
+from rlwm.common.words import counted
 from rlwm.design import PRESETS, Design
 from rlwm.plan import draw_plan
-from rlwm.words import counted
 from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.progress import Progress
 from rlwm_lab.domain.snapshot import Snapshot

@@ -9,8 +9,8 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from rlwm.common.parsing import reason
 from rlwm.errors import InputError
-from rlwm.parsing import reason
 from rlwm_lab.errors import Forbidden, NotFound, NotReady, RunFailed
 from rlwm_lab.logs import log_outage
 from rlwm_lab.services.jobs.processes import Failed

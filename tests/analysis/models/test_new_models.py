@@ -7,8 +7,8 @@ from scipy.special import logit, softmax
 import rlwm
 from rlwm import MODELS, InputError
 from rlwm.models import FitSettings, default_models, draw_parameters, unsuitable, validation_runs
-from rlwm.models._bank import Bank, block_log_likelihoods, information, log_likelihood
-from rlwm.models._trial_arrays import sessions
+from rlwm.models._engine.bank import Bank, block_log_likelihoods, information, log_likelihood
+from rlwm.models._engine.trial_arrays import sessions
 from tests.support.data import DATA, REAL, needs_real_data
 
 C24 = REAL.parent / "collins_2024"

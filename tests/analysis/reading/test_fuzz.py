@@ -12,10 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.io import loadmat, savemat
 
+from rlwm.common.writing import csv_bytes
 from rlwm.errors import InputError
 from rlwm.reading import USUAL, Upload, read_table
 from rlwm.trials import as_trials
-from rlwm.writing import csv_bytes
 from tests.analysis.reading.samples import (
     JSPSYCH,
     OPENSESAME,

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rlwm.common.writing import csv_bytes, write_csv
 from rlwm.errors import InputError
 from rlwm.reading import Upload, read_table
 from rlwm.trials import as_trials, learning_trials
-from rlwm.writing import csv_bytes, write_csv
 from tests.analysis.reading.samples import TRUTH, read, refusal
 
 

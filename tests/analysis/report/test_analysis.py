@@ -8,10 +8,10 @@ from click.testing import CliRunner
 
 import rlwm
 from rlwm.analysis import simulate_session
+from rlwm.common.writing import write_csv
 from rlwm.errors import InputError
 from rlwm.models.catalog import FitSettings
 from rlwm.settings import AnalysisSettings
-from rlwm.writing import write_csv
 from rlwm_lab.cli import main
 from tests.support.study import simulated_trials
 

@@ -11,10 +11,10 @@ from click.testing import CliRunner
 import rlwm
 from rlwm.analysis import read_covariates
 from rlwm.analysis_plan import AnalysisPlan, ExclusionRules
+from rlwm.common.writing import write_csv
 from rlwm.errors import InputError
 from rlwm.models.catalog import FitSettings
 from rlwm.settings import AnalysisSettings
-from rlwm.writing import write_csv
 from rlwm_lab.cli import main
 from tests.analysis.report.test_analysis import words
 from tests.support.study import simulated_trials

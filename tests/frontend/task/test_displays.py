@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from rlwm.pictures import BUILTIN_CATEGORIES
+from rlwm.task.pictures import BUILTIN_CATEGORIES
 from tests.support.browser import launch_chromium
 
 PICTURES = [one for category in BUILTIN_CATEGORIES.values() for one in category][:8]

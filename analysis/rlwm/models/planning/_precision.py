@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy import stats
 
 from rlwm.design import Design
-from rlwm.models._layout import Floats
+from rlwm.models._engine.layout import Floats
 from rlwm.models.model import Model
 from rlwm.models.planning.question import USUAL_STABILITY, Question
 from rlwm.models.population import Population, draw_people, information

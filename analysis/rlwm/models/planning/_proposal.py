@@ -12,15 +12,15 @@ from itertools import combinations, product
 import numpy as np
 
 from rlwm.design import Design
-from rlwm.models._bank import Bank, information
-from rlwm.models._layout import Floats
-from rlwm.models._trial_arrays import sessions
+from rlwm.models._engine.bank import Bank, information
+from rlwm.models._engine.layout import Floats
+from rlwm.models._engine.trial_arrays import sessions
 from rlwm.models.model import Model
 from rlwm.models.planning._precision import minutes_of, people_of
 from rlwm.models.planning.question import Question
 from rlwm.models.population import draw_people, to_unbounded
 from rlwm.models.simulation import simulate
-from rlwm.pictures import BUILTIN_CATEGORIES
+from rlwm.task.pictures import BUILTIN_CATEGORIES
 
 SET_SIZES = (2, 3, 4, 5, 6)
 PRESENTATIONS = (5, 8, 12, 18)

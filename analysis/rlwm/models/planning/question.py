@@ -4,12 +4,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from rlwm.common.parsing import explain
 from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm.models.catalog import find_model
 from rlwm.models.population.summary import Population
 from rlwm.models.suitability import unsuitable
-from rlwm.parsing import explain
 
 Test = Literal["group", "slope", "change"]
 TESTS: dict[Test, str] = {

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rlwm.common.figures import MUTED, figure, series_style, to_svg
+from rlwm.common.progress import Progress, progress_bar
 from rlwm.design import Design
 from rlwm.errors import InputError
-from rlwm.figures import MUTED, figure, series_style, to_svg
 from rlwm.models.catalog import find_model
 from rlwm.models.planning._precision import Precision, stability_of
 from rlwm.models.planning._proposal import arranged, propose
 from rlwm.models.planning.question import PROPOSED, TESTS, Question
-from rlwm.progress import Progress, progress_bar
 
 GOAL = 0.8
 MOST_PEOPLE = 5000

@@ -8,7 +8,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from rlwm.errors import InputError
-from rlwm.models._trial_arrays import TrialArrays, checked, refusal, sessions
+from rlwm.models._engine.trial_arrays import TrialArrays, checked, refusal, sessions
 from rlwm.models.catalog import FitSettings, Model
 from rlwm.models.population import formula as formulas
 from rlwm.trials import COLUMNS, as_trials

@@ -5,10 +5,10 @@ import pandas as pd
 import xarray as xr
 from numpy.typing import NDArray
 
-from rlwm.models._bank import Bank
-from rlwm.models._layout import Floats
+from rlwm.models._engine.bank import Bank
+from rlwm.models._engine.layout import Floats
 from rlwm.models.model import Model
-from rlwm.models.population._run import Posterior
+from rlwm.models.population._sampler.run import Posterior
 from rlwm.models.population._unbounded import natural
 from rlwm.models.population.formula import Terms
 from rlwm.models.population.prior import as_population
@@ -89,7 +89,9 @@ def spread_table(posterior: Posterior, bank: Bank, draws: xr.Dataset) -> pd.Data
     means = draws["mean"].to_numpy()
     variance = np.median(_session_sd(posterior), axis=(0, 1)) ** 2
     # Under a prior without correlations, nothing is borrowed from other parameters.
-    left = np.diagonal(np.linalg.inv(posterior.curves + np.diag(1 / variance)), 0, 1, 2) / variance
+    left = (
+        np.diagonal(np.linalg.inv(posterior.curvatures + np.diag(1 / variance)), 0, 1, 2) / variance
+    )
     icc = draws["icc"].to_numpy() if "icc" in draws else np.full((1, 1, len(variance)), np.nan)
     return pd.DataFrame(
         {

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from rlwm.errors import InputError
-from rlwm.models._layout import Floats
-from rlwm.models._scale import Scale, scale_of
+from rlwm.models._engine.layout import Floats
+from rlwm.models._engine.scale import Scale, scale_of
 from rlwm.models.model import Model
 
 # On this scale, a wider normal would put most of its weight at the ends of the range.

@@ -5,16 +5,22 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from rlwm.models._bank import Bank
-from rlwm.models._simd import WIDTH
+from rlwm.common.progress import Progress
+from rlwm.models._engine.bank import Bank
+from rlwm.models._engine.simd import WIDTH
 from rlwm.models.catalog import Model, find_model
 from rlwm.models.population import _tables
-from rlwm.models.population._run import MAX_R_HAT, MIN_ESS, Effort, Posterior, sample_population
 from rlwm.models.population._sample import Sample, estimates_table, gather, require_options
+from rlwm.models.population._sampler.run import (
+    MAX_R_HAT,
+    MIN_ESS,
+    Effort,
+    Posterior,
+    sample_population,
+)
 from rlwm.models.population.prior import Prior, moments
 from rlwm.models.population.result import PopulationFit
 from rlwm.models.population.summary import Population
-from rlwm.progress import Progress
 from rlwm.variables import Variable
 
 

@@ -7,10 +7,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rlwm.errors import InputError
-from rlwm.models._bank import Bank
+from rlwm.models._engine.bank import Bank
 from rlwm.models.catalog import Model, find_model
-from rlwm.models.population._run import sample_sessions
 from rlwm.models.population._sample import estimates_table, gather, require_options
+from rlwm.models.population._sampler.run import sample_sessions
 from rlwm.models.population._tables import session_figures
 from rlwm.models.population._unbounded import natural, scale_among, scale_for, unbounded
 from rlwm.models.population.prior import Prior, as_population, moments

@@ -7,13 +7,13 @@ import pandas as pd
 from scipy.special import logsumexp
 
 from rlwm.design import Design
-from rlwm.models._bank import Bank, block_log_likelihoods
-from rlwm.models._layout import Floats
-from rlwm.models._simd import WIDTH
-from rlwm.models._trial_arrays import refusal, sessions
+from rlwm.models._engine.bank import Bank, block_log_likelihoods
+from rlwm.models._engine.layout import Floats
+from rlwm.models._engine.simd import WIDTH
+from rlwm.models._engine.trial_arrays import refusal, sessions
 from rlwm.models.catalog import Model, Models, find_models
-from rlwm.models.population._run import Effort, sample_population
 from rlwm.models.population._sample import require_options
+from rlwm.models.population._sampler.run import Effort, sample_population
 from rlwm.models.population.prior import Prior, moments
 from rlwm.models.simulation import simulate
 from rlwm.trials import as_trials

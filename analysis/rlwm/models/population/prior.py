@@ -9,8 +9,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from rlwm.errors import InputError
-from rlwm.models._layout import Floats
-from rlwm.models._scale import Scale
+from rlwm.models._engine.layout import Floats
+from rlwm.models._engine.scale import Scale
 from rlwm.models.model import Model
 from rlwm.models.population._unbounded import WIDEST, typical_moments
 from rlwm.models.population.summary import Population

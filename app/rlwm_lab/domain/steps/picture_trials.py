@@ -4,8 +4,8 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import model_validator
 
-from rlwm.feedback import Outcome
 from rlwm.plan import Block, Plan
+from rlwm.task.feedback import Outcome
 from rlwm_lab.domain.progress import Position, Progress
 from rlwm_lab.domain.records import Count, Measured, Phase, Refused
 from rlwm_lab.domain.steps.base import Player, Step, Taken, TrialTable

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import pandas as pd
 from sqlalchemy import select
 
+from rlwm.common.writing import csv_bytes
 from rlwm.exports import zip_bytes
-from rlwm.writing import csv_bytes
 from rlwm_lab.services.results.session_rows import iso
 from rlwm_lab.store.database import Database
 from rlwm_lab.tables.labbook import Entry

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from sqlalchemy import select
 
+from rlwm.common.writing import csv_bytes
 from rlwm.exports import FORMATS, Dataset, download
 from rlwm.exports.dataset import Codebook
-from rlwm.writing import csv_bytes
 from rlwm_lab.errors import NotFound, NotReady
 from rlwm_lab.services.downloads.confidential import confidential_zip
 from rlwm_lab.services.downloads.names import RECORDED, recorded

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.orm.attributes import set_committed_value
 
-from rlwm.words import counted
+from rlwm.common.words import counted
 from rlwm_lab.domain import records as r
 from rlwm_lab.domain.events import Event
 from rlwm_lab.domain.protocol import RECORD, Incoming

@@ -6,7 +6,7 @@ from itertools import islice
 
 from sqlalchemy import ColumnElement, Row, select
 
-from rlwm.words import fold
+from rlwm.common.words import fold
 from rlwm_lab.domain.alert_kinds import KINDS as ALERTS
 from rlwm_lab.domain.entry_kinds import WORDS, Group, detail_of, title_of
 from rlwm_lab.store.database import Db

@@ -9,8 +9,8 @@ from sqlalchemy import select, update
 
 from rlwm.design import Design
 from rlwm.errors import InputError
-from rlwm.pictures import BUILTIN_CATEGORIES, Categories
 from rlwm.plan import require_pictures
+from rlwm.task.pictures import BUILTIN_CATEGORIES, Categories
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.pictures import Picture, own_id
 from rlwm_lab.tables.studies import Study

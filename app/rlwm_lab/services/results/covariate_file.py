@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from sqlalchemy import select
 
 from rlwm import variables as library
+from rlwm.common.words import counted
 from rlwm.errors import Doubt, InputError
 from rlwm.variables.joining import CODE, KEYS, VISITS, Whose
-from rlwm.words import counted
 from rlwm_lab.domain.preview import VARIABLE_ROLES, Choices, Column, Preview
 from rlwm_lab.services.jobs.processes import File, Installation
 from rlwm_lab.services.studies import covariates, rules, variables

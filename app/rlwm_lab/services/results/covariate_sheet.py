@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 from sqlalchemy import select
 
+from rlwm.common.words import could_be_thousands
 from rlwm.errors import InputError
 from rlwm.variables import VISIT, Variable, parse
-from rlwm.words import could_be_thousands
 from rlwm_lab.domain.covariates import Values
 from rlwm_lab.services.studies import covariates, variables
 from rlwm_lab.services.studies.covariates import EVERY_VISIT, Whose

@@ -75,8 +75,8 @@ def plan_study(here: Installation, job: Job) -> Callable[[Db], None]:
 
 
 def _answer(question: Question, tell: Callable[[str], None]) -> Answer:
+    from rlwm.common.writing import csv_bytes
     from rlwm.models import planning
-    from rlwm.writing import csv_bytes
 
     plan = planning.plan_study(question, progress=tell)
     return Answer(

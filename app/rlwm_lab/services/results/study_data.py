@@ -14,9 +14,9 @@ import pandas as pd
 from pydantic import ValidationError
 from sqlalchemy import Select, func, select
 
+from rlwm.common.words import listing
 from rlwm.settings import AnalysisSettings
 from rlwm.variables import VISIT, Variable
-from rlwm.words import listing
 from rlwm_lab.domain.allocation import COLUMNS
 from rlwm_lab.domain.extent import Extent
 from rlwm_lab.domain.protocol import RECORD

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from rlwm.common.words import fold
 from rlwm.errors import InputError
-from rlwm.words import fold
 from rlwm_lab.domain.procedure import Language
 from rlwm_lab.services.schedule import times, zones
 from rlwm_lab.services.schedule.times import DateOrder

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from sqlalchemy import ColumnElement, case, func, select
 from sqlalchemy.orm import defer, joinedload, selectinload
 
-from rlwm.words import fold
+from rlwm.common.words import fold
 from rlwm_lab.domain.repeats import Window
 from rlwm_lab.services.accounts.roles import studies_of
 from rlwm_lab.services.studies.visits import windows

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rlwm.words import fold
+from rlwm.common.words import fold
 from rlwm_lab.services.schedule.entries import Entry
 from rlwm_lab.tables.studies import Identity
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rlwm.common.words import fold
 from rlwm.errors import InputError
-from rlwm.words import fold
 from rlwm_lab.domain.preview import VARIABLE_ROLES, Choices, Column
 from rlwm_lab.services.schedule import times, zones
 from rlwm_lab.services.schedule.entries import FIELDS, Cells, Entry, read_entry

@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 
 from babel.dates import get_day_names, get_month_names
 
+from rlwm.common.words import fold
 from rlwm.errors import InputError
-from rlwm.words import fold
 from rlwm_lab.services.schedule.zones import LOCALES
 
 DateOrder = Literal["day_first", "month_first"]

@@ -10,8 +10,8 @@ from zoneinfo import ZoneInfo, available_timezones
 from babel import Locale
 from babel.core import get_global
 
+from rlwm.common.words import fold
 from rlwm.errors import InputError
-from rlwm.words import fold
 
 LOCALES = ("en", "pt", "pt_PT", "es", "es_419")
 # An offset in brackets, as lists of zones put before a city, and the words round "Brasília".

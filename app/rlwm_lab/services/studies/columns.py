@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from rlwm.common.words import listed
 from rlwm.errors import InputError
 from rlwm.variables import GROUP, VISIT, Parsed, Value, Variable, parse
 from rlwm.variables.declaration import of_software, value_text
 from rlwm.variables.joining import Whose, collect, differing, level_of
-from rlwm.words import listed
 from rlwm_lab.domain import covariates as allowed
 from rlwm_lab.domain.covariates import Values
 from rlwm_lab.domain.preview import IGNORE, Choices, Column

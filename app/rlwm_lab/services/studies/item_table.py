@@ -7,9 +7,9 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
+from rlwm.common.words import could_be_thousands
 from rlwm.errors import InputError
 from rlwm.variables.missing import is_marker
-from rlwm.words import could_be_thousands
 from rlwm_lab.domain.preview import IGNORE, NOT_STORED, UNDECIDED, Choices, Column, Preview
 from rlwm_lab.domain.questionnaires import MAX_ITEMS, Item
 from rlwm_lab.services.studies.columns import Sheet

@@ -6,8 +6,8 @@ from typing import Literal
 
 from sqlalchemy import func, select
 
+from rlwm.common.words import counted, listing
 from rlwm.errors import InputError
-from rlwm.words import counted, listing
 from rlwm_lab.domain.procedure import LANGUAGES, Language, Procedure
 from rlwm_lab.domain.texts import Text, catalogue, fill, texts_of
 from rlwm_lab.store.database import Db

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Row, func, select
 
+from rlwm.common.words import counted
 from rlwm.errors import InputError
-from rlwm.words import counted
 from rlwm_lab.services.accounts import audit
 from rlwm_lab.services.erasure.rules import erase_upload
 from rlwm_lab.services.labbook import book

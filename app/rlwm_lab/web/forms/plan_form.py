@@ -4,10 +4,10 @@ from pydantic import ValidationError
 from starlette.datastructures import FormData
 
 from rlwm.analysis_plan import AnalysisPlan, default_model
+from rlwm.common.parsing import reason
 from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm.models.catalog import BUILT_IN, FitSettings, find_model
-from rlwm.parsing import reason
 from rlwm_lab.services.results.own_models import Installed, Offer, parameters_of
 
 Offered = dict[str, dict[str, str]]

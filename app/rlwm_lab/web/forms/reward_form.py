@@ -4,8 +4,8 @@ import re
 
 from starlette.datastructures import FormData
 
-from rlwm.bonus import Bonus
-from rlwm.feedback import FeedbackRule
+from rlwm.task.bonus import Bonus
+from rlwm.task.feedback import FeedbackRule
 from rlwm_lab.web.forms import fields
 
 FIELDS = ("feedback_rule", "conditions", "bonus")

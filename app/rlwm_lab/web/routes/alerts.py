@@ -4,8 +4,8 @@ from fastapi import APIRouter, Request, Response
 from pydantic import ValidationError
 from starlette.datastructures import FormData
 
+from rlwm.common.parsing import explain
 from rlwm.errors import InputError
-from rlwm.parsing import explain
 from rlwm_lab.domain.alert_kinds import KINDS, REQUESTS
 from rlwm_lab.domain.alert_settings import (
     MAX_ADVICE_CHARACTERS,

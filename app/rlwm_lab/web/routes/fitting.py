@@ -6,10 +6,10 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from pydantic import ValidationError
 
+from rlwm.common.parsing import reason
 from rlwm.errors import InputError
 from rlwm.models.catalog import MODELS, FitSettings, default_models
 from rlwm.models.suitability import unsuitable
-from rlwm.parsing import reason
 from rlwm_lab.services.jobs import updates
 from rlwm_lab.services.results import own_models
 from rlwm_lab.services.studies import plans

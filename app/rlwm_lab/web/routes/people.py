@@ -114,7 +114,7 @@ def unused_links(study: DetachedSupervisedStudy, staff: CurrentStaff, lab: TheLa
     """For a mail merge."""
     import pandas as pd
 
-    from rlwm.writing import csv_bytes
+    from rlwm.common.writing import csv_bytes
 
     with lab.database.write() as db:
         audit.record(db, staff, "export", "invitation links", study=study)

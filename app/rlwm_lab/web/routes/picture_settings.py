@@ -7,8 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Request, Response
 from starlette.datastructures import UploadFile
 
-from rlwm.pictures import BUILTIN_CATEGORIES
-from rlwm.words import counted
+from rlwm.common.words import counted
+from rlwm.task.pictures import BUILTIN_CATEGORIES
 from rlwm_lab.services.pictures import library
 from rlwm_lab.services.studies import rules
 from rlwm_lab.tables.studies import PictureSource, lock

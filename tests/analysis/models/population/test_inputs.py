@@ -8,7 +8,8 @@ import pytest
 
 import rlwm
 from rlwm import InputError
-from rlwm.models.population import Population, _run, estimate_sessions, split_blocks
+from rlwm.models.population import Population, estimate_sessions, split_blocks
+from rlwm.models.population._sampler import run
 from tests.support.data import ROOT
 
 SHORT = rlwm.Design(set_sizes=(3, 6, 3, 6))
@@ -128,7 +129,7 @@ def test_a_guesser_gets_an_estimate_of_chance_performance_alone_and_among_others
 
 
 def test_a_seed_repeats_a_fit_whatever_the_threads_and_the_order(trials, monkeypatch):
-    monkeypatch.setattr(_run, "_BLOCKS_A_THREAD", 1)
+    monkeypatch.setattr(run, "_BLOCKS_A_THREAD", 1)
     fit = pickle.loads(pickle.dumps(brief(trials, jobs=1)))
 
     assert fit.draws.equals(brief(trials[::-1], jobs=2).draws)
@@ -142,7 +143,7 @@ def test_a_fit_runs_until_it_converges_or_says_that_it_did_not(trials, monkeypat
     assert fit.diagnostics["r_hat"].max() <= 1.01
     assert fit.diagnostics["ess_bulk"].min() >= 400
 
-    monkeypatch.setattr(_run, "MAX_SWEEPS", 250)
+    monkeypatch.setattr(run, "MAX_SWEEPS", 250)
     cut = rlwm.fit_population(trials, "rlf")
     assert not cut.converged
     assert "did not converge in 250 sweeps" in cut.warning

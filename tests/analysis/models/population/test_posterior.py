@@ -20,7 +20,7 @@ from rlwm.models.population import (
     to_natural,
     to_unbounded,
 )
-from rlwm.models.population._convergence import r_hat_and_ess
+from rlwm.models.population._sampler.convergence import r_hat_and_ess
 from rlwm.models.population.prior import SCALE_WIDTH, Prior
 from tests.support.data import REAL, needs_real_data
 

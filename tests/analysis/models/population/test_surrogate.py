@@ -3,9 +3,9 @@
 import numpy as np
 
 import rlwm
-from rlwm.models._bank import Bank
-from rlwm.models._trial_arrays import sessions
-from rlwm.models.population._chains import Chains
+from rlwm.models._engine.bank import Bank
+from rlwm.models._engine.trial_arrays import sessions
+from rlwm.models.population._sampler.chains import Chains
 from rlwm.models.population.prior import moments
 
 

@@ -5,9 +5,9 @@ from decimal import Decimal
 import pytest
 from sqlalchemy import update
 
-from rlwm.bonus import Bonus
 from rlwm.design import Design
 from rlwm.errors import InputError
+from rlwm.task.bonus import Bonus
 from rlwm_lab.tables.accounts import AuditEntry
 from rlwm_lab.tables.recruitment import BonusFile
 from rlwm_lab.tables.sessions import Trial

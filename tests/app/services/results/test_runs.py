@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import rlwm
-from rlwm.models.population import _run
+from rlwm.models.population._sampler import run as sampler
 from rlwm_lab.domain.progress import Position, Progress
 from rlwm_lab.services.downloads import waiting
 from rlwm_lab.services.jobs import queue, updates
@@ -60,7 +60,7 @@ class Analysed:
 def study(new_lab, monkeypatch):
     monkeypatch.setenv("RLWM_POPULATION_ON_DEMAND", "false")
     monkeypatch.setattr(waiting, "PATIENCE_S", -1)
-    monkeypatch.setattr(_run, "MAX_SWEEPS", 250)
+    monkeypatch.setattr(sampler, "MAX_SWEEPS", 250)
     return Analysed(new_lab())
 
 

@@ -6,14 +6,18 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from rlwm.models._bank import Bank, information
-from rlwm.models._layout import Floats, Integers
-from rlwm.models._scale import Scale
-from rlwm.models._simd import WIDTH, compiled, load, store
-from rlwm.models.population._algebra import cholesky, dot, solve, solve_transposed
+from rlwm.models._engine.bank import Bank, information
+from rlwm.models._engine.layout import Floats, Integers
+from rlwm.models._engine.scale import Scale
+from rlwm.models._engine.simd import WIDTH, compiled, load, store
+from rlwm.models.population._sampler.algebra import cholesky, dot, solve, solve_transposed
 
-_NEWTON_STEPS = 12
-MOST_OBSERVED = 128
+_NEWTON_STEPS = 12  # the modes only start the chains, so they need not be exact
+MOST_OBSERVED = 128  # sweeps that are kept for the next refit
+# In units of the draws' own spread, where a Gaussian that describes them has a curvature of 1.
+_MAX_CURVATURE = 2
+# The old Gaussian weighs as much as this many draws for each parameter.
+_DRAWS_OF_THE_OLD = 10
 
 
 def transposed(matrices: NDArray[Any]) -> Floats:
@@ -24,26 +28,30 @@ def _times(matrices: Floats, vectors: Floats) -> Floats:
     return np.asarray(matrices @ vectors[..., None])[..., 0]
 
 
-def climb(bank: Bank, starts: Floats, mean: Floats, precision: Floats) -> tuple[Floats, Floats]:
+def find_modes(
+    bank: Bank, starts: Floats, mean: Floats, precision: Floats
+) -> tuple[Floats, Floats]:
     """Points near each session's posterior mode above `starts`, and the likelihood's curvature."""
     problem, (n, k) = bank.problem(), starts.shape
-    best, heights, reach = starts.copy(), np.full(n, -np.inf), np.ones(n)
-    slopes, curves, points = np.zeros((n, k)), np.zeros((n, k, k)), starts.copy()
-    slope, curve = np.zeros((n, k)), np.zeros((n, k, k))
+    best, log_densities, step_size = starts.copy(), np.full(n, -np.inf), np.ones(n)
+    slopes, curvatures, points = np.zeros((n, k)), np.zeros((n, k, k)), starts.copy()
+    slope, curvature = np.zeros((n, k)), np.zeros((n, k, k))
     for _ in range(_NEWTON_STEPS):
-        found = np.array([information(problem, i, points[i], slope[i], curve[i]) for i in range(n)])
-        bank.check(problem)
-        pull = (points - mean) @ precision
-        found -= 0.5 * (pull * (points - mean)).sum(axis=1)
-        up = (found > heights) & np.isfinite(curve).all(axis=(1, 2))
-        best[up], heights[up], slopes[up], curves[up] = (
-            part[up] for part in (points, found, slope - pull, curve)
+        found = np.array(
+            [information(problem, i, points[i], slope[i], curvature[i]) for i in range(n)]
         )
-        reach = np.where(up, np.minimum(1, 2 * reach), reach / 3)
-        step = np.linalg.solve(curves + precision, slopes[..., None])[..., 0]
+        bank.check(problem)
+        prior_gradient = (points - mean) @ precision
+        found -= 0.5 * (prior_gradient * (points - mean)).sum(axis=1)
+        is_better = (found > log_densities) & np.isfinite(curvature).all(axis=(1, 2))
+        best[is_better], log_densities[is_better], slopes[is_better], curvatures[is_better] = (
+            part[is_better] for part in (points, found, slope - prior_gradient, curvature)
+        )
+        step_size = np.where(is_better, np.minimum(1, 2 * step_size), step_size / 3)
+        step = np.linalg.solve(curvatures + precision, slopes[..., None])[..., 0]
         length = np.sqrt((step @ precision * step).sum(axis=1))
-        points = best + step * (reach / np.maximum(1, length / 2))[:, None]
-    return best, curves
+        points = best + step * (step_size / np.maximum(1, length / 2))[:, None]
+    return best, curvatures
 
 
 class Links(NamedTuple):
@@ -80,22 +88,22 @@ class Links(NamedTuple):
 
 
 class Surrogates:
-    """Two for each session, with x its point and f its features.
+    """Two approximations of each session's log likelihood, with x its point and f its features.
 
-    `shapes` holds the log likelihood f · bends · f / 2 + rises · f + tilts · x, which levels off
-    towards a bound and has curved ridges, as real ones do. `curves` and `slopes` hold the Gaussian
-    nearest to it, slopes · x - x · curves · x / 2.
+    The quadratic one is f · hessian · f / 2 + gradient · f + linear · x, and `coefficients` holds
+    these three side by side. It levels off towards a bound and has curved ridges, as real
+    likelihoods do. The Gaussian one is slopes · x − x · curvatures · x / 2.
     """
 
-    def __init__(self, bank: Bank, at: Floats, curves: Floats, slopes: Floats) -> None:
+    def __init__(self, bank: Bank, at: Floats, curvatures: Floats, slopes: Floats) -> None:
         """From the likelihood's curvature and gradient `at` one point of each session."""
         (n, k), self._has, self.links = bank.has.shape, bank.has, Links.of(bank.scale)
-        self.curves, self.slopes = curves, slopes + _times(curves, at)
+        self.curvatures, self.slopes = curvatures, slopes + _times(curvatures, at)
         rates = self.links.gradients(at[..., None], np.tile(np.eye(k), (n, 1, 1)))
         inverse = np.linalg.inv(rates + 1e-9 * np.eye(k))
-        bends = -inverse @ curves @ transposed(inverse)
-        rises = inverse @ slopes[..., None] - bends @ self.links.features(at[..., None])
-        self.shapes = np.dstack([bends, rises, np.zeros((n, k))])
+        hessian = -inverse @ curvatures @ transposed(inverse)
+        gradient = inverse @ slopes[..., None] - hessian @ self.links.features(at[..., None])
+        self.coefficients = np.dstack([hessian, gradient, np.zeros((n, k))])
         self._seen, self._n_seen = np.empty((MOST_OBSERVED, n, k + 1, WIDTH), np.float32), 0
 
     def observe(self, points: Floats, log_likelihoods: Floats) -> None:
@@ -109,36 +117,46 @@ class Surrogates:
         for start in range(0, n, WIDTH):
             own = slice(start, start + WIDTH)
             seen = self._seen[: self._n_seen, own].transpose(1, 2, 0, 3).astype(float, order="C")
-            points, heights = np.split(seen.reshape(len(seen), k + 1, -1), [k], axis=1)
+            points, log_densities = np.split(seen.reshape(len(seen), k + 1, -1), [k], axis=1)
             has = self._has[own, :, None]
-            gradients = _reshape(self.shapes[own], self.links, has, points, heights)
-            _straighten(self.curves[own], self.slopes[own], has, points, gradients)
+            gradients = _refit_quadratic(
+                self.coefficients[own], self.links, has, points, log_densities
+            )
+            _refit_gaussian(self.curvatures[own], self.slopes[own], has, points, gradients)
         self._n_seen = 0
 
 
-def _reshape(
-    shapes: Floats, links: Links, has: NDArray[np.bool_], points: Floats, heights: Floats
+def _refit_quadratic(
+    coefficients: Floats,
+    links: Links,
+    has: NDArray[np.bool_],
+    points: Floats,
+    log_densities: Floats,
 ) -> Floats:
-    """Correct `shapes` by a ridge regression of their errors, and give their new gradients.
+    """Correct `coefficients` by a ridge regression of their errors, and give their new gradients.
 
     `points` is (sessions, k, draws). What the draws say nothing about stays as it was.
     """
     k, features = points.shape[1], links.features(points)
-    bends, rises, tilts = np.split(shapes, [k, k + 1], axis=2)
-    fitted = (features * (bends @ features / 2 + rises) + tilts * points).sum(axis=1, keepdims=True)
+    hessian, gradient, linear = np.split(coefficients, [k, k + 1], axis=2)
+    fitted = (features * (hessian @ features / 2 + gradient) + linear * points).sum(
+        axis=1, keepdims=True
+    )
     per_unit, per_point = (has / (x.std(axis=2, keepdims=True) + 1e-9) for x in (features, points))
     centres, (i, j) = features.mean(axis=2, keepdims=True), np.triu_indices(k)
-    parts = np.concatenate([features * per_unit, points * per_point, heights - fitted], axis=1)
+    parts = np.concatenate(
+        [features * per_unit, points * per_point, log_densities - fitted], axis=1
+    )
     parts -= parts.mean(axis=2, keepdims=True)
     lanes = np.ascontiguousarray(np.resize(parts, (WIDTH, *parts.shape[1:])).T)
     found = _regress(lanes).T[: len(parts), 1:, None]
-    half = np.zeros(bends.shape)
+    half = np.zeros(hessian.shape)
     half[:, i, j] = found[:, 2 * k :, 0]
     change = (half + transposed(half)) * per_unit * transposed(per_unit)
-    bends += change
-    rises += found[:, :k] * per_unit - change @ centres
-    tilts += found[:, k : 2 * k] * per_point
-    return links.gradients(points, bends @ features + rises) + tilts
+    hessian += change
+    gradient += found[:, :k] * per_unit - change @ centres
+    linear += found[:, k : 2 * k] * per_point
+    return links.gradients(points, hessian @ features + gradient) + linear
 
 
 @compiled
@@ -172,16 +190,16 @@ def _regress(draws: Floats) -> Floats:
     return found
 
 
-def _straighten(
-    curves: Floats, slopes: Floats, has: NDArray[np.bool_], points: Floats, gradients: Floats
+def _refit_gaussian(
+    curvatures: Floats, slopes: Floats, has: NDArray[np.bool_], points: Floats, gradients: Floats
 ) -> None:
     """Move the Gaussians towards the regression of the gradients on the points."""
     (_, k, n), means = points.shape, points.mean(axis=2)
     off = transposed(points - means[..., None])
-    root = np.linalg.cholesky(transposed(off) @ off / n + 1e-9 * np.eye(k))
-    inverse = transposed(np.linalg.inv(root))
-    white = -transposed(root) @ (gradients @ off / n) @ inverse
+    chol = np.linalg.cholesky(transposed(off) @ off / n + 1e-9 * np.eye(k))
+    inverse = transposed(np.linalg.inv(chol))
+    white = -transposed(chol) @ (gradients @ off / n) @ inverse
     values, vectors = np.linalg.eigh((white + transposed(white)) / 2)
-    factor = inverse @ vectors * np.sqrt(values.clip(0, 2))[:, None] * has
-    curves += n / (n + 10 * k) * (factor @ transposed(factor) - curves)
-    slopes[:] = _times(curves, means) + gradients.mean(axis=2)
+    factor = inverse @ vectors * np.sqrt(values.clip(0, _MAX_CURVATURE))[:, None] * has
+    curvatures += n / (n + _DRAWS_OF_THE_OLD * k) * (factor @ transposed(factor) - curvatures)
+    slopes[:] = _times(curvatures, means) + gradients.mean(axis=2)

@@ -6,9 +6,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from rlwm.errors import InputError
-from rlwm.models._layout import INPUTS, SHARED_INPUTS, Floats, Integers
-from rlwm.models._objective import EDGE, MARGIN
-from rlwm.models._simd import WIDTH
+from rlwm.models._engine.layout import INPUTS, SHARED_INPUTS, Floats, Integers
+from rlwm.models._engine.objective import EDGE, MARGIN
+from rlwm.models._engine.simd import WIDTH
 from rlwm.models.model import Model
 from rlwm.models.parameters import RT_PARAMETERS
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from rlwm.models import _layout as at
-from rlwm.models._layout import MAX_ACTIONS, MAX_STIMULI, Floats, Mechanisms, Trials
-from rlwm.models._response_times import RACE_ROOM, race_likelihood, run_race, set_drifts
-from rlwm.models._simd import (
+from rlwm.models._engine import layout as at
+from rlwm.models._engine.layout import MAX_ACTIONS, MAX_STIMULI, Floats, Mechanisms, Trials
+from rlwm.models._engine.response_times import RACE_ROOM, race_likelihood, run_race, set_drifts
+from rlwm.models._engine.simd import (
     Lanes,
     compiled,
     exp,

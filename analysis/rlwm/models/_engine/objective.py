@@ -9,9 +9,19 @@ from typing import Any
 
 import numpy as np
 
-from rlwm.models._layout import CAPACITY, CELL, Floats
-from rlwm.models._likelihood import Problem, from_shares, run_lanes, session_total
-from rlwm.models._simd import WIDTH, compiled, first, helper, inlined, load, on_stack, spread, store
+from rlwm.models._engine.layout import CAPACITY, CELL, Floats
+from rlwm.models._engine.likelihood import Problem, from_shares, run_lanes, session_total
+from rlwm.models._engine.simd import (
+    WIDTH,
+    compiled,
+    first,
+    helper,
+    inlined,
+    load,
+    on_stack,
+    spread,
+    store,
+)
 
 MARGIN = 0.01
 EDGE = math.log((1 + MARGIN) / MARGIN)

@@ -13,12 +13,12 @@ import numpy as np
 from numba.extending import register_jitable
 
 from rlwm.errors import InputError
-from rlwm.models import _layout as at
-from rlwm.models._layout import TEST_BETA, Floats, Trials
-from rlwm.models._own_keys import with_keys_in_lanes
-from rlwm.models._scale import input_names, scale_of
-from rlwm.models._simd import WIDTH, compiled
-from rlwm.models._trial_arrays import TrialArrays
+from rlwm.models._engine import layout as at
+from rlwm.models._engine.layout import TEST_BETA, Floats, Trials
+from rlwm.models._engine.own_keys import with_keys_in_lanes
+from rlwm.models._engine.scale import input_names, scale_of
+from rlwm.models._engine.simd import WIDTH, compiled
+from rlwm.models._engine.trial_arrays import TrialArrays
 from rlwm.models.model import Model, OwnCode
 from rlwm.models.own import described, respond, settle, softmax
 

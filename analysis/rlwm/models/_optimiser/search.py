@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlwm.models._layout import Floats, Integers
-from rlwm.models._objective import EDGE
-from rlwm.models._problem import Surface
-from rlwm.models._simd import WIDTH
-from rlwm.models._trust_region import Descents
+from rlwm.models._engine.layout import Floats, Integers
+from rlwm.models._engine.objective import EDGE
+from rlwm.models._engine.simd import WIDTH
+from rlwm.models._optimiser.surface import Surface
+from rlwm.models._optimiser.trust_region import Descents
 
 _ROUGH, _CLOSE, _FINE = 5e-3, 1e-4, 1e-6
 _FRESH_STARTS, _HOPS = 12, 10

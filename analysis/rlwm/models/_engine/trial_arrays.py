@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 from rlwm.errors import InputError
-from rlwm.models import _layout as at
-from rlwm.models._layout import MAX_ACTIONS, MAX_STIMULI, Floats, Integers, Trials
+from rlwm.models._engine import layout as at
+from rlwm.models._engine.layout import MAX_ACTIONS, MAX_STIMULI, Floats, Integers, Trials
 from rlwm.models.model import Model
 from rlwm.trials import as_trials
 

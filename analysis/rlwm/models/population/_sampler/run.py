@@ -10,20 +10,25 @@ import joblib
 import numpy as np
 from numpy.typing import NDArray
 
-from rlwm.models._bank import Bank
-from rlwm.models._layout import Floats, Integers
-from rlwm.models.population._chains import Chains
-from rlwm.models.population._convergence import r_hat_and_ess
-from rlwm.models.population._hierarchy import Hierarchy
-from rlwm.models.population._surrogate import MOST_OBSERVED
+from rlwm.common.progress import Progress, progress_bar
+from rlwm.models._engine.bank import Bank
+from rlwm.models._engine.layout import Floats, Integers
+from rlwm.models.population._sampler.chains import Chains
+from rlwm.models.population._sampler.convergence import r_hat_and_ess
+from rlwm.models.population._sampler.hierarchy import Hierarchy
+from rlwm.models.population._sampler.surrogate import MOST_OBSERVED
 from rlwm.models.population.prior import Prior
-from rlwm.progress import Progress, progress_bar
 
 MAX_R_HAT, MIN_ESS, MAX_SWEEPS = 1.01, 400, 50_000
+# Sweeps in each window of the warm-up, after which the proposals are fitted again.
 _WARM_UP, _BRIEF_WARM_UP = (15, 25, 50, 110), (15, 25, 40, 70)
 _FIRST_CHECK, _BRIEF_SWEEPS = 250, 160
 _KEPT_OF_POPULATION, _KEPT_OF_SESSIONS = 1024, 160
-_TUNING = 0.15
+# The first gain of the Robbins-Monro tuning of step sizes, and the sweeps over which it halves.
+_TUNING, _TUNING_HALVES_AFTER = 0.15, 20
+# A run that falls short by some factor is lengthened by less than that, as R-hat and ESS are noisy
+# and an overshoot is wasted. The limits keep the checks from being either too frequent or too rare.
+_GROWTH_POWER, _LEAST_GROWTH, _MOST_GROWTH = 0.7, 1.12, 2
 # With less work than this in a thread, waking it costs more than it saves.
 _BLOCKS_A_THREAD = 250
 
@@ -41,7 +46,7 @@ class Posterior(NamedTuple):
     weights: Floats  # (chains, draws, columns of the design, k)
     covariances: Floats  # (chains, draws, levels, k, k)
     points: NDArray[np.float32]  # (sessions, draws of all chains, k)
-    curves: Floats  # (sessions, k, k): the curvature of each likelihood's surrogate
+    curvatures: Floats  # (sessions, k, k): the curvature of each likelihood's surrogate
     r_hat: Floats  # (columns + levels, k): the weights, then the SDs
     ess: Floats
     n_sweeps: int
@@ -116,7 +121,7 @@ def sample_population(
         done, next_adaptation = 0, _FIRST_CHECK
         while True:
             for sweep in range(done, planned):
-                hierarchy.sweep(_TUNING / (1 + sweep / 20))
+                hierarchy.sweep(_TUNING / (1 + sweep / _TUNING_HALVES_AFTER))
                 if not brief and sweep % math.ceil(next_adaptation / MOST_OBSERVED) == 0:
                     chains.observe()
                 if population.wants(sweep):
@@ -131,17 +136,18 @@ def sample_population(
             shortfall = max(MIN_ESS / ess.min(), (r_hat.max() - 1) / (MAX_R_HAT - 1))
             if brief or shortfall <= 1 or done >= MAX_SWEEPS:
                 break
-            # Ever rarer and smaller changes of the proposals leave the posterior as the limit.
+            # Diminishing adaptation (Roberts & Rosenthal 2007) keeps the posterior as the limit.
             if done >= next_adaptation:
                 chains.adapt()
                 hierarchy.adapt(weights, covariances)
                 next_adaptation = 3 * done
-            planned = min(MAX_SWEEPS, math.ceil(done * np.clip(shortfall**0.7, 1.12, 2)))
+            growth = np.clip(shortfall**_GROWTH_POWER, _LEAST_GROWTH, _MOST_GROWTH)
+            planned = min(MAX_SWEEPS, math.ceil(done * growth))
             bar.total = sum(windows) + planned
             bar.set_postfix_str(f"R-hat {r_hat.max():.3f}, ESS {ess.min():.0f}")
     points = np.concatenate(sessions.draws, axis=2).transpose(0, 2, 1)
     weights, covariances = weights.swapaxes(0, 1), covariances.swapaxes(0, 1)
-    return Posterior(weights, covariances, points, chains.surrogates.curves, r_hat, ess, done)
+    return Posterior(weights, covariances, points, chains.surrogates.curvatures, r_hat, ess, done)
 
 
 def _diagnose(weights: Floats, covariances: Floats) -> tuple[Floats, Floats]:

@@ -6,7 +6,7 @@ They equal ArviZ's, which takes longer to import than a small study takes to fit
 import numpy as np
 from scipy.special import ndtri
 
-from rlwm.models._layout import Floats
+from rlwm.models._engine.layout import Floats
 
 
 def r_hat_and_ess(draws: Floats) -> tuple[Floats, Floats]:

@@ -11,8 +11,8 @@ from types import FunctionType
 from typing import Any
 
 from rlwm.models import own
-from rlwm.models._layout import Floats
-from rlwm.models._simd import WIDTH, Lanes, exp, inlined, lane, spread, with_lane
+from rlwm.models._engine.layout import Floats
+from rlwm.models._engine.simd import WIDTH, Lanes, exp, inlined, lane, spread, with_lane
 
 
 @inlined

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlwm.models._layout import Floats, Integers, Mechanisms, Trials
-from rlwm.models._recurrence import run
-from rlwm.models._response_times import add_times
-from rlwm.models._simd import (
+from rlwm.models._engine.layout import Floats, Integers, Mechanisms, Trials
+from rlwm.models._engine.recurrence import run
+from rlwm.models._engine.response_times import add_times
+from rlwm.models._engine.simd import (
     WIDTH,
     Lanes,
     any_negative,

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rlwm.models._layout import CELL, STARTS_BLOCK, Floats
-from rlwm.models._likelihood import Problem, from_shares, run_lanes, session_total, total
-from rlwm.models._objective import derivatives
-from rlwm.models._problem import check, new_problem
-from rlwm.models._scale import scale_of
-from rlwm.models._simd import compiled, exp, inlined, load, store
-from rlwm.models._trial_arrays import TrialArrays
+from rlwm.models._engine.layout import CELL, STARTS_BLOCK, Floats
+from rlwm.models._engine.likelihood import Problem, from_shares, run_lanes, session_total, total
+from rlwm.models._engine.objective import derivatives
+from rlwm.models._engine.problem import check, new_problem
+from rlwm.models._engine.scale import scale_of
+from rlwm.models._engine.simd import compiled, exp, inlined, load, store
+from rlwm.models._engine.trial_arrays import TrialArrays
 from rlwm.models.model import Model
 
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rlwm.models._layout import CAPACITY, Floats, Integers
-from rlwm.models._likelihood import Problem
-from rlwm.models._objective import EDGE, MARGIN, derivatives
-from rlwm.models._simd import compiled, helper
+from rlwm.models._engine.layout import CAPACITY, Floats, Integers
+from rlwm.models._engine.likelihood import Problem
+from rlwm.models._engine.objective import EDGE, MARGIN, derivatives
+from rlwm.models._engine.simd import compiled, helper
 
 _MAX_STEPS = 150
 _MAX_SWEEPS = 60

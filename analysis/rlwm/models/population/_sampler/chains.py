@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from rlwm.models._bank import Bank, log_likelihood
-from rlwm.models._layout import Floats, Integers
-from rlwm.models._simd import WIDTH
-from rlwm.models.population._moves import Groups, State, move_groups
-from rlwm.models.population._surrogate import Surrogates, climb, transposed
+from rlwm.models._engine.bank import Bank, log_likelihood
+from rlwm.models._engine.layout import Floats, Integers
+from rlwm.models._engine.simd import WIDTH
+from rlwm.models.population._sampler.moves import Groups, State, move_groups
+from rlwm.models.population._sampler.surrogate import Surrogates, find_modes, transposed
 
-# Quantiles of the angles that paths span. Beyond a quarter turn, a group ends on the far side of
-# its mean. The few short paths lead out of places where the surrogate is wrong.
+# The length of a Hamiltonian path is random, and is an angle in radians. These are cumulative
+# probabilities and their angles: nine in ten go beyond a quarter turn, so that successive draws are
+# negatively correlated. The few short paths lead out of places where the surrogate is wrong.
 _ANGLES = (0.0, 0.1, 0.11, 1.0), (0.0, 0.8, 1.6, 3.0)
 # Every so many sweeps, everyone also redraws one parameter from the population.
 REDRAW_EVERY = 5
@@ -68,7 +69,11 @@ class Chains:
             own = np.add.reduceat(deviations, people[:-1]) / (counts + 0.5)[:, None, None]
             parts = [(people, own), (np.arange(n + 1), deviations - own.repeat(counts, axis=0))]
         lanes = np.repeat(len(parts) * precision[:, :, None], WIDTH, axis=2)
-        surrogates = self.surrogates.curves, self.surrogates.slopes, self.surrogates.shapes
+        surrogates = (
+            self.surrogates.curvatures,
+            self.surrogates.slopes,
+            self.surrogates.coefficients,
+        )
         self.levels = [
             Level(
                 Groups(edges.astype(np.int64), *surrogates, self.surrogates.links),
@@ -122,17 +127,17 @@ def _start(
 ) -> tuple[Floats, Surrogates]:
     """Chains scattered around two modes of each session, and the first surrogates.
 
-    One climb begins at the mean and one at a random point, so that chains start in both of the
-    learning rate's modes wherever the two climbs part.
+    One search begins at the mean and one at a random point, so that chains start in both of the
+    learning rate's modes wherever the two searches end apart.
     """
     n, k = bank.has.shape
-    away = rng.standard_normal((n, k)) @ np.linalg.cholesky(covariance).T
-    climbs = [climb(bank, mean + share * away, mean, precision) for share in (0, 1)]
+    random_offset = rng.standard_normal((n, k)) @ np.linalg.cholesky(covariance).T
+    searches = [find_modes(bank, mean + share * random_offset, mean, precision) for share in (0, 1)]
     scattered = []
-    for modes, curves in climbs:
-        root = np.linalg.cholesky(curves + precision)
-        noise = np.linalg.solve(transposed(root), rng.standard_normal((n, k, WIDTH // 2)))
+    for modes, curvatures in searches:
+        chol = np.linalg.cholesky(curvatures + precision)
+        noise = np.linalg.solve(transposed(chol), rng.standard_normal((n, k, WIDTH // 2)))
         scattered.append(modes[:, :, None] + noise)
-    modes, curves = climbs[0]
-    surrogates = Surrogates(bank, modes, curves, (modes - mean) @ precision)
+    modes, curvatures = searches[0]
+    surrogates = Surrogates(bank, modes, curvatures, (modes - mean) @ precision)
     return np.concatenate(scattered, axis=2), surrogates

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rlwm.models._layout import Floats, Integers
-from rlwm.models._objective import EDGE
-from rlwm.models._problem import Surface
-from rlwm.models._search import Minima
+from rlwm.models._engine.layout import Floats, Integers
+from rlwm.models._engine.objective import EDGE
+from rlwm.models._optimiser.search import Minima
+from rlwm.models._optimiser.surface import Surface
 
 # Half the 95th percentile of chi-squared with one degree of freedom.
 NLL_ALLOWED = 1.920729410347062

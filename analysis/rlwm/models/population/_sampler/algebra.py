@@ -1,12 +1,12 @@
 """Small matrices and vectors whose every entry is a row of lanes, one for each chain."""
 
-from rlwm.models._layout import Floats
-from rlwm.models._simd import Lanes, helper, inlined, load, spread, sqrt, store
+from rlwm.models._engine.layout import Floats
+from rlwm.models._engine.simd import Lanes, helper, inlined, load, spread, sqrt, store
 
 
 @helper
 def cholesky(matrix: Floats) -> None:
-    """Turn the lower triangle into its Cholesky factor, with the diagonal inverted: a root."""
+    """Turn the lower triangle into its Cholesky factor, stored with its diagonal inverted."""
     k = len(matrix)
     for i in range(k):
         for j in range(i + 1):
@@ -18,33 +18,33 @@ def cholesky(matrix: Floats) -> None:
 
 
 @helper
-def solve(root: Floats, vector: Floats) -> None:
-    """Divide the vector by the root."""
+def solve(chol: Floats, vector: Floats) -> None:
+    """Solve chol · x = vector, in place."""
     k = len(vector)
     for i in range(k):
         entry = load(vector, i)
         for j in range(i):
-            entry -= load(root, i * k + j) * load(vector, j)
-        store(vector, i, entry * load(root, i * k + i))
+            entry -= load(chol, i * k + j) * load(vector, j)
+        store(vector, i, entry * load(chol, i * k + i))
 
 
 @helper
-def solve_transposed(root: Floats, vector: Floats) -> None:
+def solve_transposed(chol: Floats, vector: Floats) -> None:
     k = len(vector)
     for i in range(k - 1, -1, -1):
         entry = load(vector, i)
         for j in range(k - 1, i, -1):
-            entry -= load(root, j * k + i) * load(vector, j)
-        store(vector, i, entry * load(root, i * k + i))
+            entry -= load(chol, j * k + i) * load(vector, j)
+        store(vector, i, entry * load(chol, i * k + i))
 
 
 @helper
-def times_transposed(root: Floats, vector: Floats) -> None:
+def times_transposed(chol: Floats, vector: Floats) -> None:
     k = len(vector)
     for i in range(k):
-        entry = load(vector, i) / load(root, i * k + i)
+        entry = load(vector, i) / load(chol, i * k + i)
         for j in range(i + 1, k):
-            entry += load(root, j * k + i) * load(vector, j)
+            entry += load(chol, j * k + i) * load(vector, j)
         store(vector, i, entry)
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rlwm.models import _layout as at
-from rlwm.models._layout import MAX_ACTIONS, MAX_STIMULI, Floats, Trials
-from rlwm.models._simd import (
+from rlwm.models._engine import layout as at
+from rlwm.models._engine.layout import MAX_ACTIONS, MAX_STIMULI, Floats, Trials
+from rlwm.models._engine.simd import (
     Lanes,
     exp,
     first,

@@ -1,0 +1,1 @@
+"""Helpers that know nothing of the task: wording, reading settings, writing files and figures."""

@@ -1,0 +1,1 @@
+"""The compiled likelihood of every model, and the arrays that it reads."""

@@ -1,0 +1,1 @@
+"""The MCMC sampler of the population fit. docs/sampler.md gives its equations."""

@@ -1,0 +1,1 @@
+"""The parts from which a design and a session's plan are made."""
