@@ -7,7 +7,9 @@ With --put-back, a fault of release 0.2.0 is brought back, and the run is expect
 """
 
 import argparse
+import sys
 import time
+import traceback
 from contextlib import nullcontext
 
 from hypothesis import HealthCheck, Phase, seed, settings
@@ -28,6 +30,12 @@ class Counting(StudyMachine):
     @invariant()
     def count(self) -> None:
         Counting.n_steps += 1
+
+    def teardown(self) -> None:
+        if isinstance(error := sys.exception(), AssertionError):
+            check = traceback.extract_tb(error.__traceback__)[-1]
+            print(f"Disagreed after {Counting.n_steps} steps, in {check.name}: {check.line}")
+        super().teardown()
 
 
 def main() -> None:

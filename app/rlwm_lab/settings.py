@@ -28,6 +28,7 @@ class Settings(BaseSettings):
     backup_every_hours: float = Field(24, ge=0, le=24 * 365, description="0 for no schedule")
     backup_keep_days: float = Field(30, gt=0, le=36500, description="When they are deleted")
     models_folder: Path | None = Field(None, description="Where the lab's own models are")
+    steps_folder: Path | None = Field(None, description="Where the lab's own steps are")
     population_on_demand: bool = Field(False, description="Fit populations only for downloads")
     fit_seconds: float = Field(120, gt=0, le=86_400, description="When a session's fit is stopped")
 
@@ -77,6 +78,10 @@ class Settings(BaseSettings):
     @property
     def models(self) -> Path:
         return self.models_folder or self.data / "models"
+
+    @property
+    def steps(self) -> Path:
+        return self.steps_folder or self.data / "steps"
 
     @property
     def ledger(self) -> Path:

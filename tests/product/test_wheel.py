@@ -1,25 +1,13 @@
 import os
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.data import ROOT
 from tests.support.participant import Participant
-
-
-@pytest.fixture
-def installed(tmp_path):
-    """The built wheel's files, which come before the checkout's on the path."""
-    build = [sys.executable, "-m", "uv", "build", "-q", "--wheel", "-o", tmp_path, ROOT]
-    subprocess.run(build, check=True)
-    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
-        wheel.extractall(tmp_path / "site")
-    return tmp_path / "site"
 
 
 @pytest.fixture

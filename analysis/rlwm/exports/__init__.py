@@ -1,5 +1,6 @@
 """A study's tables as tidy CSV, xlsx, Psych-DS or BIDS, written a piece at a time."""
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -89,7 +90,10 @@ def _earlier_export(folder: Path) -> list[Path]:
     found = [path for path in folder.glob("export.xlsx") if is_export(path)]
     for codebook in earlier_tables(folder, {"codebook.csv": ["table", "column"]}):
         lines = codebook.read_text(encoding="utf-8", errors="replace").splitlines()
-        listed = {line.partition(",")[0] for line in lines}.intersection(table_names())
+        tables = {line.partition(",")[0] for line in lines}
+        listed = {
+            name for name in tables if name in table_names() or re.fullmatch(r"step_\w+", name)
+        }
         names = ["settings.toml", "report.html", *(f"{name}.csv" for name in listed)]
         found += [codebook, *(folder / name for name in names)]
     return found

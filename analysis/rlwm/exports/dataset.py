@@ -27,7 +27,7 @@ class Dataset:
     documents: Mapping[str, bytes] = field(default_factory=dict)
     """Other files by name, such as `settings.toml` and `report.html`. A workbook has the former."""
     descriptions: Mapping[str, str] = field(default_factory=dict)
-    """The meaning of the study's own columns, such as its questions."""
+    """The meaning of the study's own columns, such as its questions, by COLUMN or TABLE.COLUMN."""
     authors: Sequence[str] = ()
     variables: Sequence[Declaration] = ()
     """What its covariates mean."""
@@ -58,7 +58,7 @@ class Codebook:
         return itertools.chain([first], (piece[first.columns] for piece in rest))
 
     def _variable(self, table: str, column: str) -> Variable:
-        own = self._descriptions.get(column)
+        own = self._descriptions.get(f"{table}.{column}") or self._descriptions.get(column)
         known = None if own else describe(table, column)
         declared = self._declared.get(column)
         if declared and table in ("sessions", "summary"):

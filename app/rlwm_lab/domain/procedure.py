@@ -17,6 +17,7 @@ from rlwm_lab.domain.steps import (
     Debrief,
     GoNoGo,
     Learning,
+    Own,
     Retention,
     Step,
     Survey,
@@ -54,6 +55,10 @@ class Procedure(BaseModel, frozen=True, extra="forbid"):
     @property
     def is_supervised(self) -> bool:
         return any(step.needs_release for step in self.steps)
+
+    @property
+    def own_steps(self) -> list[Own]:
+        return [step for step in self.steps if isinstance(step, Own)]
 
     def unsupervised(self) -> Self:
         steps = tuple(step.model_copy(update={"needs_release": False}) for step in self.steps)
@@ -95,11 +100,9 @@ class Procedure(BaseModel, frozen=True, extra="forbid"):
         return dict(self._columns())
 
     def _columns(self) -> list[tuple[str, str]]:
-        return self.allocation.columns() + [
-            (f"{label}_{name}", meaning)
-            for label, content in self.asked().items()
-            for name, meaning in content.meanings().items()
-        ]
+        steps = (step for visit in range(1, self.n_visits + 1) for step in self._filled(visit))
+        scores = dict.fromkeys(column for step in steps for column in step.columns())
+        return [*self.allocation.columns(), *scores]
 
     def check(self) -> None:
         """Raise `InputError` if a study may not be given this. Stored ones open unchecked."""
@@ -147,5 +150,6 @@ def _check_order(steps: Sequence[Step], where: str) -> None:
             raise InputError(
                 f"The {kind.name.lower()} must come after {kind.follows.name.lower()}{where}."
             )
+    require_distinct((s.folder for s in steps if isinstance(s, Own)), f"steps{where} are")
     labels = [step.label for step in steps if isinstance(step, Survey)]
     require_distinct(labels, "questionnaire steps would have their answers under")

@@ -8,6 +8,17 @@ from rlwm.checks.live import LiveChecks
 Status = Literal["invited", "running", "complete", "stopped", "withdrawn", "declined"]
 
 
+Cell = bool | float | str | None
+
+
+@dataclass
+class Cells:
+    """How many records a lab's own step has made, and the cells of the last."""
+
+    count: int
+    last: dict[str, Cell]
+
+
 @dataclass
 class Position:
     """A place in the plan. A browser that takes a session over starts from the server's."""
@@ -17,6 +28,7 @@ class Position:
     go_no_go: int = 0  # trials done, practice included
     test: int = 0
     items: dict[str, int] = field(default_factory=dict)  # answered, by questionnaire
+    own: dict[str, Cells] = field(default_factory=dict)  # by the folder of a lab's own step
 
 
 @dataclass

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field, TypeAdapter
 from rlwm_lab.domain.progress import Position, Status
 from rlwm_lab.domain.records import COMMON, Count, Ms, Numbered, Seq, Strict, Unreadable
 from rlwm_lab.domain.snapshot import Snapshot
-from rlwm_lab.domain.steps import STEPS
+from rlwm_lab.domain.steps import STEPS, Own
 
 MAX_MESSAGE_BYTES = 512_000
 MAX_RECORDS_PER_MESSAGE = 200
@@ -21,7 +21,9 @@ PING_S = 2.0
 if TYPE_CHECKING:
     Record = Numbered
 else:
-    _KINDS = dict.fromkeys([*COMMON, *(step.record for step in STEPS.values() if step.record)])
+    _KINDS = dict.fromkeys(
+        [*COMMON, *(step.record for step in (*STEPS.values(), Own) if step.record)]
+    )
     Record = Annotated[reduce(or_, _KINDS), Field(discriminator="kind")]
 RECORD: TypeAdapter[Record] = TypeAdapter(Record)
 Incoming = Annotated[Record | Unreadable, Field(union_mode="left_to_right")]

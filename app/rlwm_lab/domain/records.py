@@ -52,6 +52,7 @@ EventName = Literal[
     "resumed",
     "comprehension_failed",
     "help_asked",
+    "step_failed",
 ]
 
 

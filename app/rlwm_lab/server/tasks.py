@@ -10,6 +10,7 @@ TASKS = {
     PLAN_STUDY: "rlwm_lab.services.results.planning:plan_study",
     queue.FIT_SESSION: "rlwm_lab.services.results.session_job:fit_session",
     **dict.fromkeys(queue.RUNS, "rlwm_lab.services.results.study_job:make_run"),
+    queue.SCORE_STEPS: "rlwm_lab.services.results.step_scores:score_steps",
     queue.SEND_FITS: "rlwm_lab.services.jobs.worker:send_fits",
 }
 

@@ -15,7 +15,7 @@ from starlette.types import Receive, Scope, Send
 
 from rlwm_lab.errors import NotFound
 from rlwm_lab.services.accounts import audit
-from rlwm_lab.services.downloads.names import RECORDED, ExportFormat
+from rlwm_lab.services.downloads.names import ExportFormat, is_recorded
 from rlwm_lab.services.downloads.waiting import current_run
 from rlwm_lab.services.results import runs
 from rlwm_lab.services.results.runs import Runs, Standing
@@ -51,7 +51,7 @@ class Sender:
         self._standing: Standing | None = None
 
     def table(self, name: str) -> Response:
-        run_id = None if name in RECORDED else self._choose_run(complete=name != "parameters")
+        run_id = None if is_recorded(name) else self._choose_run(complete=name != "parameters")
         return self._stream(f"{CONTENTS}:table_file", name, run_id)
 
     def everything(self, format: ExportFormat) -> Response:

@@ -62,6 +62,9 @@ class Player(Protocol):
     def learn(self, picture: str, action: int, feedback: int) -> None:
         """Take in what the screen said of that action."""
 
+    def improvise(self, folder: str, settings: dict[str, float]) -> list[dict[str, object]]:
+        """The records that a lab's own step says that a bot would make."""
+
     def react(self, wanted: bool) -> float | None:
         """The RT of a simple press, or None for none."""
 
@@ -87,6 +90,19 @@ class Step(BaseModel):
     reading_s: ClassVar[float] = 30  # a guess at the time apart from its trials
     record: ClassVar[type[Measured] | None] = None
     table: ClassVar[TrialTable | None] = None
+
+    @property
+    def key(self) -> str:
+        """What tells its kind from the others, in the form and in the lab book."""
+        return self.kind
+
+    def setting(self, field: str) -> object:
+        """What a field of the form shows."""
+        return getattr(self, field, "")
+
+    def columns(self) -> list[tuple[str, str]]:
+        """The scores that it adds to the table of sessions, with their meanings."""
+        return []
 
     def check(self) -> None:
         """Raise `InputError` if a study may not be given these settings."""

@@ -74,6 +74,10 @@ class Survey(Step):
     def items(self) -> tuple[Item, ...]:
         return self.content.items if self.content else ()
 
+    def columns(self) -> list[tuple[str, str]]:
+        meanings = self.content.meanings() if self.content else {}
+        return [(f"{self.label}_{name}", meaning) for name, meaning in meanings.items()]
+
     def trials(self, plan: Plan, position: Position) -> tuple[int, int]:
         return position.items.get(self.label, 0), len(self.items)
 

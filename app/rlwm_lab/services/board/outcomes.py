@@ -8,6 +8,7 @@ from sqlalchemy import ColumnElement, select
 
 from rlwm.models.catalog import BUILT_IN, find_model, parameter_columns
 from rlwm_lab.services.board.rows import Fields
+from rlwm_lab.services.jobs.queue import SCORE_STEPS
 from rlwm_lab.services.results.runs import Runs
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.jobs import Job
@@ -17,6 +18,7 @@ from rlwm_lab.tables.sessions import Session
 
 def jobs_of(db: Db, scope: ColumnElement[bool]) -> dict[int, Fields]:
     jobs = select(Job.session_id, Job.id, Job.state, Job.error).join(Session).where(scope)
+    jobs = jobs.where(Job.kind != SCORE_STEPS)
     return {
         session_id: {"id": id_, "failed": state == "failed", "error": error}
         for session_id, id_, state, error in db.execute(jobs)

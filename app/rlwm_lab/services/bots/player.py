@@ -1,16 +1,20 @@
 """Plays one session from its link to its end."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import islice
 from random import Random
 
 from rlwm.errors import InputError
 from rlwm.plan import Block
 from rlwm_lab.concurrency import until_one_ends
+from rlwm_lab.domain.steps.own import MAX_RECORDS
 from rlwm_lab.domain.views import View, page
 from rlwm_lab.services.bots.behaviours import Behaviour, Mind
 from rlwm_lab.services.bots.client import Client
 from rlwm_lab.services.bots.incidents import Actor
+from rlwm_lab.services.studies import own_steps
+from rlwm_lab.settings import load_settings
 
 
 class Bot:
@@ -114,6 +118,13 @@ class Bot:
         if self._actor.is_in("misses"):
             rt_ms += self.plan.design.deadline_ms or 0
         return action, rt_ms
+
+    def improvise(self, folder: str, settings: dict[str, float]) -> list[dict[str, object]]:
+        def first_ones(records: Iterable[dict[str, object]]) -> list[dict[str, object]]:
+            return list(map(dict, islice(records, MAX_RECORDS)))
+
+        root = load_settings().steps
+        return list(own_steps.call(root, folder, "play", settings, self._rng, then=first_ones))
 
     def react(self, wanted: bool) -> float | None:
         rt_ms = self._mind.rt_ms(0.7)

@@ -10,7 +10,7 @@ from rlwm.exports import FORMATS, Dataset, download
 from rlwm.exports.dataset import Codebook
 from rlwm_lab.errors import NotFound, NotReady
 from rlwm_lab.services.downloads.confidential import confidential_zip
-from rlwm_lab.services.downloads.names import RECORDED, recorded
+from rlwm_lab.services.downloads.names import RECORDED, is_recorded, recorded
 from rlwm_lab.services.erasure.rules import removals
 from rlwm_lab.services.jobs.processes import Installation
 from rlwm_lab.services.results import runs
@@ -55,7 +55,10 @@ def dataset(database: Database, study: Study, run_id: int | None) -> Dataset:
 
 def table_file(here: Installation, study: Study, name: str, run_id: int | None) -> Download:
     """One table, with at least its header."""
-    if name in RECORDED:
+    if is_recorded(name):
+        with here.database.read() as db:
+            if name not in (*RECORDED, *recorded(db, study)):
+                raise NotFound("This study has no such table.")
         pieces = StudyData(here.database, study.id).table(name)
     elif run_id is None and name == "parameters":
         pieces = iter([])

@@ -49,7 +49,7 @@ def run_for_export(
 
     If the population fit fails, it is a quick run. If that fails too, there is none.
     """
-    failed = runner.finish(study_id, queue.FIT_SESSION)
+    failed = runner.finish(study_id, *queue.OF_SESSIONS)
     for kind in (queue.ANALYZE_FOR_EXPORT, queue.ANALYZE_STUDY):
         while True:
             with database.write() as db:
@@ -66,5 +66,5 @@ def run_for_export(
             if last and not (last.changes.decided or is_early):
                 return last.run.id, failed
             # Staff have changed something meanwhile.
-            failed = runner.finish(study_id, queue.FIT_SESSION)
+            failed = runner.finish(study_id, *queue.OF_SESSIONS)
     return None, failed

@@ -92,7 +92,9 @@ def _event(session: Session, snapshot: Snapshot, event: r.EventName) -> Event:
             if not lifecycle.is_released(session, snapshot):
                 raise r.Refused("this step has not been released")
             progress.step_started = True
-            return Event(event, snapshot.procedure.steps[session.step].kind)
+            return Event(event, snapshot.procedure.steps[session.step].key)
+        case "step_failed":
+            return Event(event, open_step(session, snapshot).key)
         case "focus_lost" | "focus_returned":
             progress.focused = event == "focus_returned"
         case "fullscreen_left" | "fullscreen_entered":

@@ -29,6 +29,8 @@ FIT_POPULATION = "fit_population"
 ANALYZE_FOR_EXPORT = "analyze_for_export"
 RUNS = (ANALYZE_STUDY, FIT_POPULATION, ANALYZE_FOR_EXPORT)  # each makes a run of the analysis
 FIT_SESSION = "fit_session"
+SCORE_STEPS = "score_steps"
+OF_SESSIONS = (FIT_SESSION, SCORE_STEPS)  # a run waits for these
 SEND_FITS = "send_fits"
 
 

@@ -68,8 +68,10 @@ def refit(db: Db, study_id: int, settings: FitSettings) -> int:
 
 
 def pending_fits(db: Db, study_id: int) -> set[int]:
-    """The ids of the sessions that are waiting for their fits."""
-    jobs = select(Job.session_id).filter_by(study_id=study_id, kind=FIT_SESSION)
+    """The ids of the sessions that are waiting for their fits or scores."""
+    jobs = (
+        select(Job.session_id).filter_by(study_id=study_id).where(Job.kind.in_(queue.OF_SESSIONS))
+    )
     return {id_ for id_ in db.scalars(jobs.where(Job.state != "failed")) if id_}
 
 

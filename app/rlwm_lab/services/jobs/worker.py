@@ -110,14 +110,14 @@ class Runner:
             except SQLAlchemyError as error:
                 log.warning("The worker's upkeep failed: %s", error)
 
-    def finish(self, study_id: int, kind: str) -> list[Job]:
-        """Wait for a study's pending jobs of a kind, or try each once if no worker is running.
+    def finish(self, study_id: int, *kinds: str) -> list[Job]:
+        """Wait for a study's pending jobs of these kinds, or try each once if no worker is running.
 
         Returns those that have failed.
         """
         with self._database.read() as db:
             last = db.scalar(select(func.max(Job.id))) or 0
-        awaited = select(Job).where(Job.study_id == study_id, Job.kind == kind, Job.id <= last)
+        awaited = select(Job).where(Job.study_id == study_id, Job.kind.in_(kinds), Job.id <= last)
         while True:
             with self._database.read() as db:
                 jobs, has_worker = db.scalars(awaited.order_by(Job.id)).all(), count_workers(db)
@@ -165,8 +165,9 @@ class Runner:
             self._change(job_id, state="failed", error=str(error)[:1000])
         except TooSlow:
             message = (
-                f"It was stopped after {limit_s:,.0f} s. A model of the lab's own may have a loop "
-                "that never ends. If it is only slow, the administrator can raise RLWM_FIT_SECONDS."
+                f"It was stopped after {limit_s:,.0f} s. A model or step of the lab's own may have "
+                "a loop that never ends. If it is only slow, the administrator can raise "
+                "RLWM_FIT_SECONDS."
             )
             self._change(job_id, state="failed", error=message)
 

@@ -26,12 +26,12 @@ def n_failed(db: Db, study_id: int) -> int:
 def in_words(db: Db, study_id: int) -> str:
     """Empty if nothing is pending. A time is given only where one has been measured."""
     jobs = select(Job.kind, Job.progress).filter_by(study_id=study_id).where(Job.state != "failed")
-    rows = db.execute(jobs.where(Job.kind.in_((queue.FIT_SESSION, *queue.RUNS)))).all()
+    rows = db.execute(jobs.where(Job.kind.in_((*queue.OF_SESSIONS, *queue.RUNS)))).all()
     if not (pending := Counter(kind for kind, _ in rows)):
         return ""
     if not queue.count_workers(db):
         return "No worker is running just now. If this stays, tell the administrator."
-    if n_fits := pending[queue.FIT_SESSION]:
+    if n_fits := pending[queue.FIT_SESSION] or pending[queue.SCORE_STEPS]:
         lately = select(func.count(), func.min(SessionFit.fitted_at)).join(Session)
         lately = lately.where(Session.study_id == study_id, SessionFit.fitted_at > now() - PACE_OF)
         n_done, since = db.execute(lately).one()

@@ -13,6 +13,7 @@ from rlwm_lab.domain.inputs import PLAN, SETTINGS, Changes, Inputs, SessionInput
 from rlwm_lab.errors import NotFound, RunFailed
 from rlwm_lab.services.alerts.rules import settings_of as alert_settings
 from rlwm_lab.services.jobs import queue, updates
+from rlwm_lab.services.results import step_scores
 from rlwm_lab.services.studies import covariates, plans, variables
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
@@ -44,7 +45,7 @@ def present_inputs(db: Db, study: Study) -> Inputs:
         "the release": _RELEASE,
     }
     given = covariates.stored(db, Person.study_id == study.id)
-    sessions = {}
+    sessions, scored = {}, step_scores.stored(db, Session.study_id == study.id)
     for row in db.execute(
         select(Session.id, Session.person_id, Session.visit, Session.status, Session.progress)
         .add_columns(Session.learned_at, Decision.excluded, SessionFit.fitted_at)
@@ -55,8 +56,8 @@ def present_inputs(db: Db, study: Study) -> Inputs:
     ):
         values = covariates.at_visit(given, row.person_id, row.visit)
         sessions[row.id] = SessionInputs(
-            outcome=f"{row.status} {row.fitted_at}" if row.learned_at else "",
-            position=_digest((row.status, row.progress.position)),
+            outcome=_digest((row.status, row.fitted_at, scored[row.id])) if row.learned_at else "",
+            position=_digest((row.status, row.progress.position, scored[row.id])),
             excluded=bool(row.excluded),
             variables=_digest(sorted(item for item in values.items() if item[0] in exported)),
         )

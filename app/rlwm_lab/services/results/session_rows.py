@@ -15,7 +15,7 @@ from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.questions import Question
 from rlwm_lab.domain.records import System
 from rlwm_lab.domain.texts import texts_of
-from rlwm_lab.services.results import scores
+from rlwm_lab.services.results import scores, step_scores
 from rlwm_lab.services.results.shown import Shown, picture_names, shown_in
 from rlwm_lab.services.studies import assignments, covariates, variables, versions
 from rlwm_lab.store.database import Db
@@ -72,7 +72,7 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
         .order_by(Session.id)
         .execution_options(yield_per=200)
     )
-    listed = []
+    listed, scored = [], step_scores.stored(db, which)
     keys_of = cache(lambda study_id: versions.newest_keys(db, db.get_one(Study, study_id)))
     variables_of = cache(lambda study_id: variables.of_study(db, db.get_one(Study, study_id)))
     for session, details, snapshot, person, decision, drops, no_show, version, has_trials in found:
@@ -117,6 +117,13 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
             procedure = scores.with_keys(procedure, keys)
             for name, score in scores.of_session(procedure, answered[session.id]).items():
                 row[f"score_{name}" if name in row else name] = score
+        own = (
+            [name for step in procedure.own_steps for name, _ in step.columns()]
+            if procedure
+            else []
+        )
+        for name, score in (dict.fromkeys(own) | scored[session.id]).items():
+            row[f"score_{name}" if name in row else name] = score
         declared = variables_of(session.study_id)
         for name, text in covariates.at_visit(given, session.person_id, session.visit).items():
             if declared[name].exported and (value := declared[name].value(text)) is not None:

@@ -23,19 +23,23 @@ from rlwm_lab.domain.protocol import RECORD
 from rlwm_lab.domain.records import Measured
 from rlwm_lab.domain.steps import TRIAL_TABLES
 from rlwm_lab.domain.steps.base import TrialTable
+from rlwm_lab.domain.steps.own import OUR_COLUMNS, Column
 from rlwm_lab.services.alerts.rules import settings_of as alert_settings
 from rlwm_lab.services.erasure.rules import erased_count
+from rlwm_lab.services.jobs.queue import FIT_SESSION
 from rlwm_lab.services.jobs.updates import fit_settings
 from rlwm_lab.services.results import scores
 from rlwm_lab.services.results.frames import unpack_all
 from rlwm_lab.services.results.measured import dtypes_of, measured
 from rlwm_lab.services.results.session_rows import SessionRow, asked, iso, session_rows
 from rlwm_lab.services.results.shown import with_conditions_and_pictures
+from rlwm_lab.services.results.step_scores import TABLE_PREFIX
 from rlwm_lab.services.studies import plans, variables
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.labbook import Entry
+from rlwm_lab.tables.own_steps import OwnTrial
 from rlwm_lab.tables.results import Row, SessionFit
 from rlwm_lab.tables.sessions import ASKED_ERASURE, NO_CONSENT, Session, SetAside
 from rlwm_lab.tables.studies import Study
@@ -66,7 +70,8 @@ class StudyData:
             declined = select(func.count(Session.id)).filter_by(study_id=study_id)
             self._n_declined = db.scalar(declined.where(NO_CONSENT, ~ASKED_ERASURE)) or 0
             self.plan, self._amendments = plans.on_record(db, study_id)
-            declared = variables.of_study(db, db.get_one(Study, study_id))
+            study = db.get_one(Study, study_id)
+            self._procedure, declared = study.procedure, variables.of_study(db, study)
             self._exported = {
                 name: variable for name, variable in declared.items() if variable.exported
             }
@@ -203,7 +208,12 @@ class StudyData:
         }
         meanings = [session.procedure.columns() for session in self.rows if session.procedure]
         alphas = {f"{scale['score']}_alpha": scores.ABOUT_ALPHA for scale in self._scales}
-        return dict(ChainMap(*reversed(meanings), assigned, alphas)) | {
+        of_steps = {
+            f"{table}.{name}": column.meaning
+            for table, columns in self.own_columns.items()
+            for name, column in columns.items()
+        }
+        return dict(ChainMap(*reversed(meanings), assigned, alphas, of_steps)) | {
             column: "The answer to: "
             + "; ".join(
                 wording
@@ -254,11 +264,39 @@ class StudyData:
         if read := {method.__name__: method for method in own}.get(name):
             yield from read()
             return
+        if name.startswith(TABLE_PREFIX):
+            yield from self._own_records(name)
+            return
         dtypes = dtypes_of(_OF_STEPS[name])
         for batch in self._batches():
             yield _labelled(self._measured(_OF_STEPS[name], dtypes, batch), batch)[
                 [*_LABELS, *dtypes]
             ]
+
+    @cached_property
+    def own_columns(self) -> dict[str, dict[str, Column]]:
+        """By table, the columns that any session's version of a lab's own step had."""
+        found: dict[str, dict[str, Column]] = defaultdict(dict)
+        for procedure in (self._procedure, *(session.procedure for session in self.rows)):
+            for step in procedure.own_steps if procedure else ():
+                found[TABLE_PREFIX + step.folder] |= step.definition.columns
+        return found
+
+    def _own_records(self, name: str) -> Iterator[pd.DataFrame]:
+        columns = [*_LABELS, OUR_COLUMNS[0], *self.own_columns[name], *OUR_COLUMNS[1:]]
+        yield pd.DataFrame(columns=columns)
+        records = select(OwnTrial).filter_by(step=name.removeprefix(TABLE_PREFIX))
+        for batch in self._batches():
+            theirs = records.where(OwnTrial.session_id.in_(batch))
+            rows = [
+                {label: batch[record.session_id].row[label] for label in _LABELS}
+                | {column: getattr(record, column) for column in OUR_COLUMNS}
+                | record.cells
+                for (record,) in self._read(theirs.order_by(OwnTrial.session_id, OwnTrial.trial))
+                if self.extent.has(record.session_id, record.run, record.seq)
+            ]
+            if rows:
+                yield pd.DataFrame(rows, columns=columns).convert_dtypes()
 
     def events(self) -> Iterator[pd.DataFrame]:
         entries = select(Entry.session_id, Entry.time, Entry.kind, Entry.detail)
@@ -293,7 +331,7 @@ class StudyData:
         """The parameter table, without fits that are about to be replaced."""
         rows: list[Row] = []
         stored = select(SessionFit.settings, SessionFit.fits).order_by(SessionFit.session_id)
-        failed = select(Job.session_id).filter_by(state="failed")
+        failed = select(Job.session_id).filter_by(state="failed", kind=FIT_SESSION)
         for batch in self._batches():
             for settings, fits in self._read(stored.where(SessionFit.session_id.in_(batch))):
                 rows += fits if settings == self.fit_settings else []

@@ -4,7 +4,8 @@ from dataclasses import replace
 from datetime import datetime
 
 from rlwm_lab.domain.events import Event
-from rlwm_lab.services.jobs import updates
+from rlwm_lab.domain.steps import STEPS
+from rlwm_lab.services.jobs import queue, updates
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.sessions import lifecycle
 from rlwm_lab.store import ledger
@@ -25,6 +26,8 @@ def publish(db: Db, session: Session, event: Event, at: datetime, by: str | None
     if event.kind == "learning_finished":
         session.learned_at = now()
         updates.fit_now(db, session)
+    if event.kind == "step_finished" and event.detail not in STEPS:  # it is a lab's own
+        queue.enqueue(db, queue.SCORE_STEPS, session.study_id, session.id, to=queue.LIVE)
     if event.kind in _ENDINGS:
         updates.update_soon(db, session.study_id)
         if session.status in EARLY_ENDINGS:

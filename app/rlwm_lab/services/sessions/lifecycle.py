@@ -107,7 +107,7 @@ def _mark_takeover(db: Db, session: Session, snapshot: Snapshot) -> None:
 
 
 def finish_step(session: Session, snapshot: Snapshot, at: datetime) -> list[Event]:
-    finished = Event("step_finished", snapshot.procedure.steps[session.step].kind)
+    finished = Event("step_finished", snapshot.procedure.steps[session.step].key)
     session.step += 1
     session.step_since = at
     session.progress.step_started = session.progress.on_break = False

@@ -12,7 +12,8 @@ from rlwm.errors import InputError
 from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.questions import Question
 from rlwm_lab.domain.repeats import Repeat
-from rlwm_lab.domain.steps import STEPS, Debrief, Step, Welcome
+from rlwm_lab.domain.steps import STEPS, Debrief, Own, Step, Welcome
+from rlwm_lab.services.studies.own_steps import Installed
 from rlwm_lab.services.studies.wording import IfReworded
 from rlwm_lab.web.forms import fields
 
@@ -25,19 +26,26 @@ class Setting(NamedTuple):
     choices: list[str] | None
 
 
-def tasks(procedure: Procedure) -> dict[str, type[Step]]:
-    """The kinds of step that this study can choose from."""
-    return {
+def tasks(procedure: Procedure, installed: Installed) -> dict[str, type[Step] | Own]:
+    """The kinds of step that this study can choose from. It keeps one whose folder is gone."""
+    built_in = {
         kind: step
         for kind, step in STEPS.items()
         if step.is_task and all(step.choices(procedure.questionnaires).values())
     }
+    return {**built_in, **{step.folder: step for step in procedure.own_steps}, **installed.steps}
 
 
-def settings(procedure: Procedure) -> dict[str, Setting]:
+def settings(procedure: Procedure, installed: Installed) -> dict[str, Setting]:
     """Every row of the form has every kind's settings, and shows those of its own."""
     found: dict[str, Setting] = {}
-    for kind, step in tasks(procedure).items():
+    for kind, step in tasks(procedure, installed).items():
+        if isinstance(step, Own):
+            for name, own in step.definition.settings.items():
+                limits = f"From {own.minimum:g} to {own.maximum:g}. Empty for {own.default:g}."
+                field = FieldInfo(title=own.label, description=limits)
+                found[f"{kind}.{name}"] = Setting(field, [kind], None)
+            continue
         choices = step.choices(procedure.questionnaires)
         for name, field in step.model_fields.items():
             if field.title:
@@ -45,17 +53,26 @@ def settings(procedure: Procedure) -> dict[str, Setting]:
     return found
 
 
-def read_steps(form: FormData, procedure: Procedure) -> tuple[Step, ...]:
+def read_steps(form: FormData, procedure: Procedure, installed: Installed) -> tuple[Step, ...]:
     """The welcome, the steps of the form's rows, and the debrief."""
-    middle, kinds, names = [], tasks(procedure), list(settings(procedure))
+    middle, kinds = list[Step](), tasks(procedure, installed)
+    names = [name for name in settings(procedure, installed) if f"step_{name}" in form]
     rows = fields.rows(form, *(f"step_{x}" for x in ("kind", "start", *names)))
     visits = iter(fields.texts(form, "step_visits"))
     for kind, start, *values in rows:
         if kind not in kinds:
             raise InputError(f"A step must be one of {', '.join(kinds)}.")
         given = {name: value for name, value in zip(names, values, strict=True) if value}
-        at = _visits(next(visits, ""))
-        middle.append(made(kinds[kind], needs_release=start == "release", visits=at, **given))
+        shared = {"needs_release": start == "release", "visits": _visits(next(visits, ""))}
+        if isinstance(step := kinds[kind], Own):
+            chosen = {
+                name: given.get(f"{kind}.{name}", setting.default)
+                for name, setting in step.definition.settings.items()
+            }
+            own = {"folder": kind, "definition": step.definition, "settings": chosen}
+            middle.append(made(Own, name=step.name, **shared, **own))
+        else:
+            middle.append(made(step, **shared, **given))
     debrief = Debrief(needs_release=fields.text(form, "debrief_start") == "release")
     return (Welcome(), *middle, debrief)
 

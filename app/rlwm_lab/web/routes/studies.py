@@ -11,7 +11,7 @@ from rlwm_lab.services.erasure.rules import delete_study
 from rlwm_lab.services.jobs import updates
 from rlwm_lab.services.results.runs import Runs
 from rlwm_lab.services.schedule import counts
-from rlwm_lab.services.studies import rules, wording
+from rlwm_lab.services.studies import own_steps, rules, wording
 from rlwm_lab.web.access import CurrentStaff, OwnedStudy, StudyCreator, SupervisedStudy
 from rlwm_lab.web.dependencies import PostedForm, Transaction
 from rlwm_lab.web.edits import require_unchanged
@@ -61,6 +61,7 @@ def overview_page(study: SupervisedStudy, request: Request, db: Transaction) -> 
         study=study,
         stages=counts.stages(db, study, (runs := Runs.of(db, study)).verdicts()),
         standing=runs.newest,
+        step_problems=own_steps.problems(request.app.state.lab.settings.steps, study.procedure),
         design_name=summary.design_name(study.design),
         description=summary.describe(study.design, study.procedure),
         steps=study.procedure.steps_for(study.design),

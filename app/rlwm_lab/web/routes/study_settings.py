@@ -9,7 +9,7 @@ from rlwm_lab.domain.procedure import LANGUAGES
 from rlwm_lab.domain.questions import BUILTIN_QUESTIONS, QUESTION_KINDS
 from rlwm_lab.domain.steps import STEPS
 from rlwm_lab.services.pictures.library import require_playable
-from rlwm_lab.services.studies import rules, versions, wording
+from rlwm_lab.services.studies import own_steps, rules, versions, wording
 from rlwm_lab.tables.studies import Study
 from rlwm_lab.web.access import CurrentStaff, DetachedOwnedStudy, OwnedStudy
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
@@ -76,7 +76,9 @@ def _shown(study: Study) -> object:
 
 
 @router.get("/steps")
-def steps_page(study: OwnedStudy, request: Request, db: Transaction) -> Response:
+def steps_page(study: OwnedStudy, request: Request, db: Transaction, lab: TheLab) -> Response:
+    installed = own_steps.installed(lab.settings.steps)
+    problems = [*own_steps.problems(lab.settings.steps, study.procedure), *installed.problems]
     return page(
         request,
         "studies/steps.html",
@@ -85,8 +87,9 @@ def steps_page(study: OwnedStudy, request: Request, db: Transaction) -> Response
         shown=_shown(study),
         versions=versions.questions(db, study.id),
         has_translations=wording.has_translations(study.procedure),
-        tasks=procedure_form.tasks(study.procedure),
-        step_settings=procedure_form.settings(study.procedure),
+        tasks=procedure_form.tasks(study.procedure, installed),
+        step_settings=procedure_form.settings(study.procedure, installed),
+        step_problems=dict.fromkeys(problems),
         kinds=STEPS,
         question_kinds=QUESTION_KINDS,
         builtin_questions=BUILTIN_QUESTIONS,
@@ -108,17 +111,24 @@ def questions_page(study: OwnedStudy, number: int, request: Request, db: Transac
 
 @router.post("/steps")
 def save_steps(
-    study: OwnedStudy, staff: CurrentStaff, form: PostedForm, request: Request, db: Transaction
+    study: OwnedStudy,
+    staff: CurrentStaff,
+    form: PostedForm,
+    request: Request,
+    db: Transaction,
+    lab: TheLab,
 ) -> Response:
     require_unchanged(form, _shown(study))
+    installed = own_steps.installed(lab.settings.steps)
     rules.change_procedure(
         db,
         study,
         by=staff.name,
         if_reworded=procedure_form.if_reworded(form),
-        steps=procedure_form.read_steps(form, study.procedure),
+        steps=procedure_form.read_steps(form, study.procedure, installed),
         questions=procedure_form.read_questions(form),
         asks_identity="asks_identity" in form,
         language=fields.language(form) or study.procedure.language,
     )
+    own_steps.score_again(db, study)
     return redirect(request, f"/studies/{study.id}/settings/steps", SAVED)

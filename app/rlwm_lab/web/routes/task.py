@@ -6,16 +6,16 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from rlwm_lab.domain.repeats import Window
 from rlwm_lab.domain.texts import default_texts
 from rlwm_lab.services.intake import links
 from rlwm_lab.services.intake.state import bonus_in_words, erasure_of
 from rlwm_lab.services.recruitment.completion import needs_code_later, platform_of
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
+from rlwm_lab.services.studies import own_steps
 from rlwm_lab.services.studies.visits import not_due, too_early
 from rlwm_lab.services.studies.wording import say
 from rlwm_lab.tables.sessions import Session
-from rlwm_lab.web.dependencies import Transaction
+from rlwm_lab.web.dependencies import TheLab, Transaction
 from rlwm_lab.web.pages import browser_language, page, redirect
 
 router = APIRouter()
@@ -37,13 +37,16 @@ def offline_worker() -> Response:
 
 
 @router.api_route("/p/{token}", methods=["GET", "HEAD"], include_in_schema=False)
-def participant_page(token: str, request: Request, db: Transaction) -> Response:
+def participant_page(token: str, request: Request, db: Transaction, lab: TheLab) -> Response:
     """A wrong or used link gets the scripts too: the browser may have data to send or to erase."""
     session, guest = links.find(db, token)
     if session is None and (whole := links.completed(db, token)):
         return redirect(request, f"/p/{whole}")
     if session and (window := not_due(db, session)):
-        return _too_early(request, session, window)
+        return _not_now(request, session, too_early(session, window))
+    is_new = session is not None and session.status == "invited"
+    if session and is_new and own_steps.problems(lab.settings.steps, session.study.procedure):
+        return _not_now(request, session)
     language, wording = browser_language(request), {}
     if session:
         procedure = (
@@ -81,10 +84,10 @@ def participant_page(token: str, request: Request, db: Transaction) -> Response:
     return response
 
 
-def _too_early(request: Request, session: Session, window: Window) -> Response:
+def _not_now(request: Request, session: Session, why: str = "") -> Response:
     language = session.language or session.study.procedure.language
     title = say(session.study.procedure, language, "start_title")
-    message = too_early(session, window)
+    message = why or say(session.study.procedure, language, "join_closed")
     return page(
         request,
         "recruitment/join.html",

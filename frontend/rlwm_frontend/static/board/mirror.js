@@ -60,7 +60,8 @@ export class Mirror {
     this.#isHidden = Boolean(hidden);
     if (hidden) return show(this.#note, "Hidden: their screen would give their condition away");
     this.#stage = createMirror(this.#screen, setup);
-    this.#stage.prepare(pictures);
-    if (this.#view) this.#stage.show(this.#view);
+    const redraw = () => this.#view && this.#stage?.show(this.#view);
+    redraw();
+    this.#stage.prepare(pictures).then(redraw);
   }
 }

@@ -79,7 +79,9 @@ export class Bar {
 
   #focusStage() {
     if (document.activeElement instanceof HTMLElement) document.activeElement.blur();
-    this.#app.stage.element.querySelector("h1")?.focus({ preventScroll: true });
+    const { element } = this.#app.stage;
+    const first = element.querySelector("[autofocus]") ?? element.querySelector("h1");
+    if (first instanceof HTMLElement) first.focus({ preventScroll: true });
   }
 
   #refresh() {

@@ -5,6 +5,7 @@
 import { el, phrase, prose } from "./dom.js";
 import { EQUIPMENT_PAGES } from "./equipment.js";
 import { link } from "./fields.js";
+import { ownPage } from "./own-pages.js";
 import { STEPS } from "./steps/index.js";
 
 /** @import { Extra } from "./types.js" */
@@ -56,8 +57,8 @@ export const PAGES = {
 
 /** @type {(view: PageView, setup: Setup) => HTMLElement} */
 export function drawPage(view, setup) {
-  const { texts } = setup;
-  const { buttons = [], extra, isDecision = buttons.length !== 1 } = PAGES[view.page];
+  const { page, texts } = view.step ? ownPage(view, setup) : { ...setup, page: PAGES[view.page] };
+  const { buttons = [], extra, isDecision = buttons.length !== 1 } = page;
   const title = phrase(texts[`${view.page}_title`], setup, view.values);
   const lines = (view.lines ?? []).map(({ text, values }) =>
     el("li", {}, ...phrase(texts[text], setup, values)),
@@ -65,8 +66,8 @@ export function drawPage(view, setup) {
   const form = el(
     "form",
     { className: "page", autocomplete: "off" },
-    el("h1", { tabIndex: -1 }, ...title),
-    ...prose(texts[view.text ?? view.page], setup, view.values),
+    title.some(Boolean) && el("h1", { tabIndex: -1 }, ...title),
+    ...prose(texts[view.text ?? view.page] || undefined, setup, view.values),
     lines.length > 0 && el("ul", {}, ...lines),
     ...(extra?.(view, setup) ?? []),
     ...(view.said ?? []).map((text) =>

@@ -1,6 +1,7 @@
 /** Draws views, alike for the participant, the experimenter's mirror and a replay. */
 
 import { el, keycap, phrase, prose, signed } from "./dom.js";
+import { loadOwnModules } from "./own-pages.js";
 import { drawPage } from "./pages.js";
 
 /** @import { PreviewView, Setup, View } from "./views.js" */
@@ -130,7 +131,7 @@ export function createMirror(host, setup) {
     );
   return {
     /** A picture that does not load is tried again when it is shown. @param {string[]} ids */
-    prepare: (ids) => stage.prepare(ids).catch(() => {}),
+    prepare: (ids) => Promise.allSettled([stage.prepare(ids), loadOwnModules(setup)]),
     /** @param {View} view */
     show(view) {
       const pressed = view.pressed === "space" ? keys.length : view.pressed;

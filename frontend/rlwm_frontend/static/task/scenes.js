@@ -2,6 +2,7 @@
 
 import { isPhone } from "./equipment.js";
 import { forgetOfflineCopy, keepOfflineCopy } from "./offline.js";
+import { loadOwnModules } from "./own-pages.js";
 import { picturesOf } from "./plan.js";
 import { takeSteps } from "./procedure.js";
 import { StepContext } from "./step-context.js";
@@ -88,7 +89,7 @@ async function underWay(app, screen) {
   bar.open(procedure, screen.signal);
   const pictures = picturesOf(plan);
   // Each step makes sure of its own pictures. This is a head start.
-  Promise.allSettled([stage.prepare(pictures)]).then(() =>
+  Promise.allSettled([stage.prepare(pictures), loadOwnModules(stage.setup)]).then(() =>
     keepOfflineCopy(boot, pictures, screen.signal),
   );
   await takeSteps(context);

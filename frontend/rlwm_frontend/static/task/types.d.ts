@@ -84,6 +84,7 @@ export interface Position {
   go_no_go: number;
   test: number;
   items: Record<string, number>;
+  own: Record<string, { count: number; last: Record<string, unknown> }>;
 }
 
 export type Status = "invited" | "running" | "complete" | "stopped" | "withdrawn" | "declined";
@@ -162,6 +163,12 @@ export interface Page {
   buttons?: string[];
   extra?: Extra;
   isDecision?: boolean;
+}
+
+/** The page.js of a lab's own step. */
+export interface OwnModule {
+  run: (step: object) => Promise<void>;
+  pages?: Record<string, (tools: object) => import("./dom.js").Child[]>;
 }
 
 export interface StepModule {

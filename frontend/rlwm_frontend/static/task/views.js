@@ -30,6 +30,8 @@
  * @property {number} [progress] from 0 to 1
  * @property {number} [checked] how many keys have passed the keyboard check
  * @property {string} [label] a questionnaire's
+ * @property {string} [step] the folder of the lab's own step whose page this is
+ * @property {boolean} [isAsked] whether such a page waits for its button
  * @property {string | null} [code] the completion code
  * @property {string | null} [link] an outside task, or the way back to a recruiting platform
  *
