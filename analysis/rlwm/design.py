@@ -356,6 +356,12 @@ def load_design(preset_or_path: str | Path) -> Design:
     -------
     Design
         The checked design.
+
+    Examples
+    --------
+    >>> from rlwm.design import load_design
+    >>> load_design("short").set_sizes
+    (3, 6, 3)
     """
     if isinstance(preset_or_path, str) and preset_or_path in PRESETS:
         return PRESETS[preset_or_path]

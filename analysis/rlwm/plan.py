@@ -140,6 +140,13 @@ def draw_plan(
     -------
     Plan
         Blocks, pictures, keys, sequences and feedback.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> from rlwm.plan import draw_plan
+    >>> draw_plan(rlwm.Design(), seed=1) == draw_plan(rlwm.Design(), seed=1)
+    True
     """
     rng = Random(seed)
     set_sizes = _draw_block_order(rng, design)

@@ -95,6 +95,19 @@ def analyze(
     -------
     Analysis
         The tables, which also make the report and the files.
+
+    References
+    ----------
+    Weydmann et al. (2023). Switching to online: Testing the validity of supervised remote testing
+    for online reinforcement learning experiments. doi:10.3758/s13428-022-01982-6
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("classic", design="short", n_participants=4)
+    >>> analysis = rlwm.analyze(trials, primary_model="classic", population=False)
+    >>> len(analysis.tables()["summary"])
+    4
     """
     settings, amended = settings or AnalysisSettings(), None
     study = Study(trials, settings, sessions, covariates, formula, primary_model)

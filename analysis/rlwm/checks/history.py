@@ -35,6 +35,14 @@ def with_history(trials: pd.DataFrame) -> pd.DataFrame:
     -------
     pandas.DataFrame
         A row for each learning trial.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> from rlwm.checks.history import with_history
+    >>> trials = rlwm.simulate("classic", design="short")
+    >>> int(with_history(trials)["iteration"].min())
+    1
     """
     history = learning_trials(trials)
     person, labels = pd.factorize(np.asarray(history["participant"]))

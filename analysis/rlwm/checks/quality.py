@@ -23,6 +23,20 @@ def quality(history: pd.DataFrame, careless_threshold: float = CARELESS_THRESHOL
     -------
     pandas.DataFrame
         Misses, RT outliers, the criterion and careless responding.
+
+    References
+    ----------
+    Weydmann et al. (2023). Switching to online: Testing the validity of supervised remote testing
+    for online reinforcement learning experiments. doi:10.3758/s13428-022-01982-6
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> from rlwm.checks.quality import quality
+    >>> from rlwm.checks.history import with_history
+    >>> trials = rlwm.simulate("classic", design="short", n_participants=4)
+    >>> len(quality(with_history(trials)))
+    4
     """
     right = history["correct"].fillna(0)
     columns = {

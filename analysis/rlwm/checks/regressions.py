@@ -107,6 +107,21 @@ def regressions(history: pd.DataFrame, weights: pd.DataFrame | None = None) -> R
     -------
     Regressions
         The table of weights, and notes on what could not be estimated.
+
+    References
+    ----------
+    Weydmann et al. (2023). Switching to online: Testing the validity of supervised remote testing
+    for online reinforcement learning experiments. doi:10.3758/s13428-022-01982-6
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> from rlwm.checks.regressions import regressions
+    >>> from rlwm.checks.history import with_history
+    >>> trials = rlwm.simulate("classic", design="short", n_participants=4)
+    >>> found = regressions(with_history(trials))
+    >>> len(found.rows) > 0
+    True
     """
     result = Regressions()
     predictors = history[list(PREDICTORS)].fillna({"delay": 0})

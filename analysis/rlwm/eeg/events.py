@@ -66,6 +66,15 @@ def with_onsets(
     -------
     pandas.DataFrame
         The regressors with their onsets, in s.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("rlwm_2018", design="short")
+    >>> trials["shown_s"] = 2.0 * trials.index
+    >>> timed = rlwm.eeg.with_onsets(rlwm.eeg.trial_regressors(trials), stimulus="shown_s")
+    >>> timed["stimulus_onset_s"].diff().iloc[1:3].tolist()
+    [2.0, 2.0]
     """
     for named in (stimulus, feedback):
         if named and named not in regressors:
@@ -105,6 +114,15 @@ def write_events(regressors: pd.DataFrame, folder: str | Path) -> list[str]:
     -------
     list[str]
         The sessions that have no onsets.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("rlwm_2018", design="short")
+    >>> trials["shown_s"] = 2.0 * trials.index
+    >>> timed = rlwm.eeg.with_onsets(rlwm.eeg.trial_regressors(trials), stimulus="shown_s")
+    >>> rlwm.eeg.write_events(timed, "events")  # nobody lacks onsets
+    []
     """
     write_files(folder, event_files(regressors), earlier_events(Path(folder)))
     onsets = regressors.groupby("participant", sort=False)[["stimulus_onset_s", "feedback_onset_s"]]

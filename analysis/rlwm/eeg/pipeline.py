@@ -74,6 +74,23 @@ def analyze(
     -------
     EegResults
         Weights, clusters, indices and their tests.
+
+    References
+    ----------
+    Collins & Frank (2018). Within- and across-trial dynamics of human EEG reveal cooperative
+    interplay between reinforcement learning and working memory. doi:10.1073/pnas.1720963115
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("rlwm_2018", design="short", n_participants=3)
+    >>> epochs = {
+    ...     name: rlwm.eeg.simulate_epochs(rows, montage="biosemi16")
+    ...     for name, rows in rlwm.eeg.trial_regressors(trials).groupby("participant")
+    ... }
+    >>> results = rlwm.eeg.analyze(trials, epochs)
+    >>> results.matching["n_epochs"].tolist()
+    [60, 60, 60]
     """
     model = find_model(model)
     sources: dict[Lock, EpochSource] = {"stimulus": stimulus_epochs}

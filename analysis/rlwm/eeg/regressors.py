@@ -32,6 +32,18 @@ def trial_regressors(
     -------
     pandas.DataFrame
         A row for each learning trial.
+
+    References
+    ----------
+    Collins & Frank (2018). Within- and across-trial dynamics of human EEG reveal cooperative
+    interplay between reinforcement learning and working memory. doi:10.1073/pnas.1720963115
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("rlwm_2018", design="short")
+    >>> int(rlwm.eeg.trial_regressors(trials)["iteration"].min())
+    1
     """
     table = latents(trials, model, fit(trials, model) if parameters is None else parameters)
     history = with_history(trials)

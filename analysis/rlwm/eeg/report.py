@@ -34,6 +34,19 @@ def write_results(results: EegResults, folder: str | Path) -> None:
         What `analyze` found.
     folder : str or Path
         Where to write. It is made if need be.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> from pathlib import Path
+    >>> trials = rlwm.simulate("rlwm_2018", design="short", n_participants=3)
+    >>> epochs = {
+    ...     name: rlwm.eeg.simulate_epochs(rows, montage="biosemi16")
+    ...     for name, rows in rlwm.eeg.trial_regressors(trials).groupby("participant")
+    ... }
+    >>> rlwm.eeg.write_results(rlwm.eeg.analyze(trials, epochs), "eeg")
+    >>> Path("eeg/report.html").exists()
+    True
     """
     folder = Path(folder)
     earlier = [*earlier_events(folder / "events"), folder / "feedback_weights.npz"]

@@ -64,6 +64,19 @@ def account_values(
     -------
     pandas.DataFrame
         The learning trials, with `q` and `delta`.
+
+    References
+    ----------
+    Collins & Frank (2018). Within- and across-trial dynamics of human EEG reveal cooperative
+    interplay between reinforcement learning and working memory. doi:10.1073/pnas.1720963115
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("rlwm_2018", design="short")
+    >>> values = rlwm.eeg.account_values(trials, "cooperative")
+    >>> {"q", "delta"} <= set(values)
+    True
     """
     coupled = {"cooperative": True, "competitive": False}[account]
     free = ("learning_rate_N", "wm_weight_N")
@@ -115,6 +128,14 @@ def simulate_epochs(
     -------
     mne.EpochsArray
         Shaped (trials, channels, times), in volts.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("rlwm_2018", design="short")
+    >>> regressors = rlwm.eeg.trial_regressors(trials)
+    >>> len(rlwm.eeg.simulate_epochs(regressors)) == len(regressors)
+    True
     """
     rng = np.random.default_rng(seed)
     info, distances_m = _cap(montage, sample_rate_hz)

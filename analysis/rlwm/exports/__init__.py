@@ -71,6 +71,14 @@ def write_export(dataset: Dataset, format: str, folder: str | Path) -> list[Path
     -------
     list[Path]
         The files that were written.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from rlwm.exports import Dataset, write_export
+    >>> dataset = Dataset("Pilot", {"sessions": [pd.DataFrame({"participant": ["P001"]})]})
+    >>> sorted(path.name for path in write_export(dataset, "csv", "export"))
+    ['codebook.csv', 'sessions.csv']
     """
     folder = Path(folder)
     if format in ("bids", "psych-ds") and {*folder.glob("*")} - {folder / UNFINISHED}:
@@ -113,5 +121,13 @@ def download(dataset: Dataset, format: str) -> Iterator[bytes]:
     -------
     Iterator[bytes]
         The file, a piece at a time.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from rlwm.exports import Dataset, download
+    >>> dataset = Dataset("Pilot", {"sessions": [pd.DataFrame({"participant": ["P001"]})]})
+    >>> b"".join(download(dataset, "csv"))[:2]  # a zip
+    b'PK'
     """
     return xlsx_bytes(dataset) if format == "xlsx" else zip_bytes(_format(format).files(dataset))

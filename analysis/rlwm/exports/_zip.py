@@ -39,6 +39,12 @@ def zip_bytes(files: Files) -> Iterator[bytes]:
     ------
     bytes
         The next piece of the zip.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> b"".join(rlwm.exports.zip_bytes([("notes.txt", [b"Pilot"])]))[:2]
+    b'PK'
     """
     outlet = _Outlet()
     with zipfile.ZipFile(outlet, "w") as archive:

@@ -59,6 +59,12 @@ def describe(table: str, column: str) -> Variable | None:
     -------
     Variable or None
         Its type, unit and meaning.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> rlwm.exports.describe("trials", "rt_ms").unit
+    'ms'
     """
     entry = _entries()["tables"].get(table, {})
     alike = [_entries()["tables"][name] for name in entry.get("like", [])]

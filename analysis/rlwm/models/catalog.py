@@ -200,6 +200,12 @@ def default_models(data: "pd.DataFrame | Design | None") -> tuple[str, ...]:
     -------
     tuple of str
         The nine, and under unreliable feedback the two probabilistic models as well.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> len(rlwm.models.default_models(None))
+    9
     """
     return (*MODELS, *(PROBABILISTIC if is_unreliable(data) else ()))
 

@@ -21,6 +21,11 @@ def check_model(model: str | Model, *, limit_s: float = 20) -> None:
     limit_s : float, default 20
         How long to wait after compiling. Compiled code cannot be stopped, so a loop that never
         ends keeps a core busy until the process does.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> rlwm.models.check_model("classic")  # says nothing if the model runs
     """
     model, design = find_model(model), PRESETS["short"]
     if model.by_condition:

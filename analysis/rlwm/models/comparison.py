@@ -32,6 +32,19 @@ def compare(parameters: pd.DataFrame, models: Models = None) -> pd.DataFrame:
     -------
     pandas.DataFrame
         A row for each model.
+
+    References
+    ----------
+    Wilson & Collins (2019). Ten simple rules for the computational modeling of behavioral data.
+    doi:10.7554/eLife.49547
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("classic", design="short", n_participants=4)
+    >>> comparison = rlwm.compare(rlwm.fit(trials, ["classic", "rlwm_2018"]))
+    >>> sorted(comparison["model"])
+    ['classic', 'rlwm_2018']
     """
     if missing := {"participant", "model", "aic", "bic"} - set(parameters.columns):
         raise InputError(f"The parameter table has no column {', '.join(sorted(missing))}.")

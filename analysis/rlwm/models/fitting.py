@@ -68,6 +68,19 @@ def fit(
     -------
     pandas.DataFrame
         The parameter table: a row for each session and model.
+
+    References
+    ----------
+    Wilson & Collins (2019). Ten simple rules for the computational modeling of behavioral data.
+    doi:10.7554/eLife.49547
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("classic", design="short", n_participants=4)
+    >>> parameters = rlwm.fit(trials, "classic")
+    >>> parameters["participant"].nunique()
+    4
     """
     trials = checked(trials)
     models = find_models(default_models(trials) if model is None else model)
@@ -148,7 +161,13 @@ def _caution(session: TrialArrays) -> str:
 
 
 def warm_up() -> None:
-    """Compile the recurrence, or load it from the cache, so that the next fit does not wait."""
+    """Compile the recurrence, or load it from the cache, so that the next fit does not wait.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> rlwm.models.warm_up()
+    """
     columns = dict.fromkeys(("block", "set_size", "stimulus", "action", "correct"), 1)
     trials = pd.DataFrame({"participant": "1", "trial": range(MIN_TRIALS), **columns})
     fit(trials, "classic", jobs=1, progress=False)

@@ -182,6 +182,15 @@ def negative_log_likelihood(
     -------
     float
         In natural logarithms.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("classic", design="short")
+    >>> best = rlwm.fit(trials, "classic")
+    >>> nll = rlwm.negative_log_likelihood(trials, "classic", best)
+    >>> bool(abs(nll - best["nll"].iloc[0]) < 0.001)
+    True
     """
     model = find_model(model)
     total = 0.0
@@ -222,6 +231,19 @@ def latents(
     -------
     pandas.DataFrame
         A row for each learning trial.
+
+    References
+    ----------
+    Collins & Frank (2018). Within- and across-trial dynamics of human EEG reveal cooperative
+    interplay between reinforcement learning and working memory. doi:10.1073/pnas.1720963115
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("classic", design="short")
+    >>> held = rlwm.latents(trials, "classic", rlwm.fit(trials, "classic"))
+    >>> round(float(held["q"].iloc[0]), 2)  # before any feedback, one in three keys
+    0.33
     """
     model, trials = find_model(model), checked(trials)
     learning = trials[trials["phase"] == "learning"].reset_index(drop=True)

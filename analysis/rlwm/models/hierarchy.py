@@ -44,6 +44,14 @@ def hierarchical(
     -------
     pandas.DataFrame
         A row for each session and model.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("classic", design="short", n_participants=10)
+    >>> parameters = rlwm.fit(trials, "classic")
+    >>> rlwm.hierarchical(trials, parameters)["participant"].nunique()
+    10
     """
     trials, fits = as_trials(trials), []
     for model in models_in(parameters, models):

@@ -50,6 +50,18 @@ def own_model(
     -------
     Callable
         The decorator, which gives a `Model`.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> import numpy as np
+    >>> @rlwm.own_model(liking=rlwm.Parameter("Liking for the first key", 0, 5))
+    ... def prefers_first(trials, parameters):
+    ...     for trial, p in zip(trials, parameters):
+    ...         values = np.array([p.liking, 0.0, 0.0])
+    ...         rlwm.respond(trial, rlwm.softmax(values))
+    >>> prefers_first.name
+    'prefers_first'
     """
 
     def as_model(function: Callable[..., Any]) -> Model:
@@ -105,6 +117,17 @@ def load_models(path: str | Path) -> list[Model]:
     -------
     list of Model
         In the order of the file. Each one's `code` is the file's name and checksum.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> from pathlib import Path
+    >>> _ = Path("mine.py").write_text('''
+    ... import rlwm
+    ... mine = rlwm.MODELS["rlwmi"].variant("unbiased", fix={"initial_bias": 0})
+    ... ''')
+    >>> [model.name for model in rlwm.load_models("mine.py")]
+    ['unbiased']
     """
     path = Path(path)
     try:
@@ -162,6 +185,13 @@ def softmax(values: NDArray[np.float64], beta: float = 1.0) -> NDArray[np.float6
     -------
     numpy.ndarray
         A probability for each key.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> import numpy as np
+    >>> rlwm.softmax(np.array([1.0, 0.0, 0.0]), 2.0).round(2).tolist()
+    [0.79, 0.11, 0.11]
     """
     odds, most, total = np.empty(len(values)), -np.inf, 0.0
     for key in range(len(values)):
@@ -193,6 +223,18 @@ def respond(trial: Any, probabilities: NDArray[np.float64]) -> tuple[int, float]
         The key, from 0.
     feedback : float
         1 for good feedback and 0 for bad.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> import numpy as np
+    >>> @rlwm.own_model(liking=rlwm.Parameter("Liking for the first key", 0, 5))
+    ... def prefers_first(trials, parameters):
+    ...     for trial, p in zip(trials, parameters):
+    ...         values = np.array([p.liking, 0.0, 0.0])
+    ...         rlwm.respond(trial, rlwm.softmax(values))
+    >>> int(rlwm.simulate(prefers_first, {"liking": 5})["action"].mode()[0])
+    1
     """
     if len(probabilities) != trial.n_actions:
         raise ValueError("respond needs one probability for each key")

@@ -68,6 +68,18 @@ def recover(
     -------
     Recovery
         True and fitted values, their summary, and the confusion between models.
+
+    References
+    ----------
+    Wilson & Collins (2019). Ten simple rules for the computational modeling of behavioral data.
+    doi:10.7554/eLife.49547
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> recovery = rlwm.recover("classic", design="short", n_participants=5)
+    >>> recovery.estimates["participant"].nunique()
+    5
     """
     design = as_design(design)
     found = find_models(default_models(design) if models is None else models)

@@ -60,6 +60,13 @@ def draw_parameters(
     -------
     pandas.DataFrame
         A row for each person.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> people = rlwm.models.draw_parameters("rlwm_2024", 3, given={"capacity": 4})
+    >>> people["capacity"].tolist()
+    [4, 4, 4]
     """
     model, design, given = find_model(model), as_design(design), dict(given or {})
     _require_playable(model, design)
@@ -124,6 +131,13 @@ def simulate(
     -------
     pandas.DataFrame
         A trial table.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("rlwm_2024", {"capacity": 3}, n_participants=2)
+    >>> trials["participant"].nunique()
+    2
     """
     model, design = find_model(model), as_design(design)
     _require_playable(model, design)
@@ -246,6 +260,17 @@ def interaction_curves(
     -------
     pandas.DataFrame
         A row for each account, strength of WM and iteration.
+
+    References
+    ----------
+    Collins & Frank (2018). Within- and across-trial dynamics of human EEG reveal cooperative
+    interplay between reinforcement learning and working memory. doi:10.1073/pnas.1720963115
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> list(rlwm.models.interaction_curves().columns)
+    ['interaction', 'wm', 'iteration', 'q', 'delta']
     """
     if not (0 <= learning_rate <= 1 and 0 <= eta <= 1):
         raise InputError("learning_rate and eta must lie in [0, 1].")

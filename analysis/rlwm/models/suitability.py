@@ -48,6 +48,12 @@ def unsuitable(model: str | Model, data: "pd.DataFrame | Design | None") -> str:
     -------
     str
         A sentence, or nothing if the model suits.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> rlwm.models.unsuitable("rlwm_2024", rlwm.Design())
+    ''
     """
     model = find_model(model)
     if data is not None and (what := lacking(model, data)):

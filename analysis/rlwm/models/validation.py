@@ -59,6 +59,19 @@ def validation_runs(
     ------
     Runs
         The runs of one session and model.
+
+    References
+    ----------
+    Wilson & Collins (2019). Ten simple rules for the computational modeling of behavioral data.
+    doi:10.7554/eLife.49547
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("classic", design="short", n_participants=4)
+    >>> parameters = rlwm.fit(trials, "classic")
+    >>> len(list(rlwm.models.validation_runs(trials, parameters, n_runs=10)))
+    4
     """
     fits = {model: fitted_rows(parameters, model) for model in models_in(parameters, models)}
     for session in sessions(checked(trials), min_rt_ms):

@@ -83,6 +83,14 @@ def read_trials(
     -------
     pandas.DataFrame
         The trial table: a row for each trial.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("classic", design="short", n_participants=4)
+    >>> trials.to_csv("trials.csv", index=False)
+    >>> rlwm.read_trials("trials.csv", verbose=False)["participant"].nunique()
+    4
     """
     if isinstance(paths, pd.DataFrame):
         paths = Upload("The frame as CSV", b"".join(csv_bytes(paths)), is_own=True)
@@ -99,7 +107,7 @@ def read_files(files: File | Iterable[File], options: Options | None = None) -> 
     Parameters
     ----------
     files : File or Iterable[File]
-        Paths, uploads or frames.
+        Paths or uploads.
     options : Options, optional
         What the files do not make plain.
 
@@ -107,6 +115,15 @@ def read_files(files: File | Iterable[File], options: Options | None = None) -> 
     -------
     Reading
         The trials, and what was assumed of each file.
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> from rlwm.reading import read_files
+    >>> trials = rlwm.simulate("classic", design="short", n_participants=4)
+    >>> trials.to_csv("trials.csv", index=False)
+    >>> read_files("trials.csv").trials["participant"].nunique()
+    4
     """
     files = [files] if isinstance(files, File) else list(files)
     check_uploads(files)
@@ -151,7 +168,7 @@ def read_files(files: File | Iterable[File], options: Options | None = None) -> 
 def read_table(
     path: File, *, content: bytes | None = None, expected: Collection[str] = ()
 ) -> pd.DataFrame:
-    """A CSV, TSV or one sheet of a workbook as text, with "" in empty cells.
+    r"""A CSV, TSV or one sheet of a workbook as text, with "" in empty cells.
 
     With `content`, `path` only names the file in messages. `expected` column names help to tell the
     header from a title above it, and the first sheet with most of them is the one read. The index
@@ -171,6 +188,12 @@ def read_table(
     pandas.DataFrame
         A column for each of the file's. `attrs["other_sheets"]` names the sheets not read, and
         `attrs["decimal_marks"]` has the marks that a number such as 1.250 may have in this file.
+
+    Examples
+    --------
+    >>> from rlwm.reading import read_table
+    >>> read_table("ages.csv", content=b"participant;age\nP001;31\n").to_dict("records")
+    [{'participant': 'P001', 'age': '31'}]
     """
     file = path if content is None else Upload(str(path), content)
     check_uploads([file])

@@ -79,6 +79,21 @@ def fit_population(
     -------
     PopulationFit
         Estimates, effects, draws and diagnostics.
+
+    References
+    ----------
+    Shahbaba et al. (2014). Split Hamiltonian Monte Carlo. Statistics and Computing, 24, 339.
+
+    Vehtari et al. (2021). Rank-normalization, folding, and localization: An improved R-hat for
+    assessing convergence of MCMC. doi:10.1214/20-BA1221
+
+    Examples
+    --------
+    >>> import rlwm
+    >>> trials = rlwm.simulate("classic", design="short", n_participants=4)
+    >>> fit = rlwm.fit_population(trials, "classic", brief=True)
+    >>> fit.estimates["participant"].nunique()
+    4
     """
     model = find_model(model)
     require_options(min_rt_ms, seed, jobs)
