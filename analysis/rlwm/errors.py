@@ -14,3 +14,7 @@ class Doubt(InputError):
     def __init__(self, question: str, option: str = "") -> None:
         super().__init__(f"{question} {option}".strip())
         self.question = question
+
+
+class NothingToFit(InputError):
+    """Every session is too short for the model, or lacks a value that it needs."""

@@ -1,5 +1,6 @@
 """The population fits of a study: in full for the primary model, and briefly for the others."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from rlwm.analysis._question import Coded
 from rlwm.checks.curves import per_person
 from rlwm.checks.reliability import FEWEST_PEOPLE
 from rlwm.common.progress import Progress
-from rlwm.errors import InputError
+from rlwm.errors import InputError, NothingToFit
 from rlwm.models.catalog import FitSettings
 from rlwm.models.hierarchy import hierarchical_table
 from rlwm.models.population import PopulationFit, estimate_sessions, fit_population, held_out
@@ -82,7 +83,8 @@ class Fitter:
         rest = finished[~finished["participant"].isin(fit.estimates["participant"])]
         tables = [fit.estimates]
         if (rest["phase"] == "learning").any() and "condition" not in fit.reference:
-            tables.append(estimate_sessions(rest, fit.model, fit.population, **self._options))
+            with suppress(NothingToFit):
+                tables.append(estimate_sessions(rest, fit.model, fit.population, **self._options))
         table = pd.concat(tables, ignore_index=True).drop(columns=["person", "visit"])
         return table.assign(note=table["note"].replace("", fit.warning))
 

@@ -171,3 +171,11 @@ def test_go_no_go_trials_are_read_as_saved_and_a_bad_cell_is_named(study, tmp_pa
     saved.write_text(header + "1;Main;TRUE;TRUE;312,5\n1;Main;FALSE;FALSE;\n", encoding="utf-8")
     assert CliRunner().invoke(main, arguments).exit_code == 0
     assert pd.read_csv(tmp_path / "go_no_go_summary.csv")["go_rt_ms"].item() == 312.5
+
+
+def test_a_left_out_session_that_is_too_short_to_fit_does_not_stop_the_analysis():
+    trials = rlwm.simulate("classic", design="short", n_participants=3)
+    trials = trials[(trials["participant"] != "1") | (trials.index < 10)]
+    settings = ONE_MODEL.model_copy(update={"excluded": ("1",)})
+    summary = rlwm.analyze(trials, settings, primary_model="classic").summary
+    assert summary["learning_rate"].notna().tolist() == [False, True, True]

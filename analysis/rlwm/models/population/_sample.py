@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from rlwm.errors import InputError
+from rlwm.errors import InputError, NothingToFit
 from rlwm.models._engine.trial_arrays import TrialArrays, checked, refusal, sessions
 from rlwm.models.catalog import FitSettings, Model
 from rlwm.models.population import formula as formulas
@@ -88,7 +88,7 @@ def gather(
             notes.append(_left_out(units.loc[lacking, "participant"].unique().tolist(), name))
     if (reasons != "").all():
         first = units["participant"].iloc[0]
-        raise InputError(f"No session can be fitted. For participant {first}, {reasons[0]}.")
+        raise NothingToFit(f"No session can be fitted. For participant {first}, {reasons[0]}.")
 
     said = {
         label: f"Not fitted{f' in condition {part}' if part else ''}: {reason}."
