@@ -43,6 +43,7 @@ RETIRED_AFTER_S = 10
 # Sharing needs a socket in the temporary folder, and a socket's path may have only 107 bytes.
 _SHARES = sys.platform == "linux" and len(os.fsencode(tempfile.gettempdir())) <= 70
 _CONTEXT: Any = multiprocessing.get_context("forkserver" if _SHARES else "spawn")
+_USUAL_PRIORITY = ThreadPoolExecutor(1)
 
 
 class Failed(Exception):
@@ -179,8 +180,14 @@ def giving_way(work: Callable[[], T]) -> T:
             os.nice(5)
         return work()
 
+    at_usual_priority(lambda: None)  # starts its thread, which would inherit the lower priority
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(lowered).result()
+
+
+def at_usual_priority(work: Callable[..., T], *arguments: object) -> T:
+    """For a write in the midst of work that gives way. A starved thread must not hold the lock."""
+    return _USUAL_PRIORITY.submit(work, *arguments).result()
 
 
 def _serve(settings: Settings, preload: str, pipe: Any) -> None:

@@ -11,7 +11,7 @@ from rlwm.models.planning.question import Question
 from rlwm.models.population.summary import Population
 from rlwm_lab.services.accounts.roles import studies_of
 from rlwm_lab.services.jobs import queue
-from rlwm_lab.services.jobs.processes import Installation
+from rlwm_lab.services.jobs.processes import Installation, at_usual_priority
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.jobs import Job
@@ -64,7 +64,9 @@ def plan_study(here: Installation, job: Job) -> Callable[[Db], None]:
     with here.database.read() as db:
         question = db.get_one(PowerAnalysis, job.study_id).question
     try:
-        answer = _answer(question, partial(queue.tell_progress, here.database, job.id))
+        answer = _answer(
+            question, partial(at_usual_priority, queue.tell_progress, here.database, job.id)
+        )
     except InputError as error:
         answer = Answer(error=str(error))
 

@@ -11,7 +11,7 @@ from sqlalchemy import bindparam, delete, select
 from rlwm.analysis import Analysis, analyze
 from rlwm.trials import COLUMNS
 from rlwm_lab.services.jobs import queue, updates
-from rlwm_lab.services.jobs.processes import Installation
+from rlwm_lab.services.jobs.processes import Installation, at_usual_priority
 from rlwm_lab.services.jobs.worker import Store
 from rlwm_lab.services.results import own_models, runs
 from rlwm_lab.services.results.frames import as_run_table, rows_of
@@ -75,7 +75,7 @@ def make_run(here: Installation, job: Job) -> Store:
         simulations=_Simulations(here.database, ids),
         population=is_complete,
         jobs=None if is_complete else 1,  # the population fit gives way to all else
-        progress=partial(queue.tell_progress, here.database, job.id),
+        progress=partial(at_usual_priority, queue.tell_progress, here.database, job.id),
     )
     fit, source = analysis.population, f"Run {job.id} of {data.as_of:%Y-%m-%d %H:%M} UTC"
     run = Run(
