@@ -2,6 +2,7 @@
 
     python dev.py demo         any `rlwm` command, such as `serve` or `fit`
     python dev.py test         lint, the manual and all tests; further arguments go to pytest
+    python dev.py test --quick the fast tests, which need no browser or PostgreSQL
     python dev.py manual       builds the manual as a site, in site/
     python dev.py benchmark X  benchmarks/X.py
 
@@ -65,6 +66,7 @@ def manual(python: Path) -> None:
 
 def lint(python: Path) -> None:
     if npm := shutil.which("npm"):
+        run(npm, "ci", "--silent")
         run(npm, "run", "--silent", "check")
     else:
         print("Node.js is not installed, so the JavaScript is not linted.", file=sys.stderr)
@@ -77,21 +79,22 @@ def lint(python: Path) -> None:
 def test(*arguments: str) -> None:
     versions = arguments[0][1:] if arguments[:1] in [("--lowest",), ("--newest",)] else ""
     python = install(*FOR_TESTS, versions=versions)
-    if not any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))):
+    is_quick = "--quick" in arguments
+    if not (is_quick or any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome")))):
         run(python, "-m", "playwright", "install", "chromium")
-    if npm := shutil.which("npm"):
-        run(npm, "ci", "--silent")
+    # Every server that a test starts would otherwise compile all of our source again.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     # The models are compiled once, meanwhile, and not by each of the first servers to start.
     with subprocess.Popen([python, "-c", "import rlwm_lab.server.warm"], cwd=ROOT):
         if versions:
             arguments = arguments[1:]
-        else:
+        elif not is_quick:
             lint(python)
             manual(python)
     # Most tests wait on a server or a browser, so there is room for more of them than cores.
     workers = min((os.cpu_count() or 1) + 1, 6)
     parallel = (f"-n{workers}", "--dist=loadfile", "--no-loadscope-reorder")
-    run(python, "-m", "pytest", "-q", *parallel, *arguments)
+    run(python, "-m", "pytest", "-q", "--durations=15", *parallel, *arguments)
 
 
 def main(command: str = "", *arguments: str) -> None:

@@ -11,14 +11,31 @@ from tests.support.postgres import Postgres, find_programs
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 expect.set_options(timeout=30_000)
-# Most tests never look at a population fit, which takes seconds for each study.
+# Most tests never look at a population fit, which takes seconds for each study. Those of the
+# default, under which it starts by itself, take this out of their server's environment.
 os.environ["RLWM_POPULATION_ON_DEMAND"] = "true"
 
 # These mostly wait, so they run beside the others instead of after them.
 LONGEST = ("test_main_job.py", "test_soak.py", "test_jobs.py", "test_results.py", "test_wheel.py")
+LONGEST += ("test_upgrade.py", "test_who_counts.py", "test_any_order.py")
+NOT_QUICK = {"browser", "postgres", "new_lab", "installed"}
 
 
-def pytest_collection_modifyitems(items):
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="only the tests that `is_quick` allows")
+
+
+def is_quick(item):
+    """It needs no browser, PostgreSQL or server of its own, and is not marked as slow."""
+    parameters = (getattr(item, "callspec", None) and item.callspec.params) or {}
+    needs = {*item.fixturenames, parameters.get("lab"), parameters.get("database_url")}
+    return not (needs & NOT_QUICK or item.get_closest_marker("slow"))
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("--quick"):
+        config.hook.pytest_deselected(items=[item for item in items if not is_quick(item)])
+        items[:] = filter(is_quick, items)
     items.sort(key=lambda item: item.path.name not in LONGEST)
 
 

@@ -3,7 +3,6 @@
 import io
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tarfile
@@ -25,6 +24,7 @@ from rlwm_lab.tables.sessions import Session, Trial
 from rlwm_lab.tables.studies import Study
 from tests.support.data import DATA, ROOT
 from tests.support.downloads import Downloads
+from tests.support.lab import lend_compiled_code
 from tests.support.participant import TINY, Participant
 from tests.support.questionnaire import item_records, post_questionnaire
 from tests.support.staff import PASSWORD, stranger
@@ -48,10 +48,7 @@ def environment_of(commit, folder):
         pytest.skip("this copy has no git history")
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
-    # numba knows its compiled code by the source's checksum, so it uses ours only where that fits.
-    for compiled in (ROOT / "analysis").rglob("*.nb[ic]"):
-        (copy := folder / compiled.relative_to(ROOT)).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(compiled, copy)
+    lend_compiled_code(folder / "analysis")
     return {"PYTHONPATH": os.pathsep.join(str(folder / one) for one in PACKAGES)}
 
 

@@ -21,7 +21,9 @@ def download(page, name):
 
 
 def test_from_invitation_through_key_presses_to_a_parameter_file(new_lab, new_page):
-    lab, pi = new_lab().start(), new_page()
+    lab, pi = new_lab(), new_page()
+    del lab.env["RLWM_POPULATION_ON_DEMAND"]
+    lab.start()
     pi.goto(eventually(lambda: re.search(r"first account at (\S+)", lab.log))[1])
     pi.get_by_label("Your name").fill("The PI")
     pi.get_by_label("Username").fill("pi")

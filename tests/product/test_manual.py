@@ -17,9 +17,12 @@ import rlwm
 from rlwm.eeg import trial_regressors
 from rlwm.settings import AnalysisSettings
 from rlwm_lab.cli import main
+from rlwm_lab.domain.preview import Choices
 from rlwm_lab.services.jobs import queue
+from rlwm_lab.services.jobs.processes import Installation
 from rlwm_lab.services.studies.rules import create_study
-from rlwm_lab.services.uploads import rules as uploads
+from rlwm_lab.services.uploads.choices import ReadingChoices
+from rlwm_lab.services.uploads.taking import take
 from rlwm_lab.settings import load_settings
 from rlwm_lab.store.migrate import open_database
 from tests.analysis.eeg.support import epochs_by_person, reads_metadata
@@ -134,13 +137,15 @@ def lab_folder(tmp_path_factory):
 
 
 def install_a_pilot():
-    trials = rlwm.read_trials("trials.csv", verbose=False)
-    people = uploads.visits_by_person(trials, uploads.covariates_in(trials, ()))
-    with closing(open_database(load_settings())) as database:
+    with closing(open_database(settings := load_settings())) as database:
         queue.create_tables(database)
         with database.write() as db:
             study = create_study(db, "Pilot", DESIGN)
-        uploads.store(database, study.id, people, keep_labels=True, by="PI")
+        files = [("trials.csv", Path("trials.csv").read_bytes())]
+        choices = ReadingChoices(keep_labels=True), Choices(store=True)
+        assert isinstance(
+            take(Installation(settings, database), files, study.id, *choices, "PI"), str
+        )
 
 
 @reads_metadata

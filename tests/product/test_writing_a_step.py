@@ -13,7 +13,7 @@ from rlwm_lab.tables.own_steps import OwnScores, OwnTrial
 from tests.frontend.task.visit import ONE_BLOCK, Visit
 from tests.support import manual, offline
 from tests.support.data import ROOT
-from tests.support.lab import Lab
+from tests.support.lab import Lab, lend_compiled_code
 from tests.support.own_steps import EXAMPLE, change, choose, install
 from tests.support.staff import log_in, staff_client
 from tests.support.waiting import eventually
@@ -30,6 +30,7 @@ NOTE_DIGITS = """new MutationObserver(() => {
 @pytest.fixture(scope="module")
 def server(installed, tmp_path_factory):
     lab = Lab(tmp_path_factory.mktemp("steps") / "data")
+    lend_compiled_code(installed)
     lab.env["PYTHONPATH"] = str(installed)
     yield lab.start()
     lab.close()

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -19,6 +20,7 @@ from rlwm_lab.settings import Settings
 from rlwm_lab.store.database import Database
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Study
+from tests.support.data import ROOT
 from tests.support.waiting import eventually, free_port
 
 RLWM = [sys.executable, "-m", "rlwm_lab"]
@@ -131,3 +133,11 @@ class Lab:
         # Playwright keeps an event loop running on the main thread.
         with ThreadPoolExecutor(1) as thread:
             thread.submit(asyncio.run, asyncio.wait_for(play_all(), 200)).result()
+
+
+def lend_compiled_code(folder):
+    """To another copy of the library. numba uses it only where the source's checksum fits."""
+    for compiled in (ROOT / "analysis").rglob("*.nb[ic]"):
+        copy = folder / compiled.relative_to(ROOT / "analysis")
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(compiled, copy)

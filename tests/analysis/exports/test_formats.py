@@ -16,6 +16,7 @@ import rlwm
 from rlwm.errors import InputError
 from rlwm.exports import FORMATS, Dataset, _xlsx, describe, download, write_export
 from rlwm.models.catalog import FitSettings
+from rlwm.models.population._sampler import run as sampler
 from rlwm.reading import Upload
 from rlwm.settings import AnalysisSettings
 from rlwm.trials import as_trials
@@ -76,7 +77,8 @@ def test_the_codebook_describes_exactly_the_columns_that_were_written(tmp_path):
     assert "lower end" in codebook.loc[("parameters", "wm_weight_3_low"), "description"]
 
 
-def test_the_codebook_covers_what_an_analysis_writes():
+def test_the_codebook_covers_what_an_analysis_writes(monkeypatch):
+    monkeypatch.setattr(sampler, "MAX_SWEEPS", 250)  # a fit of five copies would never converge
     test = TRUTH.groupby("participant").head(20).assign(phase="test")
     both = pd.concat([TRUTH[TRUTH["block"] < 4], test]).assign(round_trip_ms=9.0, person="a")
     trials = pd.concat(both.assign(participant=both["participant"] + c, group=c) for c in "abcde")

@@ -27,7 +27,8 @@ def staff_page(new_page):
     page.on("console", lambda line: lines.append(line))
     yield page
     # What has no address is axe-core's, which copies the mirror's styles against our policy.
-    assert not [line.text for line in lines if line.type == "error" and line.location["url"]]
+    errors = [line.text for line in lines if line.type == "error" and line.location["url"]]
+    assert not [text for text in errors if "409" not in text]  # a download that has to wait
 
 
 def open_board(page, lab, study, role="experimenter"):

@@ -4,7 +4,7 @@ from rlwm_lab.domain.extent import Extent
 from rlwm_lab.services.results.study_data import StudyData
 from rlwm_lab.tables.results import PlanVersion
 from tests.support.browser import serious_violations
-from tests.support.staff import log_in
+from tests.support.staff import log_in, staff_client
 
 
 def test_a_plan_is_made_with_menus_frozen_printed_and_amended(sqlite_lab, new_page):
@@ -13,9 +13,9 @@ def test_a_plan_is_made_with_menus_frozen_printed_and_amended(sqlite_lab, new_pa
     lab.invite(study, 2)
     log_in(page, lab, "pi", study)
     page.on("dialog", lambda dialog: dialog.accept())
+    variables = f"/studies/{study.id}/results/variables"
+    staff_client(lab).post(variables, data={"name": "IQ", "exported": "yes"}).raise_for_status()
     page.goto(f"{lab.url}/studies/{study.id}/results/covariates")
-    page.get_by_label("New covariate").fill("IQ")
-    page.get_by_role("button", name="Add a column").click()
     page.get_by_label("iq of P001").fill("104")
     page.get_by_label("group of P001").fill("patient")
     page.get_by_label("group of P002").fill("well")
@@ -23,7 +23,7 @@ def test_a_plan_is_made_with_menus_frozen_printed_and_amended(sqlite_lab, new_pa
     expect(page.get_by_text("Saved: group, iq.")).to_be_visible()
     assert not serious_violations(page)
 
-    page.get_by_role("link", name="analysis plan").click()
+    page.goto(f"{lab.url}/studies/{study.id}/settings/plan")
     page.get_by_label("Primary model").select_option("rlwmi")
     page.get_by_role("checkbox", name="iq", exact=True).check()
     page.get_by_label("Reference level of group").select_option("well")

@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 from rlwm.design import PRESETS
 from rlwm_lab.tables.jobs import Job
 from tests.support.staff import log_in, staff_client
+from tests.support.wire import Wire
 
 
 @pytest.fixture
@@ -101,5 +102,6 @@ def test_an_upload_shows_how_far_it_has_come(at):
 def test_a_rename_has_the_report_made_again(new_lab):
     lab = new_lab(worker=False).start()
     study = lab.new_study()
+    Wire(lab.link(*lab.invite(study)))
     staff_client(lab).post(f"/studies/{study.id}/rename", data={"name": "New"}).raise_for_status()
     assert lab.rows(Job, study_id=study.id, kind="analyze_study")

@@ -90,10 +90,12 @@ def test_people_are_imported_booked_and_found_on_their_day(sqlite_lab, page):
     page.get_by_label("File", exact=True).set_input_files(
         {"name": "list.csv", "mimeType": "text/csv", "buffer": rows}
     )
-    page.get_by_role("button", name="Import", exact=True).click()
+    page.get_by_role("button", name="Check the file").click()
     expect(page.get_by_role("alert")).to_contain_text("day or the month first")
     page.get_by_label("Dates").select_option("day_first")
-    press(page, "Import")
+    expect(page.get_by_role("cell", name="3 Apr 2093")).to_be_visible()
+    page.locator("[name=store]").click()
+    expect(page.get_by_text("Added 2 of 2")).to_be_visible()
     assert not serious_violations(page)
 
     page.get_by_role("link", name="P002").click()

@@ -3,6 +3,7 @@ from contextlib import ExitStack
 
 import pandas as pd
 import pytest
+from sqlalchemy import event
 
 from rlwm.checks.history import with_history
 from rlwm.checks.quality import quality
@@ -71,14 +72,23 @@ def test_the_careless_alert_comes_at_the_trial_that_the_final_check_names(sqlite
     assert lab.session(person.session).status == "running"
 
 
-def test_an_ordinary_trial_is_stored_without_the_orm_and_so_without_a_query_for_alerts(sqlite_lab):
+def test_an_ordinary_trial_is_stored_without_a_query_for_alerts(sqlite_lab):
     person = at_work(sqlite_lab)
     *earlier, last = map(RECORD.validate_python, person.right_answers(30))
+    statements = []
     for records in (earlier, [last]):
         with sqlite_lab.database.write() as db:
+            statements.clear()
+            listened = (
+                db.connection(),
+                "before_cursor_execute",
+                lambda *of: statements.append(of[2]),
+            )
+            event.listen(*listened)
             take_in(db, [Batch(person.id, 1, records)])
-            needed_orm = db.in_transaction()
-    assert not needed_orm
+            event.remove(*listened)
+    assert [text for text in statements if "INSERT INTO trials" in text]
+    assert not [text for text in statements if "alert" in text]
     assert sqlite_lab.session(person.session).progress.stored == [last.seq]
 
 

@@ -136,7 +136,7 @@ def test_fits_and_group_results_go_at_once_and_are_computed_again(sqlite_lab):
         return "".join(gzip.decompress(one).decode() for one in packed)
 
     with lab.database.write() as db:
-        assert f'"{gone.participant}"' in group_results(db)
+        assert f"\n{gone.participant}," in group_results(db)
         under_way = Job(kind=ANALYZE_STUDY, study_id=study.id, state="running")
         db.add(under_way)
         erase_person(db, db.get(Person, gone.person_id), by=None)
@@ -147,8 +147,8 @@ def test_fits_and_group_results_go_at_once_and_are_computed_again(sqlite_lab):
 
     eventually(lambda: lab.rows(Run, study_id=study.id), 200)
     with lab.database.read() as db:
-        assert f'"{gone.participant}"' not in group_results(db)
-        assert f'"{stays.participant}"' in group_results(db)
+        assert f"\n{gone.participant}," not in group_results(db)
+        assert f"\n{stays.participant}," in group_results(db)
 
 
 def test_a_large_study_is_out_of_reach_at_once_and_its_rows_follow(lab, monkeypatch):

@@ -15,4 +15,4 @@ def test_an_upload_of_over_a_thousand_files_is_read_where_the_temporary_path_is_
     answer = staff_client(lab).post(
         f"/studies/{study.id}/results/upload", files=files, timeout=httpx.Timeout(180)
     )
-    assert answer.json().get("n_people") == 1001, answer.text
+    assert "1,001 participants" in answer.json()["preview"]
