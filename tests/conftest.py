@@ -3,7 +3,10 @@ import os
 import pytest
 from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
+from sqlalchemy import delete, func, select
 
+from rlwm_lab.tables.jobs import Job
+from rlwm_lab.tables.studies import Study
 from tests.support.browser import launch_chromium
 from tests.support.lab import Lab
 from tests.support.postgres import Postgres, find_programs
@@ -18,7 +21,8 @@ os.environ["RLWM_POPULATION_ON_DEMAND"] = "true"
 # These mostly wait, so they run beside the others instead of after them.
 LONGEST = ("test_main_job.py", "test_soak.py", "test_jobs.py", "test_results.py", "test_wheel.py")
 LONGEST += ("test_upgrade.py", "test_who_counts.py", "test_any_order.py")
-NOT_QUICK = {"browser", "postgres", "new_lab", "installed"}
+NOT_QUICK = {"browser", "postgres", "new_lab", "product", "frontend", "migrations"}
+SHARED_LABS = []
 
 
 def pytest_addoption(parser):
@@ -26,9 +30,10 @@ def pytest_addoption(parser):
 
 
 def is_quick(item):
-    """It needs no browser, PostgreSQL or server of its own, and is not marked as slow."""
+    """By its fixtures, its database and its folder, unless it is marked as slow."""
     parameters = (getattr(item, "callspec", None) and item.callspec.params) or {}
     needs = {*item.fixturenames, parameters.get("lab"), parameters.get("database_url")}
+    needs.add(item.nodeid.split("/")[1])
     return not (needs & NOT_QUICK or item.get_closest_marker("slow"))
 
 
@@ -51,8 +56,23 @@ def postgres():
 
 def shared_lab(tmp_path_factory, database_url):
     lab = Lab(tmp_path_factory.mktemp("lab") / "data", database_url).start()
+    SHARED_LABS.append(lab)
     yield lab
+    SHARED_LABS.remove(lab)
     lab.close()
+
+
+@pytest.fixture(autouse=True)
+def no_work_left_behind():
+    """A shared server would go on fitting and analysing the studies of tests that have ended."""
+    newest = {}
+    for lab in SHARED_LABS:
+        with lab.database.read() as db:
+            newest[lab] = db.scalar(select(func.max(Study.id)))
+    yield
+    for lab in SHARED_LABS:
+        with lab.database.write() as db:
+            db.execute(delete(Job).where(Job.study_id > (newest.get(lab) or 0)))
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,7 @@ def t_value(values):
     return stats.ttest_1samp(values.dropna(), 0).statistic
 
 
+@pytest.mark.slow
 def test_a_learner_who_never_forgets_shows_no_delay_effect_though_the_papers_method_finds_one():
     history = with_history(rlwm.simulate("classic", n_participants=200))
     slopes = trial_slopes(history)
@@ -37,6 +38,7 @@ def test_a_limited_and_decaying_wm_shows_set_size_and_delay():
 
 
 @needs_real_data
+@pytest.mark.slow
 def test_real_people_replicate_the_published_effects_and_reversed_rts_do_not():
     trials = rlwm.read_trials(REAL / "trials.csv", verbose=False)
     found = rlwm.analyze(trials, fits=pd.DataFrame()).replication
@@ -77,6 +79,7 @@ def test_the_error_of_a_group_effect_is_welchs():
     assert (row.low, row.high) == pytest.approx(welch.confidence_interval(), abs=0.04)
 
 
+@pytest.mark.slow
 def test_intervals_cover_with_repeat_visits_even_when_the_worst_drop_out():
     rng, n, n_studies = np.random.default_rng(1), 24, 400
     person, visit = np.repeat(range(n), 3), np.tile(range(3), n)

@@ -107,6 +107,7 @@ def test_two_like_first_answers_do_not_make_the_rest_outliers():
 
 
 @pytest.mark.parametrize("design", ["weydmann2023", "collins_frank2018"])
+@pytest.mark.slow
 def test_a_random_responder_is_caught_soon(design):
     plans = rlwm.simulate("classic", design=design, n_participants=20)
     copies = [plans.assign(participant=plans["participant"] + f"/{n}") for n in range(15)]

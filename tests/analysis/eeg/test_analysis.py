@@ -48,6 +48,7 @@ def test_the_link_recovers_a_planted_weight_plainly_and_on_residuals(person):
     assert correlations["swm", "sq"] == pytest.approx(kept["swm"].corr(kept["sq"]))
 
 
+@pytest.mark.slow
 def test_masks_from_other_people_are_not_circular_and_the_papers_are(simulated):
     """On noise, and with any cluster allowed into the mask."""
     trials, parameters, regressors = simulated
@@ -61,6 +62,7 @@ def test_masks_from_other_people_are_not_circular_and_the_papers_are(simulated):
     assert r["others"] < 0.03 < r["everyone"]
 
 
+@pytest.mark.slow
 def test_one_persons_epochs_are_held_at_a_time(simulated, stimulus):
     held, most = weakref.WeakValueDictionary(), 0
 
@@ -87,6 +89,7 @@ def test_people_without_epochs_stop_the_analysis_unless_skipped(simulated, stimu
     assert "Left out, with under 20 usable stimulus-locked epochs (participant 3)." in results.notes
 
 
+@pytest.mark.slow
 def test_a_study_with_one_set_size_no_rts_and_no_effect_gets_a_report(simulated):
     trials, parameters, regressors = simulated
     names = {"1": "<b>1</b>"}
@@ -103,6 +106,7 @@ def test_a_study_with_one_set_size_no_rts_and_no_effect_gets_a_report(simulated)
     assert "&lt;b&gt;1&lt;/b&gt;" in page
 
 
+@pytest.mark.slow
 def test_a_heat_map_outlines_the_electrode_and_time_of_a_cluster(simulated):
     trials, parameters, regressors = simulated
 

@@ -19,6 +19,7 @@ def weights_of(n_people, seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_held_out_masks_equal_those_of_mne_on_the_other_people(seed):
     settings = EegSettings(cluster_p=0.02)
     weights = weights_of(8, seed)  # Few enough for both to try every flip of signs.
@@ -40,6 +41,7 @@ def test_a_persons_data_have_no_part_in_their_own_mask():
     assert not np.allclose(after[1], before[1])
 
 
+@pytest.mark.slow
 def test_a_flat_channel_is_in_no_cluster():
     weights = weights_of(12, 0)
     weights[:, 3] = 0

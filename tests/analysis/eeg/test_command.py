@@ -15,7 +15,7 @@ from tests.analysis.eeg.support import (
     reads_metadata,
 )
 
-pytestmark = reads_metadata
+pytestmark = [reads_metadata, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")

@@ -21,6 +21,7 @@ def test_a_late_sustained_effect_keeps_its_size_and_makes_no_early_one():
 
 
 @reads_metadata
+@pytest.mark.slow
 def test_onsets_count_from_the_first_sample_of_a_cropped_recording(simulated, tmp_path):
     trials, parameters, regressors = simulated
     for person, epochs in epochs_by_person(regressors).items():

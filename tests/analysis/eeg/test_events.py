@@ -61,6 +61,7 @@ def test_names_that_bids_forbids_get_files_of_their_own(person, tmp_path):
     assert labels == {"sub-a1", "sub-A1x2", "sub-a1x3"}
 
 
+@pytest.mark.slow
 def test_the_bids_validator_finds_no_fault(person, tmp_path):
     person["scan"] = 4.0 * np.arange(len(person))
     person["outcome"] = person["scan"] + 1

@@ -16,7 +16,7 @@ from tests.analysis.eeg.support import (
 )
 from tests.support.data import needs_real_data
 
-pytestmark = needs_real_data
+pytestmark = [needs_real_data, pytest.mark.slow]
 SETTINGS = EegSettings(permutations=100)
 
 

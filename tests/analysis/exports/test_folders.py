@@ -94,6 +94,7 @@ def test_a_killed_export_leaves_no_temporary_file(tmp_path, monkeypatch):
         ("csv", "all.zip"),
     ],
 )
+@pytest.mark.slow
 def test_an_exports_exclusions_go_with_its_trials(tmp_path, format, path):
     dataset, export = Dataset("Pilot", {"trials": TRIALS}, documents=WITHOUT_2), tmp_path / "export"
     if path == "all.zip":

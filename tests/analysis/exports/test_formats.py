@@ -77,6 +77,7 @@ def test_the_codebook_describes_exactly_the_columns_that_were_written(tmp_path):
     assert "lower end" in codebook.loc[("parameters", "wm_weight_3_low"), "description"]
 
 
+@pytest.mark.slow
 def test_the_codebook_covers_what_an_analysis_writes(monkeypatch):
     monkeypatch.setattr(sampler, "MAX_SWEEPS", 250)  # a fit of five copies would never converge
     test = TRUTH.groupby("participant").head(20).assign(phase="test")
@@ -141,6 +142,7 @@ def bids_errors(folder):
 
 
 @pytest.mark.parametrize("left_out", [[], ["person", "visit"]], ids=["visits", "no visits"])
+@pytest.mark.slow
 def test_bids_passes_its_validator(tmp_path, left_out):
     trials = TRIALS.assign(remark=["", "a\tb"] * 300).drop(columns=left_out)
     data = dataset(trials)

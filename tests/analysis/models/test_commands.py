@@ -40,6 +40,7 @@ def test_fit_fails_with_the_reasons_when_nobody_can_be_fitted(tmp_path):
     assert "Participant 2: Not fitted: 0 usable trials" in result.output
 
 
+@pytest.mark.slow
 def test_simulated_files_can_be_fitted_and_their_fits_guide_a_recovery(tmp_path):
     shared = ("--out", tmp_path, "--model", "rlf")
     run("simulate", *shared, "--participants", 6, "--set", "noise=0.2")
@@ -118,6 +119,7 @@ print(sum(len(function.stats.cache_misses) for function in compiled))
 """
 
 
+@pytest.mark.slow
 def test_nothing_is_compiled_after_a_warm_up_in_another_process():
     warm_up()
     assert python(FIT_AND_COUNT_COMPILATIONS).strip() == "0"
@@ -128,7 +130,7 @@ def test_an_installation_that_cannot_be_written_caches_for_the_user_or_not_at_al
     ignored = shutil.ignore_patterns("__pycache__")
     copy = shutil.copytree(Path(rlwm.__file__).parent, tmp_path / "rlwm", ignore=ignored)
     # A file in the folder's place stops even root from writing there.
-    (blocked := copy / "models" / "__pycache__").touch()
+    (blocked := copy / "models" / "_engine" / "__pycache__").touch()
     code = "from rlwm.models._engine.recurrence import run; print(run.stats.cache_path)"
     paths = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": ""}
 

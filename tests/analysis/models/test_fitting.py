@@ -25,6 +25,7 @@ def assert_sound(fits):
 
 
 @needs_real_data
+@pytest.mark.slow
 def test_real_people_reach_the_best_known_fits_and_the_papers_conclusions():
     fits = rlwm.fit(pd.read_csv(REAL / "trials.csv"))
     known = pd.read_csv(REAL / "best_known.csv", dtype={"participant": str})
@@ -39,6 +40,7 @@ def test_real_people_reach_the_best_known_fits_and_the_papers_conclusions():
 
 
 @needs_real_data
+@pytest.mark.slow
 def test_no_fit_is_worse_than_the_published_one():
     published = pd.read_csv(REAL / "published_fits.csv", dtype={"participant": str})
     fits = rlwm.fit(pd.read_csv(REAL / "trials.csv"), ["rlwm_2024", "wmh_2024"], min_rt_ms=150)
@@ -154,6 +156,7 @@ def test_odd_people_get_a_result_or_a_reason_and_stop_nobody():
     set_sizes=st.lists(st.integers(1, 8), min_size=3, max_size=4),
     n_keys=st.integers(2, 4),
 )
+@pytest.mark.slow
 def test_any_pattern_of_answers_is_fitted_no_worse_than_guessing(pattern, set_sizes, n_keys):
     design = rlwm.Design(set_sizes=set_sizes, presentations=10, keys=tuple("dfjk"[:n_keys]))
     trials = rlwm.simulate("classic", design=design)

@@ -7,6 +7,8 @@ import rlwm
 from rlwm import InputError
 from rlwm.models import hierarchical
 
+pytestmark = pytest.mark.slow
+
 
 def scores(aic):
     table = pd.DataFrame(aic).rename_axis(index="participant", columns="model")

@@ -28,6 +28,7 @@ def test_lba_likelihoods_match_the_known_ones(two_people):
 
 
 @needs_real_data
+@pytest.mark.slow
 def test_probabilistic_likelihoods_match_the_published_ones_and_no_fit_is_worse():
     trials = pd.read_csv(C24 / "probabilistic.csv")
     published = pd.read_csv(C24 / "probabilistic_fits.csv", dtype={"participant": str})
@@ -43,6 +44,7 @@ def test_probabilistic_likelihoods_match_the_published_ones_and_no_fit_is_worse(
 
 
 @needs_real_data
+@pytest.mark.slow
 def test_lba_fits_real_people_at_least_as_well_as_published():
     fits = rlwm.fit(pd.read_csv(REAL / "trials.csv"), "rlwm_lba")
     assert fits["nll"].count() == 40
@@ -101,6 +103,7 @@ def test_the_race_simulates_what_its_likelihood_says():
         ("rlwm_2024+capacity_by_condition+noise_by_set_size", "gain_loss"),
     ],
 )
+@pytest.mark.slow
 def test_a_fit_beats_the_truth_and_most_intervals_hold_it(model, design):
     truth = draw_parameters(model, 3, design=design)
     trials = rlwm.simulate(model, truth, design=design)

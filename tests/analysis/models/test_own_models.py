@@ -50,6 +50,7 @@ def by_hand(trials, parameters):
 
 
 @pytest.mark.parametrize("suffix", ["", "+rt+test", "+learning_rate_by_set_size"])
+@pytest.mark.slow
 def test_a_loop_of_ones_own_fits_as_the_built_in_model_that_it_copies(suffix):
     own, built_in = f"by_hand{suffix}", f"classic{suffix}"
     trials = rlwm.simulate(built_in, design="short", n_participants=2, seed=3)
@@ -88,6 +89,7 @@ def faulty(tmp_path_factory):
         (5, "faulty.py, line 12: ValueError: too high. The values were fault=5."),
     ],
 )
+@pytest.mark.slow
 def test_a_failure_names_the_model_the_line_and_the_values(faulty, two_people, fault, message):
     with pytest.raises(InputError, match=f"Model faulty failed for participant 1: {message}"):
         rlwm.negative_log_likelihood(two_people, faulty, {"fault": fault})
@@ -132,6 +134,7 @@ def test_a_variant_in_a_file_is_fitted_by_the_command_and_recorded(tmp_path):
     assert codes[0] != codes[1]
 
 
+@pytest.mark.slow
 def test_the_example_recovers_its_parameters():
     (model,) = rlwm.load_models(EXAMPLE)
     truth = draw_parameters(model, 8)
@@ -139,6 +142,7 @@ def test_the_example_recovers_its_parameters():
     assert fits["forgetting"].corr(truth["forgetting"]) > 0.8
 
 
+@pytest.mark.slow
 def test_a_softmax_can_be_mixed_or_indexed_and_one_of_the_wrong_length_fails(two_people):
     @own_model(bias=Parameter("Pull of the first key", 0, 2), n=Parameter("Keys", 2, 4))
     def mixed(trials, parameters):

@@ -41,6 +41,7 @@ def test_power_is_that_of_classical_tests_on_noisy_measures(test, size):
     assert known.reliability == known.worth == pytest.approx([0.64])
 
 
+@pytest.mark.slow
 def test_the_proposal_fits_its_time_and_beats_the_default_on_other_people():
     minutes = minutes_of(DESIGN, MODEL)
     design = propose(asked(effects={"learning_rate": 0}), MODEL, "learning_rate", minutes)
@@ -52,6 +53,7 @@ def test_the_proposal_fits_its_time_and_beats_the_default_on_other_people():
     assert proposed.worth[j] > default.worth[j]
 
 
+@pytest.mark.slow
 def test_the_command_writes_its_tables_and_replaces_them(tmp_path, monkeypatch):
     monkeypatch.setattr(study, "_TRIALS", 30_000)
     monkeypatch.setattr(study, "_TRIALS_A_LENGTH", 10_000)
@@ -88,6 +90,7 @@ def test_a_question_without_an_answer_is_refused(changes, message):
         asked(**changes).require_answerable()
 
 
+@pytest.mark.slow
 def test_a_pilot_whose_people_hardly_differ_gives_less_power():
     usual = default_population(MODEL)
     alike = usual.model_copy(update={"residual_covariance": np.array(usual.covariance) / 25})

@@ -91,6 +91,7 @@ def edited(content, changes):
 @pytest.mark.parametrize("file", FILES, ids=lambda file: file.name)
 @thorough
 @given(changes=edits, keep_length=st.booleans())
+@pytest.mark.slow
 def test_damaged_bytes(file, changes, keep_length):
     changes = [(share, len(new) if keep_length else n, new) for share, n, new in changes]
     survives(Upload(file.name, edited(file.content, changes)))
@@ -107,6 +108,7 @@ def test_damage_inside_a_workbook(changes, part):
 
 @settings(max_examples=5 * thorough.max_examples)
 @given(data=st.data(), sample=st.integers(0, len(TABLES) - 1))
+@pytest.mark.slow
 def test_odd_cells_columns_and_options(data, sample):
     table = TABLES[sample].astype(object).reset_index(drop=True)
     for _ in range(data.draw(st.integers(1, 3))):
@@ -148,6 +150,7 @@ def test_odd_cells_columns_and_options(data, sample):
         ),
     )
 )
+@pytest.mark.slow
 def test_any_json(value):
     trial = {"stimulus": 1, "action": 1, "correct": 1, "block": 1}
     changed = trial | value if isinstance(value, dict) else value

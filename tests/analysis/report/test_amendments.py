@@ -14,6 +14,8 @@ from tests.analysis.report.test_analysis import words
 from tests.analysis.report.test_question import PEOPLE
 from tests.support.study import simulated_trials
 
+pytestmark = pytest.mark.slow
+
 PLAN = AnalysisPlan(primary_model="classic", terms=["group"], outcomes=["accuracy"])
 
 

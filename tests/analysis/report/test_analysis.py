@@ -27,6 +27,7 @@ def words(report):
     return html.unescape(re.sub(r"<style>.*?</style>|<[^>]*>", " ", report, flags=re.DOTALL))
 
 
+@pytest.mark.slow
 def test_every_group_result_is_as_if_those_left_out_had_never_come(study, analysis):
     settings = study["settings"].model_copy(update={"excluded": (), "incomplete": ()})
     rest = study["trials"].query("participant not in ['2', '3']")
@@ -44,6 +45,7 @@ def test_those_left_out_stay_visible_and_marked(analysis):
     assert set(tables["parameters"].query("not included")["participant"]) == {"2"}
 
 
+@pytest.mark.slow
 def test_stored_fits_give_the_same_tables_in_whatever_order(study, analysis):
     erased = analysis.parameters.head(2).assign(participant="erased")
     stored = pd.concat([analysis.parameters, erased])[::-1]
@@ -51,6 +53,7 @@ def test_stored_fits_give_the_same_tables_in_whatever_order(study, analysis):
         pd.testing.assert_frame_equal(table, analysis.tables()[name])
 
 
+@pytest.mark.slow
 def test_the_command_on_an_export_writes_the_same_files(study, written, tmp_path):
     for name in ("trials", "sessions", "go_no_go"):
         write_csv(study[name], tmp_path / f"{name}.csv")
@@ -103,6 +106,7 @@ def test_bad_settings_are_refused_by_name(tmp_path, text, message):
         AnalysisSettings.read(tmp_path / "settings.toml")
 
 
+@pytest.mark.slow
 def test_kept_simulations_are_used_unless_the_fits_have_changed(study, analysis):
     def kept(trials_of, fits_of):
         trials = study["trials"][study["trials"]["participant"] == trials_of]
@@ -153,6 +157,7 @@ def always_right(trials):
         "groups of one",
     ],
 )
+@pytest.mark.slow
 def test_sparse_data_gives_a_report_that_says_what_is_missing(change, says):
     analysis = rlwm.analyze(change(simulated_trials(3, "short")), ONE_MODEL)
     text = words(analysis.report())
@@ -161,6 +166,7 @@ def test_sparse_data_gives_a_report_that_says_what_is_missing(change, says):
     assert np.isfinite(analysis.regressions["estimate"]).all()
 
 
+@pytest.mark.slow
 def test_go_no_go_trials_are_read_as_saved_and_a_bad_cell_is_named(study, tmp_path):
     write_csv(study["trials"].head(5), tmp_path / "trials.csv")
     saved = tmp_path / "inhibition.csv"
@@ -173,6 +179,7 @@ def test_go_no_go_trials_are_read_as_saved_and_a_bad_cell_is_named(study, tmp_pa
     assert pd.read_csv(tmp_path / "go_no_go_summary.csv")["go_rt_ms"].item() == 312.5
 
 
+@pytest.mark.slow
 def test_a_left_out_session_that_is_too_short_to_fit_does_not_stop_the_analysis():
     trials = rlwm.simulate("classic", design="short", n_participants=3)
     trials = trials[(trials["participant"] != "1") | (trials.index < 10)]

@@ -1,6 +1,7 @@
 """The methods draft says what was done, to the people to whom it was done."""
 
 import pandas as pd
+import pytest
 
 import rlwm
 from rlwm.settings import AnalysisSettings
@@ -12,6 +13,7 @@ def model_free(trials, **settings):
     return rlwm.analyze(trials, AnalysisSettings(**settings), fits=pd.DataFrame())
 
 
+@pytest.mark.slow
 def test_a_test_is_claimed_only_if_it_ran_and_a_group_of_one_is_named():
     trials = simulated_trials(5, "short")
     untested = model_free(trials, groups={1: "a", 2: "a", 3: "b"}).report()
@@ -22,6 +24,7 @@ def test_a_test_is_claimed_only_if_it_ran_and_a_group_of_one_is_named():
     assert "Groups of one (c) were left out" in tested
 
 
+@pytest.mark.slow
 def test_two_designs_in_one_file_are_not_described_as_one():
     other = rlwm.PRESETS["short"].changed(set_sizes=(2, 4, 2))
     mixed = pd.concat(

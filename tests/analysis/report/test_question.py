@@ -19,6 +19,8 @@ from rlwm_lab.cli import main
 from tests.analysis.report.test_analysis import words
 from tests.support.study import simulated_trials
 
+pytestmark = pytest.mark.slow
+
 LABELS = [str(number) for number in range(1, 13)]
 PEOPLE = pd.DataFrame(
     {"participant": LABELS, "group": ["controls", "patients"] * 6, "age": range(20, 56, 3)}

@@ -42,6 +42,7 @@ def two_visits():
     return trials_of("two_visits.csv")
 
 
+@pytest.mark.slow
 def test_pre_comes_before_post_for_everyone():
     analysis = model_free(trials_of("prepost"), formula="visit")
     assert effect(analysis, "visit[2]") == pytest.approx(0.242, abs=0.001)
@@ -72,6 +73,7 @@ def test_person_and_visit_are_kept_in_any_layout(dropped):
     assert analysis.summary.set_index("participant")["visit"]["P01"] == 1
 
 
+@pytest.mark.slow
 def test_a_visits_value_stays_at_that_visit(two_visits):
     blanks = pd.DataFrame({"person": ["P01", "P01"], "visit": [1, 2], "bdi": [None, 11]})
     for covariates in ("followup_only.csv", blanks):
@@ -84,6 +86,7 @@ def test_a_visits_value_stays_at_that_visit(two_visits):
 
 
 @pytest.mark.parametrize("names", [{}, {1: "baseline", 2: "follow-up"}, {1: "T1", 2: "T2"}])
+@pytest.mark.slow
 def test_a_column_headed_session_names_the_visit(two_visits, names):
     table = read_covariates(FIELD / "session_column.csv")
     table["session"] = table["session"].astype(int).replace(names)
@@ -94,6 +97,7 @@ def test_a_column_headed_session_names_the_visit(two_visits, names):
             model_free(two_visits, table[table["session"] == names[2]])
 
 
+@pytest.mark.slow
 def test_999_is_no_age(twenty):
     with pytest.raises(InputError, match=r'row \d+: age is "999".*--missing age=999'):
         read_covariates(FIELD / "age_999.csv")
@@ -106,6 +110,7 @@ def test_999_is_no_age(twenty):
     assert effect(model_free(twenty, as_frame, code), "age") == expected
 
 
+@pytest.mark.slow
 def test_a_doubt_stops_only_an_analysis_whose_result_it_would_change(twenty):
     people = pd.read_csv(FIELD / "age_999.csv").rename(columns={"age": "bdi"})
     for options in ({}, {"plan": AnalysisPlan(terms=["bdi"])}, {"formula": "bdi"}):
@@ -116,6 +121,7 @@ def test_a_doubt_stops_only_an_analysis_whose_result_it_would_change(twenty):
     assert real.summary["bdi"].max() == 999
 
 
+@pytest.mark.slow
 def test_the_command_names_the_option_that_settles_a_doubt_and_takes_it(tmp_path):
     def analyze(*options):
         files = [FIELD / "trials.csv", "--covariates", FIELD / "age_999.csv", "--out", tmp_path]
@@ -130,6 +136,7 @@ def test_the_command_names_the_option_that_settles_a_doubt_and_takes_it(tmp_path
 
 
 @pytest.mark.parametrize("marker", ["#NULL!", "?", "#N/A"])
+@pytest.mark.slow
 def test_every_reader_knows_the_same_markers(twenty, marker):
     text = (FIELD / "sex_null.csv").read_text().replace("#NULL!", marker)
     people = pd.read_csv(io.StringIO(text), keep_default_na=False, dtype={"participant": str})
@@ -142,6 +149,7 @@ def test_every_reader_knows_the_same_markers(twenty, marker):
 
 
 @pytest.mark.parametrize("name", ["group", "medication"])
+@pytest.mark.slow
 def test_none_is_a_level_even_in_a_file_of_its_own(twenty, name):
     files = [
         Upload(f"{label}.csv", own.assign(**{name: level}).to_csv(index=False).encode())
@@ -161,6 +169,7 @@ def test_a_point_marks_thousands_in_a_file_with_decimal_commas(tmp_path):
     assert read_covariates(path)["d"].tolist() == [1.35, 1.8]
 
 
+@pytest.mark.slow
 def test_exports_of_survey_software_join_and_their_own_columns_are_no_terms(twenty):
     analysis = model_free(twenty, "qualtrics_cli.csv")
     assert analysis.question.terms == ["age", "sex"]
@@ -188,6 +197,7 @@ def test_two_columns_that_could_be_the_key_must_agree(twenty, tmp_path):
     assert summary.set_index("participant")["iq"]["20"] == 101
 
 
+@pytest.mark.slow
 def test_the_report_prints_labels_and_units_and_follows_the_declared_reference(twenty):
     variables = (
         Variable(name="age", label="age at testing", unit="years"),

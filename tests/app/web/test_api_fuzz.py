@@ -1,9 +1,12 @@
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.staff import staff_client
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_no_fault_in_the_api(lab, tmp_path):
     study = lab.new_study()
     lab.invite(study)

@@ -7,6 +7,7 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 
+import pytest
 from fastapi.routing import iter_route_contexts
 from sqlalchemy import select
 from starlette.routing import Mount
@@ -87,6 +88,7 @@ class World:
             "token": self.other_session.token,
             "name": "sessions",
             "digest": "none",
+            "file": "page.js",
             "number": 1,
             "format": "csv",
         }
@@ -153,6 +155,7 @@ def test_every_route_is_listed_once(new_lab):
     assert sorted(found) == sorted(route for routes in LISTED.values() for route in routes)
 
 
+@pytest.mark.slow
 def test_everyone_is_let_in_where_listed_and_nowhere_else(lab):
     wrong = []
     for user, meets in MEETS.items():

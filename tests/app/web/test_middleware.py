@@ -103,6 +103,7 @@ def test_nul_is_refused_in_paths_queries_and_forms(lab):
     assert admin.post("/admin/invitations", data={"name": "a\0", "kind": "pi"}).status_code == 422
 
 
+@pytest.mark.slow
 def test_an_hours_backlog_goes_through_at_once(lab):
     [session] = lab.invite(lab.new_study())
     wire = Wire(lab.link(session))

@@ -1,6 +1,5 @@
 from playwright.sync_api import expect
 
-from rlwm_lab.domain.extent import Extent
 from rlwm_lab.services.results.study_data import StudyData
 from rlwm_lab.tables.results import PlanVersion
 from tests.support.browser import serious_violations
@@ -23,7 +22,7 @@ def test_a_plan_is_made_with_menus_frozen_printed_and_amended(sqlite_lab, new_pa
     expect(page.get_by_text("Saved: group, iq.")).to_be_visible()
     assert not serious_violations(page)
 
-    page.goto(f"{lab.url}/studies/{study.id}/settings/plan")
+    page.get_by_role("link", name="analysis plan").click()
     page.get_by_label("Primary model").select_option("rlwmi")
     page.get_by_role("checkbox", name="iq", exact=True).check()
     page.get_by_label("Reference level of group").select_option("well")
@@ -35,7 +34,7 @@ def test_a_plan_is_made_with_menus_frozen_printed_and_amended(sqlite_lab, new_pa
     page.get_by_role("button", name="Freeze").click()
     expect(page.get_by_text("version 1, frozen on")).to_be_visible()
     assert not serious_violations(page)
-    plan = StudyData(lab.database, study.id).settings(Extent()).plan
+    plan = StudyData(lab.database, study.id).settings().plan
     assert (plan.primary_model, plan.outcomes) == ("rlwmi", ("learning_rate",))
     assert plan.terms == ("iq", "group", "visit", "group:visit")
     assert (plan.reference, plan.exclusions.min_final_accuracy) == ({"group": "well"}, 0.6)

@@ -56,7 +56,10 @@ def settings(procedure: Procedure, installed: Installed) -> dict[str, Setting]:
 def read_steps(form: FormData, procedure: Procedure, installed: Installed) -> tuple[Step, ...]:
     """The welcome, the steps of the form's rows, and the debrief."""
     middle, kinds = list[Step](), tasks(procedure, installed)
-    names = [name for name in settings(procedure, installed) if f"step_{name}" in form]
+    # A lab's own step, whose settings have a dot, may have been installed since the form was sent.
+    names = [
+        name for name in settings(procedure, installed) if "." not in name or f"step_{name}" in form
+    ]
     rows = fields.rows(form, *(f"step_{x}" for x in ("kind", "start", *names)))
     visits = iter(fields.texts(form, "step_visits"))
     for kind, start, *values in rows:

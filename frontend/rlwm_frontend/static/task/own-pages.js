@@ -39,12 +39,13 @@ export function loadOwnModules({ base, steps = [] }) {
 export function ownPage(view, setup) {
   const definition = setup.steps?.find((step) => step.folder === view.step)?.definition;
   if (!definition) throw new BrokenStep(`The study has no step ${view.step}.`);
+  const { en: english } = definition.texts;
   const texts = {
     ...setup.texts,
     // A page of ours may have the same name. A bot shows only the step's name.
     [view.page]: "",
     [`${view.page}_title`]: view.page === "bot" ? definition.name : "",
-    ...definition.texts.en,
+    ...english,
     ...definition.texts[setup.language],
   };
   const draw = modules.get(view.step ?? "")?.pages?.[view.page];

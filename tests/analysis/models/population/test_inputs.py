@@ -137,6 +137,7 @@ def test_a_seed_repeats_a_fit_whatever_the_threads_and_the_order(trials, monkeyp
     assert Population.model_validate_json(fit.population.model_dump_json()) == fit.population
 
 
+@pytest.mark.slow
 def test_a_fit_runs_until_it_converges_or_says_that_it_did_not(trials, monkeypatch):
     fit = rlwm.fit_population(trials, "rlf")
     assert (fit.converged, fit.warning) == (True, "")
@@ -161,6 +162,7 @@ def test_every_kind_of_model_is_fitted(model):
     assert ((low < truth[names]) & (truth[names] < high)).to_numpy().mean() > 0.7
 
 
+@pytest.mark.slow
 def test_a_labs_own_model_is_fitted():
     (model,) = rlwm.models.load_models(ROOT / "examples" / "two_rates.py")
     truth = rlwm.models.draw_parameters(model, 8, design=SHORT)

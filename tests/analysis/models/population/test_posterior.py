@@ -55,6 +55,7 @@ def assert_same(draws, values, weights):
 
 
 @pytest.mark.parametrize("n_visits", [1, 2])
+@pytest.mark.slow
 def test_the_draws_are_those_of_the_exact_posterior(n_visits):
     person, rng, n = np.arange(4).repeat(n_visits), np.random.default_rng(0), 12_000
     truth = pd.DataFrame({"participant": range(len(person)), "noise": 0.05 + 0.1 * person})
@@ -124,6 +125,7 @@ def test_one_more_session_gets_its_exact_posterior_in_a_known_population():
     assert logit(found).iloc[0].tolist() == pytest.approx(expected, abs=0.12)
 
 
+@pytest.mark.slow
 def test_information_gives_the_precision_of_the_populations_mean():
     people = draw_people(NOISY, 150, CENTRE)
     trials = rlwm.simulate(NOISY, people, design=rlwm.Design(set_sizes=(3,), test_passes=0))
@@ -136,6 +138,7 @@ def test_information_gives_the_precision_of_the_populations_mean():
     assert found == pytest.approx((scores**2).mean() / spread, rel=0.05)
 
 
+@pytest.mark.slow
 def test_an_effect_is_found_in_its_own_parameter_and_people_are_recovered():
     group = np.arange(30) % 2
     truth = draw_people("rlwm_2024", 30, shift={"wm_decay": 2.5 * group})
@@ -167,6 +170,7 @@ def test_held_out_blocks_favour_the_true_model():
 
 
 @needs_real_data
+@pytest.mark.slow
 def test_real_peoples_halves_agree_better_than_by_maximum_likelihood():
     halves = split_blocks(pd.read_csv(REAL / "trials.csv"))
     names = rlwm.MODELS["wmh_2024"].parameter_names([3])

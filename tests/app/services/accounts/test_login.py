@@ -67,6 +67,7 @@ def test_logging_in_never_leads_to_another_site(sqlite_lab, then):
     assert response.json() == {"location": "/"}
 
 
+@pytest.mark.slow
 def test_guessing_locks_out_neither_a_colleague_nor_the_owners_browser(sqlite_lab):
     target, colleague = with_password(sqlite_lab), with_password(sqlite_lab)
     owner, guesser = stranger(sqlite_lab), stranger(sqlite_lab)
@@ -86,6 +87,7 @@ def test_guesses_from_many_addresses_are_limited_too():
     assert tries.take("pi", "known browser", known=True)
 
 
+@pytest.mark.slow
 def test_changing_the_password_needs_the_old_one_and_logs_other_browsers_out(sqlite_lab):
     staff, here, there = with_password(sqlite_lab), stranger(sqlite_lab), stranger(sqlite_lab)
     log_in(here, staff)

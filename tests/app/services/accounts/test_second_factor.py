@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pyotp
+import pytest
 
 from rlwm_lab.services.accounts import links
 from rlwm_lab.tables.accounts import AuthenticatorKey, Staff
@@ -44,6 +45,7 @@ def gives(client, code):
     return is_in(client)
 
 
+@pytest.mark.slow
 def test_a_code_opens_one_login_only_even_when_two_give_it_at_once(lab):
     owner = Owner(lab)
     assert is_in(owner.client)
@@ -57,6 +59,7 @@ def test_a_code_opens_one_login_only_even_when_two_give_it_at_once(lab):
     assert not gives(owner.past_the_password(), owner.recovery[0])
 
 
+@pytest.mark.slow
 def test_links_lead_to_the_code_and_only_the_command_clears_it(sqlite_lab):
     lab, owner = sqlite_lab, Owner(sqlite_lab)
     with lab.database.write() as db:
@@ -75,6 +78,7 @@ def test_links_lead_to_the_code_and_only_the_command_clears_it(sqlite_lab):
     assert is_in(third)
 
 
+@pytest.mark.slow
 def test_after_five_wrong_codes_even_the_right_one_waits(sqlite_lab):
     owner = Owner(sqlite_lab)
     client = owner.past_the_password()

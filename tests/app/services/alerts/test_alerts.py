@@ -104,6 +104,7 @@ def test_looking_away_is_an_alert_only_while_trials_are_due(sqlite_lab):
     person.expect_active()
 
 
+@pytest.mark.slow
 def test_each_drop_is_counted_in_one_alert_which_needs_acknowledging_anew(lab):
     person, client = at_work(lab), staff_client(lab)
     with person.online():
@@ -120,6 +121,7 @@ def test_each_drop_is_counted_in_one_alert_which_needs_acknowledging_anew(lab):
     person.expect_active()
 
 
+@pytest.mark.slow
 def test_time_raises_the_right_alert_for_each_situation_and_none_early(sqlite_lab):
     lab = sqlite_lab
     study, client = lab.new_study(), staff_client(lab)
@@ -199,6 +201,7 @@ def test_a_lab_sets_thresholds_and_words_and_switches_alerts_off(lab):
     assert "<option>Oi</option>" in pi.get(person.path).text
 
 
+@pytest.mark.slow
 def test_a_new_careless_threshold_reaches_the_stored_checks(sqlite_lab):
     lab, study = sqlite_lab, sqlite_lab.new_study(NO_PRACTICE.changed(set_sizes=(3, 3, 3, 3, 3)))
     person, answers = at_work(lab, study), []

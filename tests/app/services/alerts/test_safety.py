@@ -104,6 +104,7 @@ def test_the_pi_chooses_who_reads_it(sqlite_lab):
 
 @pytest.mark.parametrize("until", ["follow-up", "72 hours"])
 @pytest.mark.parametrize("who", ["participant", "staff"])
+@pytest.mark.slow
 def test_an_erasure_waits_for_it_with_the_person_out_of_every_download(lab, who, until):
     study = asking_study(lab)
     one, files = Participant(lab, study), Downloads(lab, study)

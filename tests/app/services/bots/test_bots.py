@@ -1,7 +1,10 @@
+import pytest
+
 from rlwm.design import PRESETS
 from rlwm_lab.tables.sessions import GoNoGoTrial, SetAside, Trial
 
 
+@pytest.mark.slow
 def test_bots_play_whole_sessions_from_the_command_line(lab):
     sessions = lab.invite(lab.new_study(PRESETS["weydmann2023"]), 2)
     done = lab.rlwm("bots", *map(lab.link, sessions), "--speed", 2000, "--behaviour", "flaky")
@@ -15,12 +18,14 @@ def test_bots_play_whole_sessions_from_the_command_line(lab):
         assert not lab.rows(SetAside, session_id=session.id)
 
 
+@pytest.mark.slow
 def test_blocks_that_end_on_performance_are_played_through(lab):
     [session] = lab.invite(lab.new_study(PRESETS["collins_frank2018"]))
     lab.play([session])
     assert 72 * 9 < len(lab.rows(Trial, session_id=session.id, phase="learning")) < 72 * 15
 
 
+@pytest.mark.slow
 def test_a_wrong_or_used_link_gets_a_plain_message(sqlite_lab):
     lab = sqlite_lab
     [session] = lab.invite(lab.new_study())

@@ -2,6 +2,8 @@
 
 from random import Random
 
+import pytest
+
 from rlwm.design import PRESETS
 from rlwm.plan import draw_plan
 from rlwm_lab.services.board.replay import scenes
@@ -13,6 +15,7 @@ from tests.support.participant import TINY
 NEWER = ("collins_frank2012", "collins2014", "master2020", "mcdougle2021", "gain_loss")
 
 
+@pytest.mark.slow
 def test_each_preset_is_played_to_an_export_and_a_replay_that_follow_its_plan(sqlite_lab):
     lab = sqlite_lab
     for name in NEWER:
@@ -61,6 +64,7 @@ def test_bots_learn_from_the_feedback_and_not_from_the_plan():
     assert 0.45 < unreliable < reliable - 0.08
 
 
+@pytest.mark.slow
 def test_an_effect_cannot_be_planted_in_a_condition_that_the_study_lacks(sqlite_lab):
     [session] = sqlite_lab.invite(sqlite_lab.new_study(TINY))
     done = sqlite_lab.rlwm(

@@ -3,6 +3,7 @@ import secrets
 
 import httpx
 import pandas as pd
+import pytest
 from sqlalchemy import select, text, update
 
 from rlwm_lab.services.erasure import discarding, scrubbing
@@ -123,6 +124,7 @@ def test_a_large_file_is_rewritten_once_nobody_is_taking_part(new_lab, monkeypat
     assert not files_holding(lab, gone.token)
 
 
+@pytest.mark.slow
 def test_fits_and_group_results_go_at_once_and_are_computed_again(sqlite_lab):
     lab, study = sqlite_lab, sqlite_lab.new_study()
     gone, stays = lab.invite(study, 2)
@@ -151,6 +153,7 @@ def test_fits_and_group_results_go_at_once_and_are_computed_again(sqlite_lab):
         assert f"\n{stays.participant}," in group_results(db)
 
 
+@pytest.mark.slow
 def test_a_large_study_is_out_of_reach_at_once_and_its_rows_follow(lab, monkeypatch):
     monkeypatch.setattr(discarding, "PEOPLE_AT_ONCE", 1)
     study, admin = lab.new_study(), staff_client(lab)
@@ -173,6 +176,7 @@ def test_a_large_study_is_out_of_reach_at_once_and_its_rows_follow(lab, monkeypa
     assert not tables_holding(lab, played) | tables_holding(lab, invited)
 
 
+@pytest.mark.slow
 def test_removing_a_large_upload_takes_its_people_and_no_others(lab):
     study, pi = lab.new_study(), staff_client(lab)
     [stays], path = lab.invite(study), f"/studies/{study.id}/results/upload"
@@ -192,6 +196,7 @@ def test_removing_a_large_upload_takes_its_people_and_no_others(lab):
         assert erased_count(db, study.id) == 0
 
 
+@pytest.mark.slow
 def test_deleting_a_study_takes_its_rehearsals_and_tells_their_browsers(lab):
     study, rehearsal, other = lab.new_study(), lab.new_study(), lab.new_study()
     with lab.database.write() as db:

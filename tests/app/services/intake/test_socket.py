@@ -32,6 +32,7 @@ def connection_events(lab, session):
     return [(one.kind, one.detail[:6]) for one in entries if one.kind.startswith("connection")]
 
 
+@pytest.mark.slow
 def test_a_closed_socket_a_return_and_a_silence_reach_the_lab_book(lab, session, wire):
     with wire.socket():
         eventually(lambda: lab.rows(Presence, session_id=session.id))
@@ -98,6 +99,7 @@ def damaged(draw, samples):
     return sample | {draw(st.sampled_from([*sample, "\0extra"])): draw(ODD)}
 
 
+@pytest.mark.slow
 def test_no_message_or_record_upsets_the_session(lab, session, wire):
     wire.send(wire.welcome())
     messages = [{"type": "records", "run": 5, "records": [{"seq": 1}]}, {"type": "x", "run": 1}]
@@ -118,6 +120,7 @@ def test_no_message_or_record_upsets_the_session(lab, session, wire):
     assert len(lab.rows(Trial, session_id=session.id)) == 3
 
 
+@pytest.mark.slow
 def test_heartbeats_between_trials_are_seldom_written_but_silence_is_seen(lab, session, wire):
     wire.send(wire.welcome())
     written = set()
@@ -133,6 +136,7 @@ def test_heartbeats_between_trials_are_seldom_written_but_silence_is_seen(lab, s
         eventually(lambda: connection_events(lab, session) == [("connection_lost", "silent")])
 
 
+@pytest.mark.slow
 def test_someone_whose_web_process_is_gone_is_shown_as_lost(lab, session, wire):
     with lab.database.write() as db:
         heard = {

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import psutil
+import pytest
 from sqlalchemy import delete
 
 from rlwm.models import FitSettings
@@ -47,6 +48,7 @@ def test_a_killed_workers_job_is_taken_over_and_stored_once(new_lab, database_ur
     assert [times_fitted(lab, session) for session in sessions] == [1] * 6
 
 
+@pytest.mark.slow
 def test_a_job_that_keeps_failing_keeps_its_error_and_holds_up_no_other(lab):
     study = lab.new_study()
     with lab.database.write() as db:

@@ -48,6 +48,7 @@ def test_a_bonus_that_cannot_be_paid_is_refused(changes, points, message):
         Design().changed(bonus=BONUS | changes, feedback_rule={"points": points})
 
 
+@pytest.mark.slow
 def test_the_file_has_those_who_finished_and_may_be_kept_and_a_miss_avoids_no_loss(sqlite_lab):
     lab, recruiting = sqlite_lab, Recruiting(sqlite_lab, places=9)
 

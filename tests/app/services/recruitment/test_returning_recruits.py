@@ -1,6 +1,7 @@
 """A recruitment ID is no secret, so by itself it lets someone go on and no more."""
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from rlwm_lab.tables.alerts import Alert
@@ -58,6 +59,7 @@ def test_a_recruit_goes_on_in_another_browser_once_the_first_is_closed(sqlite_la
     second.play()
 
 
+@pytest.mark.slow
 def test_guessing_ids_is_slowed_but_a_known_browser_is_not(sqlite_lab):
     study, browser = Recruiting(sqlite_lab, platform="sona", places=1), stranger(sqlite_lab)
     browser.post(study.link_of("77"))

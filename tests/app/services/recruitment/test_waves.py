@@ -24,6 +24,7 @@ def at_second_wave(lab, who, platform, urls):
 
 
 @pytest.mark.parametrize("named", ["&visit=2", ""], ids=["its own link", "the first one's link"])
+@pytest.mark.slow
 def test_a_newcomer_to_a_later_wave_is_turned_away(lab, named):
     study = at_second_wave(lab, "a" * 24, "prolific", [URL + "ONE", URL + "TWO"])
     link = study.link_of("b" * 24).replace(FILLED_IN["{{%STUDY_ID%}}"], "second")

@@ -2,6 +2,8 @@ import asyncio
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from rlwm.errors import InputError
 from rlwm_lab.services.bots.player import Bot
 from rlwm_lab.services.rehearsal.rules import DESIGN
@@ -20,6 +22,7 @@ def rehearse(client, study):
     return board, int(board.split("/")[2])
 
 
+@pytest.mark.slow
 def test_a_rehearsal_has_bots_and_a_colleague_and_leaves_the_study_untouched(lab):
     study = lab.new_study()
     client = staff_client(lab, "experimenter", study)
@@ -44,6 +47,7 @@ def test_a_rehearsal_has_bots_and_a_colleague_and_leaves_the_study_untouched(lab
     assert not lab.rows(Session, study_id=study.id) + lab.rows(Entry, study_id=study.id)
 
 
+@pytest.mark.slow
 def test_the_cast_acts_out_its_incidents(sqlite_lab):
     lab, study = sqlite_lab, sqlite_lab.new_study(DESIGN, reviews_erasures=True)
     sessions = lab.invite(study, len(SCENARIOS))

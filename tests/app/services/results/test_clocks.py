@@ -17,6 +17,7 @@ from tests.support.supervision import at_work
 AN_HOUR_MS = 3_600_000
 
 
+@pytest.mark.slow
 def test_trials_that_a_fast_clock_stamped_are_fitted_and_downloaded(lab):
     study = lab.new_study(TINY.changed(presentations=15))
     one, files = at_work(lab, study), Downloads(lab, study)

@@ -98,6 +98,7 @@ def test_a_lists_columns_are_inherited_by_visits_edited_exported_and_erased(lab)
     assert not lab.rows(Covariate, person_id=ann.person_id)
 
 
+@pytest.mark.slow
 def test_an_uploads_steady_columns_become_covariates(idle_lab):
     desk = Desk(idle_lab)
     one = rlwm.simulate("rlwmi", design=PRESETS["short"], n_participants=1)

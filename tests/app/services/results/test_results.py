@@ -3,6 +3,7 @@ import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
+import pytest
 from pandas.testing import assert_frame_equal
 
 from rlwm.exports import describe
@@ -36,6 +37,7 @@ def talkative_unfinished_session(lab, session):
     wire.send(wire.trials(2))
 
 
+@pytest.mark.slow
 def test_an_export_follows_decisions_names_nobody_and_gives_the_servers_numbers(lab, tmp_path):
     study = lab.new_study(questions=(*Procedure().questions, Question(name="job", kind="text")))
     *players, unfinished, _invited = sessions = lab.invite(study, 8)
@@ -97,6 +99,7 @@ def test_a_burst_of_sessions_is_one_update_and_export_needs_no_worker(new_lab, t
     assert pd.read_csv(tmp_path / "out" / "parameters.csv")["nll"].notna().sum() == 4 * len(MODELS)
 
 
+@pytest.mark.slow
 def test_a_refit_stores_its_settings_and_a_token_reads_until_it_is_revoked(lab):
     study = lab.new_study()
     [session] = lab.invite(study)
@@ -130,6 +133,7 @@ def test_someone_who_begins_learning_during_an_analysis_is_not_in_it(sqlite_lab)
     assert len(pd.concat(StudyData(lab.database, study.id).trials())) == 8
 
 
+@pytest.mark.slow
 def test_many_scripts_at_once_do_not_lock_participants_out(sqlite_lab):
     lab = sqlite_lab
     study = lab.new_study()

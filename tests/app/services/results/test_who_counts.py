@@ -3,6 +3,7 @@
 import io
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from rlwm_lab.tables.sessions import Session
@@ -21,6 +22,7 @@ def upload(downloads, content=TRIALS):
     downloads.pi.post(path, data={"store": "true"}, files=files).raise_for_status()
 
 
+@pytest.mark.slow
 def test_someone_whose_request_awaits_review_is_in_nothing(lab):
     study = lab.new_study()
     downloads = Downloads(lab, study)
@@ -71,6 +73,7 @@ def test_an_upload_can_be_taken_back_and_counts_as_no_erasure(lab, new_page):
     assert "n_erased = 0" in downloads.files()["settings.toml"]
 
 
+@pytest.mark.slow
 def test_whom_the_plans_rules_leave_out_is_not_listed_as_included(sqlite_lab):
     study = sqlite_lab.new_study(TINY.changed(presentations=6))
     downloads = Downloads(sqlite_lab, study)

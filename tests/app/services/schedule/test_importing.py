@@ -1,3 +1,5 @@
+import pytest
+
 from rlwm_lab.services.schedule.importing import ROWS_AT_ONCE
 from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.results import Covariate
@@ -27,6 +29,7 @@ def test_a_list_that_takes_several_transactions_is_checked_whole_before_anybody_
     assert not lab.rows(Study, parent_id=study.id)
 
 
+@pytest.mark.slow
 def test_a_corrected_list_names_and_books_the_same_people(idle_lab):
     study = idle_lab.new_study()
     pi = staff_client(idle_lab, "pi", study)

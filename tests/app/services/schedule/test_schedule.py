@@ -54,6 +54,7 @@ def desk(lab):
     return Desk(lab)
 
 
+@pytest.mark.slow
 def test_importing_a_list_again_adds_only_the_new_and_a_wrong_row_adds_nobody(desk):
     rows = "name,email,code\nTwin A,home@example.org,\nTwin B,home@example.org,P002\n"
     desk.upload(rows).raise_for_status()
@@ -153,6 +154,7 @@ def test_a_repeat_visit_has_its_own_label_link_and_pictures(desk):
         seen |= set(script.plan.pictures)
 
 
+@pytest.mark.slow
 def test_details_can_be_corrected_and_a_stray_link_replaced(sqlite_lab):
     desk = Desk(sqlite_lab)
     old = desk.add(name="Typo")
@@ -175,6 +177,7 @@ def test_a_person_cannot_be_reached_through_another_study(sqlite_lab):
     assert sqlite_lab.rows(Identity, person_id=theirs.person_id)[0].name == "Theirs"
 
 
+@pytest.mark.slow
 def test_the_counts_account_for_everyone_invited(lab):
     desk = Desk(lab, "pi")
     let_pass(lab, absent := desk.add(name="Absent", **SPRING))

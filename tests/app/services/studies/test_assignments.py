@@ -134,6 +134,7 @@ def test_a_study_that_pays_for_its_conditions_points_has_its_pages(sqlite_lab):
     assert "minutes in all" in staff_client(sqlite_lab).get(f"/studies/{study.id}").text
 
 
+@pytest.mark.slow
 def test_a_hidden_condition_sets_the_task_and_reaches_no_experimenter(sqlite_lab):
     lab, design = sqlite_lab, GAIN_LOSS.changed(presentations=6)  # long enough to be fitted
     allocation = TWO_ARMS.model_copy(

@@ -1,10 +1,13 @@
 """Which version of a study's analysis plan is the plan."""
 
+import pytest
+
 from rlwm.settings import AnalysisSettings
 from tests.support.downloads import Downloads
 from tests.support.participant import TINY
 
 
+@pytest.mark.slow
 def test_only_a_version_frozen_before_the_data_replaces_a_frozen_plan(sqlite_lab):
     study = sqlite_lab.new_study(TINY)
     files = Downloads(sqlite_lab, study)

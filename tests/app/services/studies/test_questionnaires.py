@@ -76,6 +76,7 @@ def test_a_bad_table_is_refused_with_its_cause(table, cause):
         made(table).check()
 
 
+@pytest.mark.slow
 def test_answers_are_scored_by_the_version_that_each_session_had(lab):
     study = lab.new_study(TINY)
     files = Downloads(lab, study)
@@ -151,6 +152,7 @@ def test_rewording_an_item_deletes_its_translation_only_if_the_pi_says_so(sqlite
     assert is_translated_after("in.", if_reworded="delete") == (True, False)
 
 
+@pytest.mark.slow
 def test_ten_long_questionnaires_make_no_huge_page(sqlite_lab):
     study, pi = sqlite_lab.new_study(), staff_client(sqlite_lab)
     items = "text\n" + "".join(f"{n} {'long ' * 190}\n" for n in range(200))

@@ -33,6 +33,7 @@ def question(**fields):
     return {f"question_{key}": value for key, value in (row | {"required": "no"} | fields).items()}
 
 
+@pytest.mark.slow
 def test_the_commands_make_a_study_and_links_that_work(sqlite_lab, tmp_path):
     file = tmp_path / "design.toml"
     file.write_text('preset = "short"\nkeys = ["f", "j"]', encoding="utf-8")

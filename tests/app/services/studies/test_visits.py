@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+import pytest
+
 from rlwm_lab.domain.repeats import Repeat
 from rlwm_lab.domain.steps import GoNoGo, Learning
 from rlwm_lab.store.schema import now
@@ -54,6 +56,7 @@ def test_everyone_has_the_planned_visits_but_for_those_who_left(lab):
     assert labels() == ["P001", "P002", "P002-v2", "P003", "P004", "P004-v2", "P004-v3"]
 
 
+@pytest.mark.slow
 def test_a_visit_opens_when_it_is_due_with_its_own_steps(lab):
     steps = [Learning(visits=(1,)), GoNoGo(visits=(2,))]
     study = lab.new_study(TINY, steps=steps, repeats=[Repeat(earliest_days=7, latest_days=10)])
@@ -110,6 +113,7 @@ def test_one_withdrawal_counts_once_however_many_visits_it_ends(lab):
     assert "P001-v2" not in listed
 
 
+@pytest.mark.slow
 def test_a_wave_finds_the_next_visit_and_its_code_and_an_id_alone_neither(lab):
     study = Recruiting(lab, completion_url=URL + "ONE")
     plan(study.pi, study.study, (7, "")).raise_for_status()

@@ -78,6 +78,7 @@ def exported(sqlite_lab):
     return members(pi.get(f"{path}/study.zip").content)
 
 
+@pytest.mark.slow
 def test_another_server_gets_the_same_study_and_nothing_else(exported, lab):
     assert b"secret" not in exported["study.json"].lower()
     pi, name = staff_client(lab, "pi"), "A replication"
