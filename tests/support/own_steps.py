@@ -13,7 +13,11 @@ def install(lab):
 
 def choose(pi, study, **settings):
     """The study becomes a digit span and then the learning task."""
-    form = {"step_kind": ["digit_span", "learning"], "step_start": ["itself"] * 2}
+    form = {
+        "step_kind": ["digit_span", "learning"],
+        "step_start": ["itself"] * 2,
+        "step_url": [""] * 2,
+    }
     form |= {f"step_digit_span.{name}": [value, ""] for name, value in settings.items()}
     return pi.post(f"/studies/{study.id}/settings/steps", data=form)
 

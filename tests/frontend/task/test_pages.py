@@ -43,7 +43,10 @@ def test_every_page_is_whole_fits_the_screen_and_is_accessible(visit, language):
     one.person.play("consent")
     assert one.page.locator("html").get_attribute("lang") == language.replace("_", "-")
     one.person.say("Hello")
-    details = {"values": {"key": "c", "block": 1, "blocks": 2, "number": 1}, "progress": 0.5}
+    details = {
+        "values": {"key": "c", "block": 1, "blocks": 2, "number": 1, "name": "Span"},
+        "progress": 0.5,
+    }
     details |= {"code": "AB12", "link": "https://example.org", "note": "unreachable"}
     for name in one.page.evaluate(MAKE_STAGE, setup_of(one)):
         shown = one.page.evaluate(SHOW, {"kind": "page", "page": name} | details)
