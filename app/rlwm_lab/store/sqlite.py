@@ -118,11 +118,16 @@ def _begin(connection: sa.Connection) -> None:
 def _take_lock(connection: sa.Connection) -> None:
     """In short tries, as SQLite's pauses grow to 100 ms and miss the gaps between other writes."""
     give_up = time.monotonic() + LOCK_WAIT_S
-    while True:
+    while time.monotonic() < give_up:
+        # Past SQLAlchemy, whose errors keep the callers' frames alive until garbage is collected.
+        # A result that one of them left unread would then hold this connection at an old state.
         try:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            connection.connection.cursor().execute("BEGIN IMMEDIATE")
             return
-        except OperationalError as error:
-            code = getattr(error.orig, "sqlite_errorname", "")
-            if code not in ("SQLITE_BUSY", "SQLITE_BUSY_RECOVERY") or time.monotonic() > give_up:
-                raise
+        except sqlite3.Error as error:
+            if getattr(error, "sqlite_errorname", "") not in (
+                "SQLITE_BUSY",
+                "SQLITE_BUSY_RECOVERY",
+            ):
+                break
+    connection.exec_driver_sql("BEGIN IMMEDIATE")  # raises the error that callers expect
