@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
+from rlwm.common.words import comma_separated
 from rlwm.errors import InputError
 from rlwm.variables import VISIT, Variable, column_name
-from rlwm_lab.cli.options import comma_separated
 
 Change = tuple[str, dict[str, object]]  # a variable's name, and fields of its declaration
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from rlwm.common.words import comma_separated
 from rlwm.design import DEFAULT_PRESET, PRESETS
 from rlwm.errors import InputError
 from rlwm.models.catalog import BUILT_IN, FitSettings, find_model
@@ -113,10 +114,6 @@ _READING = (
         "With as-listed, each person's are in the order of the rows or files.",
     ),
 )
-
-
-def comma_separated(text: str | None) -> list[str]:
-    return [part.strip() for part in (text or "").split(",") if part.strip()]
 
 
 def trial_files(command: Callable[..., None]) -> Callable[..., None]:

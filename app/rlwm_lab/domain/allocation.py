@@ -133,7 +133,7 @@ def orders(names: Sequence[str]) -> list[Order]:
     """A Williams square: each name is in each place, and follows each other, equally often."""
     n = len(names)
     first = [(place + 1) // 2 * (1 if place % 2 else -1) for place in range(n)]
-    rows = [tuple(names[(drawn_first + shift) % n] for drawn_first in first) for shift in range(n)]
+    rows = [tuple(names[(place + shift) % n] for place in first) for shift in range(n)]
     return list(dict.fromkeys(rows + [row[::-1] for row in rows])) or [()]
 
 

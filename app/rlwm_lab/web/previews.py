@@ -7,6 +7,7 @@ from fastapi import Request, Response
 from fastapi.responses import JSONResponse
 from starlette.datastructures import FormData
 
+from rlwm.common.words import comma_separated
 from rlwm_lab.domain.preview import MOST_ROWS_SHOWN, Choices, Preview
 from rlwm_lab.web.forms import fields, variable_form
 from rlwm_lab.web.pages import redirect, templates
@@ -25,7 +26,7 @@ def choices(request: Request, form: FormData) -> Choices:
             for place, typed in columns.items()
         },
         by=fields.text(form, "by"),
-        visits=variable_form.comma_separated(fields.text(form, "visits")),
+        visits=comma_separated(fields.text(form, "visits")),
         store="store" in form,
         is_pi=request.state.role == "pi",
     )

@@ -38,7 +38,7 @@ _LOCKED = (
     .with_for_update(key_share=True)
 )
 _ADVANCE = update(Session).where(Session.id == bindparam("of_session"))
-_INSERTS = {name: (insert(table)) for name, table in Table.metadata.tables.items()}
+_INSERTS = {name: insert(table) for name, table in Table.metadata.tables.items()}
 _NOTE_FEEDBACK = update(Trial).where(feedback.SHOWN_TRIAL)
 
 

@@ -63,13 +63,17 @@ def under_way(db: Db, study: Study) -> list[tuple[Rehearsal, str]]:
     rows = select(Rehearsal, Staff.name).join(Study, Study.id == Rehearsal.study_id)
     rows = rows.join(Staff, Staff.id == Rehearsal.staff_id)
     rows = rows.where(Study.parent_id == (study.parent_id or study.id)).order_by(Study.id)
-    return [(session, name) for session, name in db.execute(rows)]
+    return [(rehearsal, name) for rehearsal, name in db.execute(rows)]
 
 
 def own(db: Db, study: Study, staff: Staff) -> int | None:
     """The id of the rehearsal that `begin` would delete."""
     return next(
-        (session.study_id for session, _ in under_way(db, study) if session.staff_id == staff.id),
+        (
+            rehearsal.study_id
+            for rehearsal, _ in under_way(db, study)
+            if rehearsal.staff_id == staff.id
+        ),
         None,
     )
 

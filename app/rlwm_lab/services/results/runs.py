@@ -30,11 +30,7 @@ _RELEASE = version("rlwm-lab")
 
 
 def present_inputs(db: Db, study: Study) -> Inputs:
-    exported = {
-        name: variable
-        for name, variable in variables.of_study(db, study).items()
-        if variable.exported
-    }
+    exported = variables.exported(db, study)
     threshold = alert_settings(db, study.id).thresholds.careless_evidence
     choices = {
         PLAN: plans.on_record(db, study.id),

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pydantic import FiniteFloat, TypeAdapter
 from sqlalchemy import ColumnElement, select
 
+from rlwm_lab.domain.steps import Own
 from rlwm_lab.services.jobs import updates
 from rlwm_lab.services.jobs.processes import Installation
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
@@ -27,7 +28,7 @@ def score_steps(here: Installation, job: Job) -> Callable[[Db], None]:
     with here.database.read() as db:
         session = db.get_one(Session, job.session_id)
         finished = snapshot_of(db, session).procedure.steps[: session.step]
-        steps = [step for step in snapshot_of(db, session).procedure.own_steps if step in finished]
+        steps = [step for step in finished if isinstance(step, Own)]
         broken = set(
             db.scalars(select(Entry.detail).filter_by(session_id=session.id, kind="step_failed"))
         )

@@ -71,10 +71,7 @@ class StudyData:
             self._n_declined = db.scalar(declined.where(NO_CONSENT, ~ASKED_ERASURE)) or 0
             self.plan, self._amendments = plans.on_record(db, study_id)
             study = db.get_one(Study, study_id)
-            self._procedure, declared = study.procedure, variables.of_study(db, study)
-            self._exported = {
-                name: variable for name, variable in declared.items() if variable.exported
-            }
+            self._procedure, self._exported = study.procedure, variables.exported(db, study)
             self.fit_settings = fit_settings(db, study_id)
             self.careless_threshold = alert_settings(db, study_id).thresholds.careless_evidence
 

@@ -47,6 +47,10 @@ class _Row:
     outcome: str = "New"
     books: int | None = None  # the id of a known person's session that gets the appointment
 
+    @property
+    def is_new(self) -> bool:
+        return self.who is self.entry.invitee.identity
+
 
 def import_list(
     here: Installation,
@@ -65,11 +69,11 @@ def import_list(
         )
         sheet, preview = listed.sheet, Preview(spreadsheet_import.ROLES, doubts=listed.problems)
         rows = [] if listed.problems else _match(db, study, sheet.places, listed.entries, options)
-        new = [row for row in rows if row.who is row.entry.invitee.identity]
+        new = [row for row in rows if row.is_new]
         try:
             invitations.require_free(db, study, [row.entry.invitee.code for row in new])
             for row in rows:
-                if row.entry.booking and (row.books or row.who is row.entry.invitee.identity):
+                if row.entry.booking and (row.books or row.is_new):
                     appointments.require_coming(row.entry.booking, row.who.name or row.place)
         except InputError as error:
             preview.doubts.append(str(error))
@@ -115,7 +119,7 @@ def _match(
                 row.books = session_id if options.moves or not starts_at else None
                 booked = "is moved" if starts_at else "is booked"
                 row.outcome += f", and {booked if row.books else 'keeps their other appointment'}"
-        elif row.who is not entry.invitee.identity:
+        elif not row.is_new:
             row.outcome = "Repeats an earlier row"
     return rows
 
@@ -150,12 +154,12 @@ def _describe(preview: Preview, rows: Sequence[_Row], n_new: int, unused: Sequen
 
 def _store(db: Db, study: Study, rows: Sequence[_Row], by: str) -> list[tuple[_Row, int]]:
     """Gives each row with its person's id. Someone who was erased meanwhile is passed over."""
-    new = [row for row in rows if row.who is row.entry.invitee.identity]
+    new = [row for row in rows if row.is_new]
     appointments.add(db, study, [row.entry for row in new], by=by)
     stored = [(row, row.who.person_id) for row in new]
     for row in rows:
         person = db.get(Person, row.who.person_id)
-        if row.who is row.entry.invitee.identity or person is None or person.asked_erasure:
+        if row.is_new or person is None or person.asked_erasure:
             continue
         for field in ("name", "email", "phone"):
             filled = getattr(person.identity, field) or getattr(row.entry.invitee.identity, field)

@@ -83,11 +83,7 @@ def _put(db: Db, row: PlanVersion, plan: AnalysisPlan, by: str) -> None:
 
 def term_choices(db: Db, study: Study) -> dict[str, Variable]:
     """The variables that a term can have."""
-    found = {
-        name: variable
-        for name, variable in variables.of_study(db, study).items()
-        if variable.exported
-    }
+    found = variables.exported(db, study)
     if study.design.conditions:
         condition = Variable(name="condition", kind="category")
         found["condition"] = condition.with_levels(study.design.condition_names)

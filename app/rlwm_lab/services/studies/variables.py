@@ -55,6 +55,11 @@ def of_study(db: Db, study: Study) -> dict[str, Variable]:
     return found
 
 
+def exported(db: Db, study: Study) -> dict[str, Variable]:
+    """Those that analyses and downloads may have."""
+    return {name: variable for name, variable in of_study(db, study).items() if variable.exported}
+
+
 def editable(db: Db, study: Study) -> dict[str, Variable]:
     """Those whose values staff give. The server alone draws arms and numbers visits."""
     fixed = {VISIT, *study.procedure.allocation.levels()}

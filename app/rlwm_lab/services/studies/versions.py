@@ -92,7 +92,7 @@ def newest_keys(db: Db, study: Study) -> dict[int, dict[str, Questionnaire]]:
 
 def differences(old: BaseModel, new: BaseModel) -> str:
     """Each field that differs, with both its values. Texts are only named: they can be long."""
-    before, after = (questionnaire.model_dump(mode="json") for questionnaire in (old, new))
+    before, after = (model.model_dump(mode="json") for model in (old, new))
     return "; ".join(
         name
         if name in ("texts", "questionnaires")

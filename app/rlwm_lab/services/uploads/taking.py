@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from rlwm.common.words import comma_separated
 from rlwm.errors import Doubt, InputError
 from rlwm.reading import USUAL, Options, Upload, column_pairs, read_files, read_table
 from rlwm.trials import COLUMNS
@@ -32,10 +33,10 @@ def take(
         known, visit = variables.editable(db, study), variables.of_study(db, study)[VISIT]
     preview = Preview(VARIABLE_ROLES, has_visits=True, parts=dict.fromkeys(USUAL, ""))
     options = Options(
-        column_pairs(_listed(chosen.columns)) | chosen.parts,
+        column_pairs(comma_separated(chosen.columns)) | chosen.parts,
         chosen.rt_unit or None,
-        _listed(chosen.keys),
-        _listed(chosen.learning_phases),
+        comma_separated(chosen.keys),
+        comma_separated(chosen.learning_phases),
         chosen.practice_blocks,
         choices.visits or visit.levels,
     )
@@ -71,7 +72,3 @@ def take(
         raise InputError(f"This study's visits are {', '.join(visit.levels)}, in that order.")
     rules.store(here.database, study_id, people, read, keep_labels=chosen.keep_labels, by=by)
     return f"Stored. Participants being fitted: {len(people):,}."
-
-
-def _listed(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-
-def comma_separated(text: str) -> list[str]:
-    return [part.strip() for part in text.split(",") if part.strip()]
+from rlwm.common.words import comma_separated
 
 
 def read(typed: Mapping[str, str]) -> dict[str, Any]:
