@@ -16,6 +16,7 @@ from pydantic import (
 from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm.models.model import Model as Model
+from rlwm.models.parameters import EXTENSIONS
 from rlwm.models.parameters import PARAMETERS as PARAMETERS
 from rlwm.models.parameters import PER_CONDITION as PER_CONDITION
 from rlwm.models.parameters import PER_SET_SIZE as PER_SET_SIZE
@@ -82,6 +83,13 @@ RLWM_2024 = Model(
 WMH_2024 = replace(
     RLWM_2024, name="wmh_2024", summary="Limited WM and a habit that ignores reward", habit=True
 )
+WMH_EXTENDED = replace(
+    WMH_2024,
+    name="wmh_extended",
+    source="RLWM Lab, unpublished",
+    summary="Limited WM and a habit, with swaps, drifting attention and habits of guessing",
+    free=(*WMH_2024.free, *EXTENSIONS),
+)
 
 RLWM_PROBABILISTIC = Model(
     "rlwm_probabilistic",
@@ -128,7 +136,7 @@ MODELS = _ByName(
 )
 PROBABILISTIC = (RLWM_PROBABILISTIC.name, WMH_PROBABILISTIC.name)
 BUILT_IN = MODELS | {
-    model.name: model for model in (RLWM_PROBABILISTIC, WMH_PROBABILISTIC, RLWM_LBA)
+    model.name: model for model in (WMH_EXTENDED, RLWM_PROBABILISTIC, WMH_PROBABILISTIC, RLWM_LBA)
 }
 # Variants and labs' own models that this process has met. Tables and settings hold only names.
 _met: dict[str, Model] = {}

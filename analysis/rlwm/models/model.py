@@ -9,6 +9,7 @@ from typing import Any
 
 from rlwm.errors import InputError
 from rlwm.models.parameters import (
+    EXTENSIONS,
     PARAMETERS,
     PER_CONDITION,
     PER_SET_SIZE,
@@ -95,8 +96,8 @@ class Model:
         agree = all((name in driven) == self.races for name in _RACE_PARAMETERS)
         self._require(agree, f"{', '.join(_RACE_PARAMETERS)} and races go together")
         self._require(
-            not self.races or driven.isdisjoint(("noise", "stickiness", "rl_decay")),
-            "accumulators take no noise, stickiness or decay of RL",
+            not self.races or driven.isdisjoint(("noise", "stickiness", "rl_decay", *EXTENSIONS)),
+            "accumulators take no noise, stickiness, decay of RL or part of wmh_extended",
         )
 
     def _require(self, holds: bool, otherwise: str) -> None:
@@ -145,6 +146,11 @@ class Model:
     @property
     def has_wm(self) -> bool:
         return self.drives("weight")
+
+    @property
+    def extended(self) -> bool:
+        """Whether it has any of the mechanisms that `wmh_extended` adds."""
+        return not self.own and not self.families.isdisjoint(EXTENSIONS)
 
     @property
     def whole_capacity(self) -> bool:

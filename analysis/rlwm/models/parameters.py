@@ -66,6 +66,17 @@ PARAMETERS = {
     "wm_weight": Parameter("Weight of WM in the choice", typical=(0.2, 0.95), drives=("weight",)),
     "initial_bias": Parameter("Preference for the first key tried", typical=(0.0, 0.05)),
     "stickiness": Parameter("Tendency to repeat a key", -1, 1, (-0.03, 0.05)),
+    "swap_share": Parameter(
+        "Share of lapses that answer the picture which was expected", typical=(0.7, 0.99)
+    ),
+    "wm_focus": Parameter("Extra weight of WM for a picture just seen", typical=(0.3, 0.95)),
+    "key_spillover": Parameter(
+        "Avoidance of a key just rewarded for another picture", -3, 3, (-0.3, 1.0)
+    ),
+    "guess_repetition": Parameter(
+        "Tendency to try the same key first for each new picture", -6, 6, (-1.5, 2.5)
+    ),
+    "error_carryover": Parameter("Loss of precision after recent errors", 0, 6, (0.5, 3)),
     "beta": Parameter("Inverse temperature of the softmax", 0, 150, (5, 60)),
     "capacity": Parameter("Number of pictures that WM holds", 1, 8, (2, 5)),
     "drift_scale": Parameter("Drift of an accumulator, for a sure choice", 0.05, 5, (0.65, 1.2)),
@@ -79,6 +90,8 @@ PARAMETERS = {
     "test_beta": Parameter("Inverse temperature in the test phase", 0, 300, (4, 60)),
 }
 RT_PARAMETERS = tuple(name for name in PARAMETERS if name.startswith("rt_"))
+# What `wmh_extended` adds to `wmh_2024`. Each does nothing at 0.
+EXTENSIONS = ("swap_share", "wm_focus", "key_spillover", "guess_repetition", "error_carryover")
 
 
 def family_of(name: str, families: Collection[str] = PARAMETERS) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rlwm.models.parameters import RT_PARAMETERS
+from rlwm.models.parameters import EXTENSIONS, RT_PARAMETERS
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
@@ -32,9 +32,11 @@ INPUTS = (
     *("learning_rate", "negative_learning_rate", "wm_learning_rate", "wm_negative_learning_rate"),
     *("rl_decay", "wm_decay", "perseveration", "noise", "weight", "initial_bias", "stickiness"),
     *("beta", "drift_scale", "start_range", "threshold"),
+    *EXTENSIONS,
 )
 RATE, BAD_RATE, WM_RATE, WM_BAD_RATE, RL_DECAY, WM_DECAY, PERSEVERATION, NOISE = range(7, 15)
 WEIGHT, BIAS, STICKINESS, BETA, DRIFT_SCALE, START_RANGE, THRESHOLD = range(15, 22)
+SWAP_SHARE, WM_FOCUS, KEY_SPILLOVER, GUESS_REPETITION, ERROR_CARRYOVER = range(22, 27)
 
 # Rows of the random numbers of one simulation, (rows, trials). CHOICE is uniform and becomes the
 # key. The next two are the feedback for each outcome. TIME is Student's t and becomes the RT.
@@ -56,5 +58,6 @@ class Mechanisms(NamedTuple):
     dynamic_weight: bool
     wm_perseverates: bool
     races: bool
+    extended: bool
     rt: bool
     address: int  # of a lab's own compiled loop, or 0 for the recurrence

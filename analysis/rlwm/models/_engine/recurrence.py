@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from rlwm.models._engine import block_history as past
 from rlwm.models._engine import layout as at
+from rlwm.models._engine.block_history import HISTORY_ROOM
 from rlwm.models._engine.layout import MAX_ACTIONS, MAX_STIMULI, Floats, Mechanisms, Trials
 from rlwm.models._engine.response_times import RACE_ROOM, race_likelihood, run_race, set_drifts
 from rlwm.models._engine.simd import (
@@ -17,6 +19,7 @@ from rlwm.models._engine.simd import (
     exp,
     exp_of_two,
     first,
+    floats_on_stack,
     inlined,
     is_negative,
     load,
@@ -52,6 +55,25 @@ def _odds(x: Lanes, y: Lanes, lanes_alike: bool) -> tuple[Lanes, Lanes]:
 
 
 @inlined
+def _extend(
+    history: Any, trials: Trials, t: int, inputs: Floats, cell: int, pulls: Any, biases: Any
+) -> tuple[Lanes, Lanes]:
+    """What `wmh_extended` changes in one choice.
+
+    Fills `biases` with each key's whole pull, and gives the share of RL's weight that goes to WM
+    and the factor on the inverse temperature.
+    """
+    stimulus, gap = trials[t, at.STIMULUS], trials[t, at.GAP]
+    recent, spillover = past.recency(gap), load(inputs, cell + at.KEY_SPILLOVER)
+    for b in range(trials[t, at.N_ACTIONS]):
+        biases[b] = pulls[b] - spillover * past.outcomes_elsewhere(history, stimulus, b, recent)
+    if gap == 0 and history[past.LAST_GUESS] >= 0:
+        biases[int(history[past.LAST_GUESS])] += load(inputs, cell + at.GUESS_REPETITION)
+    precision = exp(load(inputs, cell + at.ERROR_CARRYOVER) * -history[past.ERROR_TRACE])
+    return load(inputs, cell + at.WM_FOCUS) * recent, precision
+
+
+@inlined
 def _run(
     trials: Trials,
     times: Floats,
@@ -73,6 +95,7 @@ def _run(
     for b in range(MAX_ACTIONS):
         pulls[b] = spread(0.0)
     weight = beta = pull = noise = spread(0.0)
+    history, extended_pulls = floats_on_stack(HISTORY_ROOM), on_stack(MAX_ACTIONS)
 
     for t in range(len(trials)):
         if trials[t, at.STARTS_BLOCK]:
@@ -95,7 +118,10 @@ def _run(
                 w_powers[n + 1] = w_powers[n] * (1.0 - load(inputs, cell + at.WM_DECAY))
             for n in range(size * MAX_ACTIONS):
                 q[n] = w[n] = spread(0.0)
-        row, gap = trials[t, at.STIMULUS] * MAX_ACTIONS, trials[t, at.GAP]
+            if mechanisms.extended:
+                past.forget_block(history)
+        stimulus, gap = trials[t, at.STIMULUS], trials[t, at.GAP]
+        row = stimulus * MAX_ACTIONS
         q_kept, w_kept = _kept(q_powers, w_powers, max(gap - 1, 0))
         q_due, w_due = q_kept * q_powers[1], w_kept * w_powers[1]
         is_test = trials[t, at.IS_TEST]
@@ -112,13 +138,19 @@ def _run(
             set_drifts(race, trials, t, q, w, weight, inputs, cell)
             if drawn:
                 a, n_left = run_race(race, n_actions, inputs, cell, draws, t), 0
-        q_gain, w_gain = beta * q_kept, beta * w_kept
+        q_gain, w_gain, wm_share, biases = beta * q_kept, beta * w_kept, weight, pulls
+        extended = mechanisms.extended and not is_test
+        if extended:
+            biases = extended_pulls
+            focus, precision = _extend(history, trials, t, inputs, cell, pulls, biases)
+            q_gain, w_gain = q_gain * precision, w_gain * precision
+            wm_share = weight + focus * (1.0 - weight)
         while True:
             # Each softmax is 1 / sum(exp(logit - logit of a)).
             q_own, w_own, q_sum, w_sum = q[row + a], w[row + a], spread(1.0), spread(1.0)
             for step in range(n_actions - 1):
                 b = step + (step >= a)
-                sticky = pulls[b] - pulls[a]
+                sticky = biases[b] - biases[a]
                 q_odds, w_odds = _odds(
                     q_gain * (q[row + b] - q_own) + sticky,
                     w_gain * (w[row + b] - w_own) + sticky,
@@ -127,7 +159,10 @@ def _run(
                 q_sum, w_sum = q_sum + q_odds, w_sum + w_odds
             inverse = 1.0 / (q_sum * w_sum)
             p_rl, p_wm = w_sum * inverse, q_sum * inverse
-            p = (1.0 - noise) * (weight * p_wm + (1.0 - weight) * p_rl) + noise * chance
+            p = (1.0 - noise) * (wm_share * p_wm + (1.0 - wm_share) * p_rl) + noise * chance
+            if extended:
+                swapped = past.swap_probability(history, t, stimulus, a, n_actions)
+                p += noise * load(inputs, cell + at.SWAP_SHARE) * (swapped - chance)
             if n_left == 0 or draws[at.CHOICE, t] < first(p):
                 break
             draws[at.CHOICE, t] -= first(p)
@@ -144,12 +179,14 @@ def _run(
             store(likelihoods, t, race_likelihood(race, n_actions, a, p, rt_ms, inputs, cell))
         pulls[previous] = spread(0.0)
         pulls[a], previous = pull, a
+        if extended:
+            past.remember(history, t, stimulus, gap, a, reward)
         if general and len(latents):
             for b in range(n_actions):
                 latents[t, at.ALL_Q + b] = first(q[row + b] * q_kept) + chance
                 latents[t, at.ALL_W + b] = first(w[row + b] * w_kept) + chance
             latents[t, 0], latents[t, 1] = latents[t, at.ALL_Q + a], latents[t, at.ALL_W + a]
-            latents[t, 3], latents[t, 4] = first(weight), first(p)
+            latents[t, 3], latents[t, 4] = first(wm_share), first(p)
             latents[t, 5], latents[t, 6] = first(p_rl), first(p_wm)
 
         if mechanisms.dynamic_weight and reward:
@@ -186,7 +223,7 @@ def run(
     draws: Floats,
     latents: Floats,
 ) -> None:
-    """Fill `likelihoods` (trials, lanes). `_layout` describes the arrays.
+    """Fill `likelihoods` (trials, lanes). `layout` describes the arrays.
 
     `lanes_alike` promises that the lanes' inputs differ only by nudges, which is faster. Choices
     are drawn by the first lane's model, whose values also fill `latents` unless that is empty.

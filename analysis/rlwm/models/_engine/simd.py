@@ -299,9 +299,17 @@ def _on_stack(_context: Any, count: Any) -> Any:
     return CPointer(_LANES)(count), lower
 
 
+def _floats_on_stack(_context: Any, count: Any) -> Any:
+    def lower(_context: Any, builder: Any, _signature: Any, _values: Any) -> Any:
+        return cgutils.alloca_once(builder, ir.DoubleType(), size=count.literal_value)
+
+    return CPointer(types.float64)(count), lower
+
+
 load = intrinsic(_load)
 store = intrinsic(_store)
 on_stack = intrinsic(prefer_literal=True)(_on_stack)
+floats_on_stack = intrinsic(prefer_literal=True)(_floats_on_stack)
 
 
 def _call_at(_context: Any, address: Any, arrays: Any, sizes: Any) -> Any:
