@@ -88,7 +88,7 @@ def fit(
         FitSettings(min_rt_ms=min_rt_ms, seed=seed)
     except ValidationError as error:
         raise InputError("min_rt_ms and seed must be numbers from 0.") from error
-    if idle := [model.name for model in models if len(model.free) == model.whole_capacity]:
+    if idle := [model.name for model in models if set(model.free) <= {model.integer}]:
         raise InputError(f"Model {idle[0]} has no continuous parameter to fit.")
     everyone = list(sessions(trials, min_rt_ms))
     tasks = [(session, model) for session in everyone for model in models]
@@ -142,8 +142,8 @@ def _estimate(
         intervals, lowest = profile(surface, modes)
     scale = surface.scale
     values = dict(zip(scale.names, scale.values(modes.points[0]).tolist(), strict=True))
-    if surface.model.whole_capacity:
-        values["capacity"] = float(modes.capacities[0])
+    if surface.model.integer:
+        values[surface.model.integer] = float(modes.capacities[0])
     return float(modes.nll[0]), values, intervals
 
 

@@ -11,7 +11,7 @@ from rlwm.errors import InputError
 from rlwm.models._engine import layout as at
 from rlwm.models._engine.layout import LATENTS, NO_DRAWS, NO_LATENTS, Floats, Trials
 from rlwm.models._engine.likelihood import play
-from rlwm.models._engine.own_code import explained
+from rlwm.models._engine.own.kernel import explained
 from rlwm.models._engine.problem import aligned, mechanisms
 from rlwm.models._engine.response_times import DEGREES_OF_FREEDOM
 from rlwm.models._engine.scale import scale_of
@@ -64,7 +64,8 @@ class Agent:
 
     def _play(self, trials: Trials, draws: Floats, latents: Floats) -> None:
         given = trials, self._rows.times, self._mechanisms, self._inputs
-        if play(*given, True, self._room[0], self._room[1], draws, latents) >= 0:
+        one_lane = np.ones(1, bool)
+        if play(*given, True, self._room[0], self._room[1], draws, latents, one_lane) >= 0:
             raise explained(self._model, self._session, self._values)
 
     def latents(self) -> Floats:

@@ -80,6 +80,8 @@ class Model:
             self._require(agree, f"{', '.join(names)} and +{flag} go together")
         if not self.own:
             self._check_recurrence(set(driven))
+        else:
+            self._require(self.integer == _stem(self.integer), "an integer has only one value")
 
     def _check_recurrence(self, driven: set[str]) -> None:
         self._require(self.beta is not None, "it needs a beta")
@@ -153,9 +155,19 @@ class Model:
         return not self.own and not self.families.isdisjoint(EXTENSIONS)
 
     @property
-    def whole_capacity(self) -> bool:
-        """Whether a maximum-likelihood fit tries each of `capacities`, and nothing between."""
-        return "capacity" in self.free and not (self.races or self.own)
+    def integer(self) -> str:
+        """The parameter for which a maximum-likelihood fit tries only whole values, if any."""
+        if self.own:
+            return next((name for name in self.free if self.parameter(name).integer), "")
+        return "capacity" if "capacity" in self.free and not self.races else ""
+
+    @property
+    def whole_values(self) -> list[int]:
+        """Those values, in order."""
+        if not self.own:
+            return sorted(set(self.capacities))
+        known = self.parameter(self.integer)
+        return list(range(int(known.low), int(known.high) + 1))
 
     @property
     def has_rts(self) -> bool:

@@ -22,6 +22,10 @@ from rlwm.models.model import Model, OwnCode, digest
 from rlwm.models.parameters import RESERVED_ENDINGS, RT_PARAMETERS, Parameter
 
 MAX_PARAMETERS = 30
+# How far rounding may take a probability below 0, and their sum from 1.
+ROUNDING, SUM_TOLERANCE = 1e-12, 1e-6
+# A choice that the model rules out must leave the likelihood a number.
+LEAST_LIKELIHOOD = 1e-100
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]{0,39}")
 _TAKEN = (
     *("participant", "person", "visit", "model", "n_trials", "n_parameters", "nll", "aic", "bic"),
@@ -80,6 +84,8 @@ def own_model(
                 or not _NAME.fullmatch(its_name)
             ):
                 raise InputError(f"Model {name}: tables cannot hold a parameter named {its_name}.")
+        if sum(parameter.integer for parameter in parameters.values()) > 1:
+            raise InputError(f"Model {name} can have only one parameter that is an integer.")
         if len(inspect.signature(function).parameters) != 2:
             raise InputError(f"Model {name} must take two arguments: trials and parameters.")
         summary = (inspect.getdoc(function) or "A lab's own model").splitlines()[0].rstrip(".")
@@ -244,16 +250,15 @@ def respond(trial: Any, probabilities: NDArray[np.float64]) -> tuple[int, float]
 def settle(trial: Any, probabilities: Any) -> tuple[int, float]:
     total, action = 0.0, trial.n_actions - 1
     for key in range(trial.n_actions):
-        if not probabilities[key] >= -1e-12:
+        if not probabilities[key] >= -ROUNDING:
             raise ValueError("a probability is NaN or negative")
         if total <= trial._draw < total + probabilities[key]:
             action = key
         total += probabilities[key]
-    if not abs(total - 1) < 1e-6:
+    if not abs(total - 1) < SUM_TOLERANCE:
         raise ValueError("the probabilities do not add up to 1")
     if trial._draw >= 0:
         trial._action = action
         trial._feedback = trial._if_right if action == trial._right else trial._if_wrong
-    # A choice that the model rules out must leave the likelihood a number.
-    trial._likelihood = max(probabilities[trial._action], 1e-100)
+    trial._likelihood = max(probabilities[trial._action], LEAST_LIKELIHOOD)
     return trial._action, trial._feedback

@@ -9,6 +9,8 @@ from rlwm.errors import InputError
 PER_SET_SIZE, PER_CONDITION = "_N", "_CONDITION"
 # Tables put these after a parameter's name, for its interval and its maximum-likelihood value.
 RESERVED_ENDINGS = ("low", "high", "ml")
+# A fit searches once for each value of an integer.
+MAX_WHOLE_VALUES = 20
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Parameter:
         default, the middle 80% of the range.
     drives : tuple of str, optional
         For the built-in recurrence: the inputs that it sets, if not the one of its own name.
+    integer : bool, default False
+        Whether a model of your own gets only whole numbers, as for a count of pictures.
     """
 
     meaning: str
@@ -33,11 +37,17 @@ class Parameter:
     high: float = 1.0
     typical: tuple[float, float] = (math.nan, math.nan)
     drives: tuple[str, ...] = ()
+    integer: bool = False
 
     def __post_init__(self) -> None:
         span = self.high - self.low
         if not 0 <= span < math.inf:
             raise InputError(f'Parameter "{self.meaning}": give finite bounds, the lower first.')
+        if self.integer and (self.low % 1 or self.high % 1 or span >= MAX_WHOLE_VALUES):
+            raise InputError(
+                f'Parameter "{self.meaning}": an integer needs whole bounds, with at most '
+                f"{MAX_WHOLE_VALUES} values from one to the other."
+            )
         if math.isnan(self.typical[0]):
             object.__setattr__(self, "typical", (self.low + span / 10, self.high - span / 10))
         if not self.low <= self.typical[0] <= self.typical[1] <= self.high:

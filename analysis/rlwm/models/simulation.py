@@ -86,8 +86,8 @@ def draw_parameters(
     shape = (n_participants, len(scale.names))
     points = rng.normal(ends.mean(axis=0), np.maximum((ends[1] - ends[0]) / 3.92, 0.01), shape)
     table = pd.DataFrame(lows + (highs - lows) * to_shares(points), columns=scale.names)
-    if model.whole_capacity:
-        table["capacity"] = rng.choice(model.capacities, n_participants)
+    if model.integer:
+        table[model.integer] = rng.choice(model.whole_values, n_participants)
     table, held = table.assign(**model.fixed, **given), {*model.fixed, *given}
     for greater, lesser in scale.orders:
         if lesser not in held:

@@ -40,13 +40,14 @@ class Bank:
         for session, start, stop in zip(sessions, self._edges, self._edges[1:], strict=False):
             places = np.array([cells.index(cell) for cell in session.cells], np.int32)
             self._trials[start:stop, CELL] = places[self._trials[start:stop, CELL]]
+        self._lanes_part = np.zeros(len(sessions), bool)
         self.n_blocks = np.array(
             [arrays.trials[:, STARTS_BLOCK].sum() for arrays in rows], np.int64
         )
 
     def problem(self) -> Problem:
         """What the functions below take. Each thread needs its own, and they share the trials."""
-        return new_problem(self.scale, self._trials, self._times, self._edges)
+        return new_problem(self.scale, self._trials, self._times, self._edges, self._lanes_part)
 
     def check(self, problem: Problem) -> None:
         """Raise an InputError if a lab's own code has failed, and so given NaN."""

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from rlwm.models.parameters import EXTENSIONS, RT_PARAMETERS
 
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 Integers = NDArray[np.int64]
 Trials = NDArray[np.int32]
 

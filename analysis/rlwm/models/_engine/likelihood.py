@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rlwm.models._engine.layout import Floats, Integers, Mechanisms, Trials
+from rlwm.models._engine.layout import Flags, Floats, Integers, Mechanisms, Trials
 from rlwm.models._engine.recurrence import run
 from rlwm.models._engine.response_times import add_times
 from rlwm.models._engine.simd import (
@@ -47,6 +47,7 @@ class Problem(NamedTuple):
     likelihoods: Floats  # (passes, trials, lanes)
     moments: Floats  # (cells, passes * lanes, passes * lanes)
     failure: Floats  # where a lab's own code failed: 1 + the session, then the coordinates' values
+    lanes_part: Flags  # (sessions,): whether that code must run one lane at a time
     no_draws: Floats
     no_latents: Floats
 
@@ -62,11 +63,12 @@ def play(
     likelihoods: Floats,
     draws: Floats,
     latents: Floats,
+    lanes_part: Flags,
 ) -> int:
     """Fill `likelihoods` as `run` does, for any model. Gives a lane that failed, or -1."""
     failed, of_choices = -1, choices if mechanisms.rt else likelihoods
     if mechanisms.address:
-        arrays = (trials, times, inputs, of_choices, draws, latents)
+        arrays = (trials, times, inputs, of_choices, draws, latents, lanes_part)
         sizes = (len(trials), len(inputs), len(draws), len(latents))
         failed = call_at(mechanisms.address, arrays, sizes)
     elif len(trials):
@@ -116,9 +118,18 @@ def run_lanes(problem: Problem, session: Any, n_pass: Any, lanes_alike: Any) -> 
             store(choices, t, spread(problem.choices[0, t, 0]))
         add_times(trials, times, inputs, choices, likelihoods, draws)
         return
-    mechanisms = problem.mechanisms
+    mechanisms, lanes_part = problem.mechanisms, problem.lanes_part[session:]
     lane = play(
-        trials, times, mechanisms, inputs, lanes_alike, choices, likelihoods, draws, latents
+        trials,
+        times,
+        mechanisms,
+        inputs,
+        lanes_alike,
+        choices,
+        likelihoods,
+        draws,
+        latents,
+        lanes_part,
     )
     if lane >= 0 and not problem.failure[0]:
         problem.failure[0] = 1 + session

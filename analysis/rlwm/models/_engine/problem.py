@@ -5,9 +5,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rlwm.models._engine import own_code
-from rlwm.models._engine.layout import NO_DRAWS, NO_LATENTS, Floats, Integers, Mechanisms, Trials
+from rlwm.models._engine.layout import (
+    NO_DRAWS,
+    NO_LATENTS,
+    Flags,
+    Floats,
+    Integers,
+    Mechanisms,
+    Trials,
+)
 from rlwm.models._engine.likelihood import Problem
+from rlwm.models._engine.own import kernel
 from rlwm.models._engine.scale import Scale
 from rlwm.models._engine.simd import WIDTH
 from rlwm.models._engine.trial_arrays import TrialArrays
@@ -16,10 +24,12 @@ from rlwm.models.model import Model
 
 def mechanisms(model: Model) -> Mechanisms:
     switches = (bool(getattr(model, name)) for name in Mechanisms._fields[:-1])
-    return Mechanisms._make((*switches, own_code.address(model) if model.own else 0))
+    return Mechanisms._make((*switches, kernel.address(model) if model.own else 0))
 
 
-def new_problem(scale: Scale, trials: Trials, times: Floats, edges: Integers) -> Problem:
+def new_problem(
+    scale: Scale, trials: Trials, times: Floats, edges: Integers, lanes_part: Flags
+) -> Problem:
     (constants, sources), (groups, members, n_choice_groups) = scale.wiring, scale.lanes
     n_passes, longest = members.shape[1] // WIDTH + 1, int(np.diff(edges).max())
     return Problem(
@@ -43,6 +53,7 @@ def new_problem(scale: Scale, trials: Trials, times: Floats, edges: Integers) ->
         likelihoods=aligned(n_passes, longest, WIDTH),
         moments=aligned(len(sources), n_passes * WIDTH, n_passes * WIDTH),
         failure=np.zeros(1 + len(scale.names)),
+        lanes_part=lanes_part,
         no_draws=NO_DRAWS,
         no_latents=NO_LATENTS,
     )
@@ -53,7 +64,7 @@ def check(problem: Problem, scale: Scale, sessions: Sequence[TrialArrays]) -> No
     if problem.failure[0]:
         session = sessions[int(problem.failure[0]) - 1]
         values = dict(zip(scale.names, problem.failure[1:].tolist(), strict=True))
-        raise own_code.explained(scale.model, session, values)
+        raise kernel.explained(scale.model, session, values)
 
 
 def aligned(*shape: int) -> Floats:

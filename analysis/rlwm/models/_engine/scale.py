@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from rlwm.errors import InputError
-from rlwm.models._engine.layout import INPUTS, SHARED_INPUTS, Floats, Integers
+from rlwm.models._engine.layout import CAPACITY, INPUTS, SHARED_INPUTS, Floats, Integers
 from rlwm.models._engine.objective import EDGE, MARGIN
 from rlwm.models._engine.simd import WIDTH
 from rlwm.models.model import Model
@@ -34,7 +34,12 @@ def from_shares(shares: Floats) -> Floats:
 
 
 def input_names(model: Model) -> tuple[str, ...]:
-    return tuple(dict.fromkeys((*SHARED_INPUTS, *model.own.parameters))) if model.own else INPUTS
+    if not model.own:
+        return INPUTS
+    # The search holds one input at whole values, so a lab's own integer takes capacity's place.
+    integers = [name for name, parameter in model.own.parameters.items() if parameter.integer]
+    shared = (*SHARED_INPUTS[:CAPACITY], *integers) if integers else SHARED_INPUTS
+    return tuple(dict.fromkeys((*shared, *model.own.parameters)))
 
 
 class Scale:
@@ -42,7 +47,7 @@ class Scale:
 
     Of two parameters that keep an order, one is a share of the range that the other leaves it,
     which is its anchor. `lead` names one that must have no anchor, so that it can be held at a
-    value. A whole capacity is no coordinate, unless `continuous`.
+    value. The model's integer is no coordinate, unless `continuous`.
     """
 
     def __init__(
@@ -55,7 +60,7 @@ class Scale:
         )
         if model.by_condition and len(conditions) < len(cells):
             raise InputError(f"Model {model.name} needs a condition for every block.")
-        apart = "capacity" if model.whole_capacity and not continuous else ""
+        apart = "" if continuous else model.integer
         self.names = [name for name in model.parameter_names(sizes, conditions) if name != apart]
         if len(set(self.names)) < len(self.names):
             raise InputError(f"Model {model.name}: a condition gives two parameters one name.")

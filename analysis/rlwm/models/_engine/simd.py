@@ -35,18 +35,19 @@ def _tail_ratio(z: float) -> float:
 
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
-_VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 _EXP_NEAR_ZERO = Chebyshev.interpolate(np.exp, 8, [-0.35, 0.35]).convert(kind=Polynomial)
 # The normal distribution's tail over its density, for |z| up to 9, by 4 / (4 + |z|) - 0.65.
 _TAIL_RATIO = Chebyshev.interpolate(
     np.vectorize(lambda u: _tail_ratio(4 / (u + 0.65) - 4)), 15, [-0.35, 0.35]
 ).convert(kind=Polynomial)
 _FUSE = ("contract",)
+_PLAIN = (types.Number, types.Boolean)
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 @cache
-def _checksum(*folders: Path) -> int:
+def checksum(*folders: Path) -> int:
     sources = (path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
     is_compiled = re.compile(rb"^(@(compiled|helper|inlined)|WIDTH =|MAX_STIMULI =)", re.M).search
     return zlib.crc32(b"".join(filter(is_compiled, sources)))
@@ -57,7 +58,7 @@ def compiled(function: _Function) -> _Function:
     # numba would not notice a change in a file that the function only calls into. It names the
     # cache after the function, so the name carries a checksum of all the compiled files.
     folders = Path(__file__).parent, Path(function.__code__.co_filename).parent
-    function.__qualname__ += f"_{_checksum(*folders):08x}"
+    function.__qualname__ += f"_{checksum(*folders):08x}"
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     # Raised when neither the package's folder nor the user's cache folder can be written.
     with suppress(RuntimeError):
@@ -81,38 +82,55 @@ class _LanesType(types.Type):
 
 
 _LANES = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, VECTOR))
 
 
 def _constant(value: float) -> Any:
-    return ir.Constant(_VECTOR, [value] * WIDTH)
+    return ir.Constant(VECTOR, [value] * WIDTH)
 
 
-def _widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _LANES:
+def widen(context: Any, builder: Any, value: Any, kind: Any) -> Any:
+    if value.type == VECTOR:
         return value
     number = context.cast(builder, value, kind, types.float64)
     first = builder.insert_element(_constant(0.0), number, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), WIDTH)(None))
 
 
-def _define_operator(function: Any, instruction: str) -> None:
+def _define_operator(kind: Any, function: Any, instruction: str) -> None:
+    pairs = [
+        (kind, kind),
+        *((kind, plain) for plain in _PLAIN),
+        *((plain, kind) for plain in _PLAIN),
+    ]
+
     def typer(left: Any, right: Any) -> Any:
-        return _LANES if _LANES in (left, right) else None
+        are_numbers = all(side == kind or isinstance(side, _PLAIN) for side in (left, right))
+        return kind if are_numbers and kind in (left, right) else None
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         pairs = zip(values, signature.args, strict=True)
-        operands = [_widen(context, builder, *pair) for pair in pairs]
+        operands = [widen(context, builder, *pair) for pair in pairs]
         return getattr(builder, instruction)(*operands, flags=_FUSE)
 
     type_callable(function)(lambda _context: typer)
-    for kinds in ((_LANES, _LANES), (_LANES, types.Number), (types.Number, _LANES)):
-        lower_builtin(function, *kinds)(lower)
+    for pair in pairs:
+        lower_builtin(function, *pair)(lower)
 
 
-for _name, _instruction in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
-    _define_operator(getattr(operator, _name), _instruction)
-    _define_operator(getattr(operator, f"i{_name}"), _instruction)
+def define_arithmetic(kind: Any) -> None:
+    """Give `+ - * /` to a numba type that is held as a vector."""
+    for name, instruction in {
+        "add": "fadd",
+        "sub": "fsub",
+        "mul": "fmul",
+        "truediv": "fdiv",
+    }.items():
+        _define_operator(kind, getattr(operator, name), instruction)
+        _define_operator(kind, getattr(operator, f"i{name}"), instruction)
+
+
+define_arithmetic(_LANES)
 
 
 def _elementwise(emit: Callable[..., Any], result: Any = _LANES) -> Any:
@@ -120,7 +138,7 @@ def _elementwise(emit: Callable[..., Any], result: Any = _LANES) -> Any:
 
     def typer(_context: Any, value: Any) -> Any:
         def lower(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
-            return emit(builder, _widen(context, builder, values[0], value))
+            return emit(builder, widen(context, builder, values[0], value))
 
         return result(value), lower
 
@@ -180,16 +198,16 @@ def _log(builder: Any, x: Any) -> Any:
     bits, shift = builder.bitcast(x, integers), integers([52] * WIDTH)
     root_half = builder.bitcast(_constant(math.sqrt(0.5)), integers)
     n = builder.ashr(builder.sub(bits, root_half), shift)
-    m = builder.bitcast(builder.sub(bits, builder.shl(n, shift)), _VECTOR)
+    m = builder.bitcast(builder.sub(bits, builder.shl(n, shift)), VECTOR)
     s = builder.fdiv(builder.fsub(m, _constant(1.0)), builder.fadd(m, _constant(1.0)))
     series = _polynomial(builder, [2 / (2 * i + 1) for i in range(9)], builder.fmul(s, s))
-    n = builder.sitofp(builder.trunc(n, ir.VectorType(ir.IntType(32), WIDTH)), _VECTOR)
+    n = builder.sitofp(builder.trunc(n, ir.VectorType(ir.IntType(32), WIDTH)), VECTOR)
     whole = _multiply_add(builder, n, _constant(math.log(2)), builder.fsub(x, x))
     return _multiply_add(builder, s, series, whole)
 
 
 def _sqrt(builder: Any, x: Any) -> Any:
-    kind, name = ir.FunctionType(_VECTOR, [_VECTOR]), f"llvm.sqrt.v{WIDTH}f64"
+    kind, name = ir.FunctionType(VECTOR, [VECTOR]), f"llvm.sqrt.v{WIDTH}f64"
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [x])
 
 
@@ -203,7 +221,7 @@ def _extreme(comparison: str) -> Any:
     def typer(_context: Any, x: Any, y: Any) -> Any:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
             pairs = zip(values, signature.args, strict=True)
-            left, right = (_widen(context, builder, *pair) for pair in pairs)
+            left, right = (widen(context, builder, *pair) for pair in pairs)
             return builder.select(builder.fcmp_ordered(comparison, right, left), right, left)
 
         return _LANES(x, y), lower
@@ -260,8 +278,8 @@ def _lane(_context: Any, x: Any, place: Any) -> Any:
 def _with_lane(_context: Any, x: Any, place: Any, value: Any) -> Any:
     def lower(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
         places = ir.VectorType(ir.DoubleType(), WIDTH)([float(n) for n in range(WIDTH)])
-        here = builder.fcmp_ordered("==", places, _widen(_context, builder, values[1], types.intp))
-        return builder.select(here, _widen(_context, builder, values[2], types.float64), values[0])
+        here = builder.fcmp_ordered("==", places, widen(_context, builder, values[1], types.intp))
+        return builder.select(here, widen(_context, builder, values[2], types.float64), values[0])
 
     return _LANES(_LANES, types.intp, types.float64), lower
 
@@ -271,14 +289,14 @@ lane, with_lane = intrinsic(_lane), intrinsic(_with_lane)
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, values[0])
-    return builder.gep(builder.bitcast(array.data, _VECTOR.as_pointer()), [values[1]])
+    return builder.gep(builder.bitcast(array.data, VECTOR.as_pointer()), [values[1]])
 
 
 def _load(_context: Any, array: Any, row: Any) -> Any:
     """Row `row` of a contiguous float array, counted as if its shape were (n, WIDTH)."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, signature, values), align=8, typ=_VECTOR)
+        return builder.load(_address(context, builder, signature, values), align=8, typ=VECTOR)
 
     return _LANES(array, types.intp), lower
 
@@ -294,7 +312,7 @@ def _on_stack(_context: Any, count: Any) -> Any:
     """Room for a constant number of lanes, indexed like an array, until the function returns."""
 
     def lower(_context: Any, builder: Any, _signature: Any, _values: Any) -> Any:
-        return cgutils.alloca_once(builder, _VECTOR, size=count.literal_value)
+        return cgutils.alloca_once(builder, VECTOR, size=count.literal_value)
 
     return CPointer(_LANES)(count), lower
 

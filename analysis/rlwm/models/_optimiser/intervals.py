@@ -38,10 +38,11 @@ def profile(surface: Surface, modes: Minima) -> Profile:
         intervals |= more
         if low.nll[0] < lowest.nll[0]:
             lowest = low._replace(points=scale.points(turned.scale.values(low.points)))
-    if model.whole_capacity:
-        ample = modes.capacities.max() >= max(surface.session.set_sizes)
-        most = max(model.capacities) if ample else modes.capacities.max()
-        intervals["capacity"] = (float(modes.capacities.min()), float(most))
+    if model.integer:
+        # The largest that was tried also stands for any above it.
+        most = modes.capacities.max()
+        most = model.whole_values[-1] if most == surface.capacities[-1] else most
+        intervals[model.integer] = (float(modes.capacities.min()), float(most))
     return Profile(intervals, lowest)
 
 

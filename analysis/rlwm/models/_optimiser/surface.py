@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rlwm.models._engine.layout import Floats, Integers
+from rlwm.models._engine.layout import CAPACITY, Floats, Integers
 from rlwm.models._engine.objective import screen
 from rlwm.models._engine.problem import check, new_problem
 from rlwm.models._engine.scale import scale_of, to_shares
@@ -18,15 +18,19 @@ class Surface:
         self.k = len(self.scale.names)
         rows = session.rows_for(model)
         edges = np.array([0, len(rows.trials)], np.int64)
-        self._problem = new_problem(self.scale, rows.trials, rows.times, edges)
+        self._problem = new_problem(self.scale, rows.trials, rows.times, edges, np.zeros(1, bool))
         self._work = np.zeros((5 + 2 * self.k, self.k))
 
     @property
     def capacities(self) -> list[float]:
-        """The capacities that differ in effect: all from the largest set size up are alike."""
-        if not self.model.whole_capacity:
-            return [float(self.model.fixed.get("capacity", np.inf))]
-        largest, offered = max(self.session.set_sizes), sorted(set(self.model.capacities))
+        """The values to try for the model's integer, which in a built-in model is capacity.
+
+        There, all from the largest set size up are alike.
+        """
+        if not self.model.integer:
+            return [float(self.scale.wiring[0][CAPACITY])]
+        largest = np.inf if self.model.own else max(self.session.set_sizes)
+        offered = self.model.whole_values
         ample = [capacity for capacity in offered if capacity >= largest]
         return [float(capacity) for capacity in offered if capacity not in ample[1:]]
 

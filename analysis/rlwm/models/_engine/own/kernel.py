@@ -2,22 +2,29 @@
 
 import re
 import threading
-from collections.abc import Callable, Mapping
+import warnings
+from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from types import FunctionType
-from typing import Any
+from typing import Any, no_type_check
 
+import joblib
 import numba
 import numpy as np
 from numba.extending import register_jitable
 
 from rlwm.errors import InputError
+from rlwm.models import own as own_module
 from rlwm.models._engine import layout as at
 from rlwm.models._engine.layout import TEST_BETA, Floats, Trials
-from rlwm.models._engine.own_keys import with_keys_in_lanes
+from rlwm.models._engine.own import one_lane, together
+from rlwm.models._engine.own.functions import typed
+from rlwm.models._engine.own.names import OPTIONS, fingerprint, rebound
+from rlwm.models._engine.own.together import row_maker
 from rlwm.models._engine.scale import input_names, scale_of
-from rlwm.models._engine.simd import WIDTH, compiled
+from rlwm.models._engine.simd import WIDTH, checksum, compiled, load, spread, store
+from rlwm.models._engine.simd import lane as lane_of
 from rlwm.models._engine.trial_arrays import TrialArrays
 from rlwm.models.model import Model, OwnCode
 from rlwm.models.own import described, respond, settle, softmax
@@ -30,11 +37,13 @@ TRIAL = np.dtype(
     + [(name, np.float64) for name in ("_draw", "_if_wrong", "_if_right")]
 )
 _N_COLUMNS, _N_LATENTS = at.BLOCK + 1, len(at.LATENTS)
-_OPTIONS = {"boundscheck": True, "error_model": "numpy"}
 _compiling = threading.Lock()
-_jitable: set[Callable[..., Any]] = {respond, settle, softmax}
-for _function in _jitable:
+for _function in (respond, settle, softmax):
     register_jitable(error_model="numpy", forceinline=True)(_function)
+
+
+class _NotCompiled(Exception):
+    """Carries numba's first error past its later attempts, which would bury it."""
 
 
 @compiled
@@ -87,75 +96,145 @@ def _collect(records: Any, lane: int, likelihoods: Floats, draws: Floats, latent
     return answered
 
 
+@compiled
+def _collect_all(noted: Floats, likelihoods: Floats) -> bool:
+    """Take the results of all lanes, and say whether every trial was answered."""
+    total = spread(0.0)
+    for t in range(len(noted)):
+        likelihood = load(noted, (t + 1) * noted.shape[1] - 1)
+        store(likelihoods, t, likelihood)
+        total += likelihood
+    return sum([lane_of(total, lane) for lane in range(WIDTH)]) >= 0
+
+
 def _parameter_record(model: Model) -> np.dtype[Any]:
     return np.dtype([(name, np.float64) for name in input_names(model)[TEST_BETA:]])
 
 
 def address(model: Model) -> int:
-    """Where the model's compiled loop is, for `_likelihood.play` to call."""
+    """Where the model's compiled loop is, for `likelihood.play` to call."""
     assert model.own
     with _compiling:
         try:
             return int(_kernel(model.own, _parameter_record(model)).address)
         except Exception as error:
-            why = _without_jargon(error, model.own.function.__code__.co_filename)
+            cause = error.__cause__ if isinstance(error, _NotCompiled) else error
+            why = _without_jargon(cause or error, model.own.function.__code__.co_filename)
             raise InputError(f"Model {model.name} cannot be compiled. {why}") from error
 
 
-def _allow_calls(function: Callable[..., Any]) -> None:
-    """Let compiled code call the plain functions that are defined beside this one."""
-    for name in function.__code__.co_names:
-        called = function.__globals__.get(name)
-        is_beside = isinstance(called, FunctionType) and called.__globals__ is function.__globals__
-        if called and is_beside and called not in _jitable:
-            _jitable.add(called)
-            register_jitable(**_OPTIONS)(called)
-            _allow_calls(called)
+def _finishes(function: Any, ways: Sequence[Mapping[int, object]], is_needed: bool) -> Any:
+    """A compiled function that runs the loop in the first way that compiles, and says whether it finished.
+
+    The loop is compiled only if the function that calls this is not in the cache.
+    """
+
+    @typed
+    def finishes(trials: Any, parameters: Any) -> Any:
+        for stand_ins in ways:
+            version = rebound(function, stand_ins)
+            try:
+                loop = numba.njit((trials, parameters), no_cpython_wrapper=True, **OPTIONS)(version)
+                break
+            except Exception as error:
+                if is_needed and stand_ins is ways[-1]:
+                    raise _NotCompiled from error
+        else:
+            return lambda trials, parameters: False
+
+        def attempt(trials: Any, parameters: Any) -> bool:
+            try:
+                loop(trials, parameters)
+            except Exception:
+                return False
+            return True
+
+        return attempt
+
+    return finishes
 
 
 @cache
 def _kernel(own: OwnCode, record: np.dtype[Any]) -> Any:
-    _allow_calls(own.function)
-    arrays = [numba.from_dtype(dtype)[::1] for dtype in (TRIAL, record)]
-    compile_loop = numba.njit(tuple(arrays), no_cpython_wrapper=True, **_OPTIONS)
-    try:
-        loop = compile_loop(with_keys_in_lanes(own.function))
-    except Exception:
-        loop = compile_loop(own.function)
-    n_inputs = TEST_BETA + record.itemsize // 8
-
-    def runs_through(records: Any, parameters: Any) -> bool:
+    """The C function that `likelihood.play` calls. It gives a lane that failed, or -1."""
+    assert record.names
+    function, n_inputs = own.function, TEST_BETA + len(record.names)
+    names = {
+        "_run_one": _finishes(function, one_lane.STAND_INS, is_needed=True),
+        "_run_all": _finishes(function, together.STAND_INS, is_needed=False),
+        "_trial_row": row_maker((*_NOTED, "_likelihood")),
+        "_parameter_row": row_maker(record.names),
+        "_RECORD": record,
+        "_N_INPUTS": n_inputs,
+        "_IS_WHOLE": any(parameter.integer for parameter in own.parameters.values()),
+    }
+    # numba cannot cache a closure over functions, so the kernel gets them as global names.
+    kernel = FunctionType(_play.__code__, globals() | names)
+    engine = Path(__file__).parent
+    ours = [path.read_bytes() for path in [*sorted(engine.glob("*.py")), Path(own_module.__file__)]]
+    key = joblib.hash(
+        [fingerprint(function), record, names["_IS_WHOLE"], ours, checksum(engine.parent)]
+    )
+    kernel.__qualname__ = f"own_model_{key}"
+    signature = numba.int64(*[numba.types.voidptr] * 7, *[numba.int64] * 4)
+    with warnings.catch_warnings(action="ignore", category=numba.NumbaWarning):
         try:
-            loop(records, parameters)
-        except Exception:
-            return False
-        return True
-
-    attempt = numba.njit(runs_through)
-
-    def kernel(  # type: ignore[no-untyped-def]
-        of_trials, of_times, of_inputs, of_out, of_draws, of_latents, n, n_cells, n_draws, n_noted
-    ):
-        trials = numba.carray(of_trials, (n, _N_COLUMNS), np.int32)
-        inputs = numba.carray(of_inputs, (n_cells, n_inputs, WIDTH), np.float64)
-        likelihoods = numba.carray(of_out, (n, WIDTH), np.float64)
-        draws = numba.carray(of_draws, (n_draws, n), np.float64)
-        latents = numba.carray(of_latents, (n_noted, _N_LATENTS), np.float64)
-        records, parameters = np.empty(n, TRIAL), np.empty(n, record)
-        _fill(records, trials, numba.carray(of_times, (n, 3), np.float64), draws)
-        for lane in range(WIDTH):
-            if not _set_lane(parameters.view(np.float64), trials, inputs, lane):
-                continue
-            finished = attempt(records, parameters)
-            if not (_collect(records, lane, likelihoods, draws, latents) and finished):
-                likelihoods[0, lane] = np.nan
-                return lane
-        return -1
-
-    return numba.cfunc(numba.int64(*[numba.types.voidptr] * 6, *[numba.int64] * 4))(kernel)
+            return numba.cfunc(signature, cache=True)(kernel)
+        except RuntimeError:  # no folder can be written
+            return numba.cfunc(signature)(kernel)
 
 
-def _without_jargon(error: Exception, file: str) -> str:
+# `_kernel` gives each model's copy of `_play` its own values for these.
+_run_one = _run_all = _trial_row = _parameter_row = _RECORD = _N_INPUTS = _IS_WHOLE = None
+
+
+@no_type_check
+def _play(
+    of_trials,
+    of_times,
+    of_inputs,
+    of_out,
+    of_draws,
+    of_latents,
+    of_apart,
+    n,
+    n_cells,
+    n_draws,
+    n_noted,
+):
+    """Run all lanes together if the loop allows it, and otherwise one after another."""
+    trials = numba.carray(of_trials, (n, _N_COLUMNS), np.int32)
+    inputs = numba.carray(of_inputs, (n_cells, _N_INPUTS, WIDTH), np.float64)
+    likelihoods = numba.carray(of_out, (n, WIDTH), np.float64)
+    draws = numba.carray(of_draws, (n_draws, n), np.float64)
+    latents = numba.carray(of_latents, (n_noted, _N_LATENTS), np.float64)
+    lanes_part = numba.carray(of_apart, 1, np.bool_)
+    records = np.empty(n, TRIAL)
+    _fill(records, trials, numba.carray(of_times, (n, 3), np.float64), draws)
+    if _IS_WHOLE:
+        for cell in range(n_cells):
+            for lane in range(WIDTH):
+                inputs[cell, at.CAPACITY, lane] = np.rint(inputs[cell, at.CAPACITY, lane])
+    if not lanes_part[0]:
+        noted = np.full((n, len(_NOTED) + 1, WIDTH), np.nan)
+        own_trials = [_trial_row(records[t], noted[t]) for t in range(n)]
+        values = [_parameter_row(None, inputs[trials[t, at.CELL], TEST_BETA:]) for t in range(n)]
+        if _run_all(own_trials, values) and _collect_all(noted, likelihoods):
+            return -1
+        # numba does not free a function's arrays when it raises, so this must not be tried again.
+        lanes_part[0] = True
+    parameters = np.empty(n, _RECORD)
+    for lane in range(WIDTH):
+        if not _set_lane(parameters.view(np.float64), trials, inputs, lane):
+            continue
+        finished = _run_one(records, parameters)
+        if not (_collect(records, lane, likelihoods, draws, latents) and finished):
+            likelihoods[0, lane] = np.nan
+            return lane
+    return -1
+
+
+def _without_jargon(error: BaseException, file: str) -> str:
     """The first thing that numba has to say, and the line of the lab's file that it points at."""
     text = re.sub(r"\x1b\[[0-9;]*m|Failed in \w+ mode pipeline.*", "", str(error))
     what = next((line.strip() for line in text.splitlines() if line.strip()), type(error).__name__)

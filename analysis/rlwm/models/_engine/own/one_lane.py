@@ -1,13 +1,11 @@
-"""A faster `softmax` and `respond` for a lab's own loop, with a key in each lane.
+"""A faster `softmax` and `respond` for a loop that runs one parameter vector at a time.
 
-Making an array for every softmax takes longer than the rest of a trial. Lanes need no memory, and
-mix by + - * / as arrays do. A loop that does anything else with them does not compile, and gets
-the plain functions. Lanes beyond the keys hold NaN.
+Making an array for every softmax takes longer than the rest of a trial. So these hold a key in each lane.
+Lanes need no memory, and mix by + - * / as arrays do. A loop that does anything else with them does
+not compile, and gets the plain functions. Lanes beyond the keys hold NaN.
 """
 
 import math
-from collections.abc import Callable
-from types import FunctionType
 from typing import Any
 
 from rlwm.models import own
@@ -37,10 +35,8 @@ def _respond(trial: Any, probabilities: Lanes) -> Any:
     return own.settle(trial, (lane(p, 0), lane(p, 1), lane(p, 2), lane(p, 3)))
 
 
-def with_keys_in_lanes(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A copy of the function that calls these in place of the plain ones."""
-    names = {
-        name: _softmax if value is own.softmax else _respond if value is own.respond else value
-        for name, value in function.__globals__.items()
-    }
-    return FunctionType(function.__code__, names, closure=function.__closure__)
+# What global names stand for, by their `id`: first these, and else the plain functions.
+STAND_INS: tuple[dict[int, object], ...] = (
+    {id(own.softmax): _softmax, id(own.respond): _respond},
+    {},
+)

@@ -1,0 +1,1 @@
+"""Runs a lab's own loop over trials in place of the recurrence."""
