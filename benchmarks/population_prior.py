@@ -25,7 +25,7 @@ from rlwm.models.population.prior import (
 MIN_RT_MS = 150
 # The centre of a weak prior needs no more, and convergence would take ten times as long.
 SWEEPS = 1000
-DETERMINISTIC = [*rlwm.MODELS, "rlwm_2024+rt", "wmh_2024+rt"]
+DETERMINISTIC = [*rlwm.MODELS, "rlwm_2024+rt", "wmh_2024+rt", "wmh_extended"]
 PROBABILISTIC = ["rlwm_probabilistic", "wmh_probabilistic"]
 CREDIT = (
     "Summary figures estimated from the data of Collins & Frank (2018), Master et al. (2020), "

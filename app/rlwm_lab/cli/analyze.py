@@ -10,7 +10,14 @@ from rlwm.models.catalog import FitSettings
 from rlwm.models.suitability import unsuitable
 from rlwm_lab.cli import exported
 from rlwm_lab.cli.declaring import Change, declared, declaring_options
-from rlwm_lab.cli.options import EXISTING_FILE, MODEL, fit_options, out_option, trial_files
+from rlwm_lab.cli.options import (
+    EXISTING_FILE,
+    MODEL,
+    fit_options,
+    out_option,
+    progress,
+    trial_files,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -99,6 +106,7 @@ def analyze(
         sessions=_companion(sessions, "sessions.csv", settings_file),
         go_no_go=_companion(go_no_go, "go_no_go.csv", settings_file),
         jobs=jobs,
+        progress=progress(),
     )
     *tables, report = result.write(out, title)
     for line in result.understood:

@@ -19,6 +19,7 @@ from rlwm_lab.cli.options import (
     jobs_option,
     models_option,
     out_option,
+    progress,
     trial_files,
 )
 
@@ -52,7 +53,12 @@ _participants_option = click.option(
 def fit(
     trials: "pd.DataFrame", out: Path, fit_settings: FitSettings, jobs: int | None, latents: bool
 ) -> None:
-    """Fit the models to each participant in FILE..., and check the data's quality."""
+    """Fit the models to each participant in FILE..., and check the data's quality.
+
+    Every model is fitted to each person by maximum likelihood, and briefly to everyone at once.
+    The first --model, or else rlwm_2024, gets the long population fit, which runs until it has
+    converged and takes most of the time. With unreliable feedback that is rlwm_probabilistic.
+    """
     from rlwm import models
     from rlwm.checks.curves import learning_curves
     from rlwm.checks.history import with_history
@@ -104,6 +110,7 @@ def _hierarchical(
 
     primary, fits = lead_model(trials) if settings.follows_data else settings.models[0], []
     options: dict[str, Any] = {"min_rt_ms": settings.min_rt_ms, "seed": settings.seed, "jobs": jobs}
+    options["progress"] = progress()
     for name, rows in parameters.dropna(subset="nll").groupby("model", sort=False):
         if len(rows) >= models.MIN_PEOPLE:
             own = trials[trials["participant"].isin(rows["participant"])]

@@ -3,18 +3,37 @@
 import functools
 import math
 import re
+import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from rlwm.common.progress import Progress
 from rlwm.common.words import comma_separated
 from rlwm.design import DEFAULT_PRESET, PRESETS
 from rlwm.errors import InputError
 from rlwm.models.catalog import BUILT_IN, FitSettings, find_model
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_LOG_EVERY_S = 10
+
+
+def progress() -> Progress:
+    """A bar on a terminal. In a log, which a bar would flood, a line every so often."""
+    if sys.stderr.isatty():
+        return True
+    last = time.monotonic()
+
+    def tell(sentence: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _LOG_EVERY_S:
+            last = time.monotonic()
+            click.echo(sentence, err=True)
+
+    return tell
 
 
 def _model_names(text: str) -> list[str]:

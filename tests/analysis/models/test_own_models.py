@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +10,9 @@ from click.testing import CliRunner
 import rlwm
 from rlwm import InputError, Parameter, own_model, respond, softmax
 from rlwm.models import FitSettings, draw_parameters
+from rlwm.models._engine.bank import Bank, log_likelihood
+from rlwm.models._engine.trial_arrays import checked, sessions
+from rlwm.models.population._unbounded import natural
 from rlwm_lab.cli import main
 from tests.support.data import DATA, ROOT
 
@@ -175,3 +182,107 @@ def test_settings_hold_names_and_open_where_the_model_is_not_loaded():
     assert FitSettings.model_validate_json(elsewhere).models == ("rlf", "not_loaded")
     with pytest.raises(ValueError, match="There is no model"):
         FitSettings(models=(str(EXAMPLE),))
+
+
+RATES = {"rate": Parameter("Learning rate"), "span": Parameter("Span", 1, 6)}
+
+
+def faded(values, share):
+    return values * (1 - share) + share * np.ones(values.shape) / values.shape[1]
+
+
+@own_model(**RATES)
+def with_arrays(trials, parameters):
+    q, recent, weight = np.empty((0, 0)), np.zeros(0), 0
+    for trial, p in zip(trials, parameters):  # noqa: B905
+        n, s = trial.n_actions, trial.stimulus
+        if trial.starts_block:
+            q, recent, weight = np.full((trial.set_size, n), 1 / n), np.zeros(n), min(1, p.span / 4)
+        logits = p.span * q[s, :] - recent**2 + np.array([p.rate, 0.0, 0.0])
+        logits[-1] += abs(p.rate - 0.5)  # changes a new array in one place
+        odds = np.exp(logits - logits.max())
+        a, r = respond(trial, weight * odds / np.sum(odds) + (1 - weight) * softmax(q[s], 5))
+        trial.delta = r - q[s, a]
+        q[s][a] += (p.rate if trial.delta > 0 else p.rate / 2) * trial.delta
+        q, recent = faded(q, 0.1 * p.rate), 0.5 * recent + np.eye(n)[a]
+
+
+@own_model(**RATES)
+def with_branches(trials, parameters):
+    for t in range(len(trials)):
+        trial, p = trials[t], parameters[t]
+        values = np.zeros(trial.n_actions)
+        values[0] = p.rate if p.span < trial.set_size else -p.rate
+        respond(trial, softmax(values))
+
+
+@pytest.mark.parametrize(("model", "lanes_part"), [(with_arrays, False), (with_branches, True)])
+@pytest.mark.slow
+def test_eight_chains_at_once_get_the_likelihoods_that_each_has_alone(
+    two_people, model, lanes_part
+):
+    trials = checked(two_people[two_people["participant"] == 1])
+    bank = Bank(list(sessions(trials)), model)
+    problem, points, found = (
+        bank.problem(),
+        np.random.default_rng(0).normal(size=(2, 8)),
+        np.zeros(8),
+    )
+
+    log_likelihood(problem, 0, points, found)
+
+    alone = [dict(zip(bank.names, row, strict=True)) for row in natural(bank.scale, points.T)]
+    expected = [-rlwm.negative_log_likelihood(trials, model, values) for values in alone]
+    assert found == pytest.approx(expected, rel=1e-10)
+    assert problem.lanes_part.tolist() == [lanes_part]
+
+
+@own_model(
+    slots=Parameter("Pictures that are remembered", 1, 5, integer=True),
+    noise=Parameter("Share of guesses", typical=(0.05, 0.2)),
+)
+def remembers_the_first(trials, parameters):
+    known = np.zeros((0, 0))
+    for trial, p in zip(trials, parameters):  # noqa: B905
+        if trial.starts_block:
+            known = np.zeros((trial.set_size, trial.n_actions))
+        if p.slots % 1:
+            raise ValueError("not whole")
+        sure = softmax(known[trial.stimulus], 20.0 * (trial.stimulus < p.slots))
+        action, feedback = respond(trial, (1 - p.noise) * sure + p.noise / trial.n_actions)
+        known[trial.stimulus, action] = 2 * feedback - 1
+
+
+@pytest.mark.slow
+def test_an_integer_parameter_is_always_whole_and_is_recovered():
+    truth = draw_parameters(remembers_the_first, 6, seed=1)
+    trials = rlwm.simulate(remembers_the_first, truth)
+    fits = rlwm.fit(trials, remembers_the_first)
+    together = rlwm.fit_population(trials, remembers_the_first, brief=True).estimates
+    assert truth["slots"].nunique() > 2
+    assert fits["slots"].tolist() == fits["slots_high"].tolist() == truth["slots"].tolist()
+    assert together["slots"].round().tolist() == truth["slots"].tolist()
+    with pytest.raises(InputError, match="needs whole bounds"):
+        Parameter("Half", 0, 2.5, integer=True)
+
+
+@pytest.mark.slow
+def test_compiled_code_is_kept_until_a_constant_in_another_file_changes(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import numpy as np, rlwm, constants\n"
+        "@rlwm.own_model(pull=rlwm.Parameter('Pull'))\n"
+        "def pulled(trials, parameters):\n"
+        "    for trial in trials:\n"
+        "        rlwm.respond(trial, np.array([constants.FIRST, 1 - constants.FIRST, 0.0]))\n"
+        "print('first', (rlwm.simulate(pulled)['action'] == 1).mean())\n"
+    )
+
+    def run(first):
+        (tmp_path / "constants.py").write_text(f"FIRST = {first}")
+        command, told = [sys.executable, "-B", tmp_path / "mine.py"], {"NUMBA_DEBUG_CACHE": "1"}
+        said = subprocess.check_output(command, env=os.environ | told, text=True).splitlines()
+        return said[-1], any("data loaded" in line and "own_model_" in line for line in said)
+
+    assert run(1.0)[0] == "first 1.0"
+    assert run(1.0) == ("first 1.0", True)
+    assert run(0.0)[0] == "first 0.0"

@@ -124,9 +124,9 @@ def address(model: Model) -> int:
 
 
 def _finishes(function: Any, ways: Sequence[Mapping[int, object]], is_needed: bool) -> Any:
-    """A compiled function that runs the loop in the first way that compiles, and says whether it finished.
+    """A compiled function that runs the loop, and says whether it finished.
 
-    The loop is compiled only if the function that calls this is not in the cache.
+    It takes the first way that compiles, and only if its caller is not in the cache.
     """
 
     @typed

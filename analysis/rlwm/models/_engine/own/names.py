@@ -19,7 +19,7 @@ def _codes(code: CodeType) -> Iterator[CodeType]:
 
 
 def rebound(function: Callable[..., Any], stand_ins: Mapping[int, object]) -> FunctionType:
-    """A copy that sees stand-ins for the global things of these ids, and can call its file's helpers."""
+    """A copy that sees stand-ins for the globals of these ids, and can call its file's helpers."""
     names = {name: stand_ins.get(id(thing), thing) for name, thing in function.__globals__.items()}
 
     def copy(original: Any) -> FunctionType:

@@ -1,8 +1,8 @@
 """A faster `softmax` and `respond` for a loop that runs one parameter vector at a time.
 
-Making an array for every softmax takes longer than the rest of a trial. So these hold a key in each lane.
-Lanes need no memory, and mix by + - * / as arrays do. A loop that does anything else with them does
-not compile, and gets the plain functions. Lanes beyond the keys hold NaN.
+Making an array for every softmax takes longer than the rest of a trial. So these hold a key in
+each lane. Lanes need no memory, and mix by + - * / as arrays do. A loop that does anything else
+with them does not compile, and gets the plain functions. Lanes beyond the keys hold NaN.
 """
 
 import math
