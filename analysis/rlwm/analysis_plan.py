@@ -1,7 +1,6 @@
 """What a study sets out to test, fixed before its data are seen. Needs no pandas."""
 
 import math
-import re
 from collections.abc import Mapping
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Self
@@ -12,8 +11,10 @@ from rlwm.common.words import counted, listing
 from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm.models.catalog import Model, find_model, is_unreliable
+from rlwm.models.parameters import SMALLEST_EFFECT
 from rlwm.models.suitability import unsuitable
 from rlwm.variables import column_name
+from rlwm.variables.terms import factors, names_in, split
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,6 +42,8 @@ MEASURES = {
     "previous_correct_effect": "Previous-correct weight",
 }
 """The model-free measures of a session, by their columns in `summary`."""
+ONLY_IF_PLANNED = ("delay_effect",)
+"""Collins & Frank's delay weight is negative even without forgetting. `delay_slope` is not."""
 
 
 def default_model(data: "Design | pd.DataFrame | None" = None) -> str:
@@ -56,8 +59,7 @@ def default_model(data: "Design | pd.DataFrame | None" = None) -> str:
     str
         The model's name.
     """
-    name = "wmh_probabilistic" if is_unreliable(data) else BY_PREDICTION[0]
-    return name if unsuitable(f"{name}+rt", data) else f"{name}+rt"
+    return "wmh_probabilistic" if is_unreliable(data) else BY_PREDICTION[0]
 
 
 def outcome_choices(model: str) -> dict[str, str]:
@@ -93,9 +95,10 @@ def _loaded(name: str) -> Model | None:
 
 
 def _term(text: str) -> str:
-    if re.search("[+*]", text) or not all(map(column_name, text.split(":"))):
+    named = [factor._replace(name=column_name(factor.name)) for factor in factors(text)]
+    if len(split(text, "+*")) > 1 or not all(factor.name for factor in named):
         raise ValueError(f'"{text:.60}" must be the name of a column, or names joined by a colon')
-    return ":".join(dict.fromkeys(map(column_name, text.split(":"))))
+    return ":".join(map(str, dict.fromkeys(named)))
 
 
 def _day(at: datetime) -> str:
@@ -147,9 +150,12 @@ class AnalysisPlan(BaseModel):
     Attributes:
         primary_model: The model whose parameters are tested. By default it follows from the design.
         terms: Covariates, `group`, `visit`, or such names joined by a colon for their interaction.
+            `age^2` adds a curve, and `group[patients]:symptoms` is a slope within one group.
         outcomes: Parameters of the primary model, or keys of `MEASURES`.
         reference: For a category, the level that the others are compared with. By default, that
             of its declaration.
+        smallest_effect: The smallest effect that would matter, in SDs between people; for a
+            number, for each SD of that number. One that is surely smaller is negligible.
         frozen_at: When this version was fixed, if it was.
     """
 
@@ -160,6 +166,7 @@ class AnalysisPlan(BaseModel):
     outcomes: tuple[str, ...] = ()
     reference: dict[Annotated[str, AfterValidator(column_name)], str] = {}
     exclusions: ExclusionRules = ExclusionRules()
+    smallest_effect: float = Field(default=SMALLEST_EFFECT, gt=0, le=5)
     version: int = Field(default=1, ge=1)
     frozen_at: datetime | None = None
 
@@ -183,7 +190,14 @@ class AnalysisPlan(BaseModel):
     @property
     def columns(self) -> list[str]:
         """The covariates that the terms need."""
-        return list(dict.fromkeys(name for term in self.terms for name in term.split(":")))
+        return list(dict.fromkeys(name for term in self.terms for name in names_in(term)))
+
+    def model_for(self, data: "Design | pd.DataFrame | None") -> str:
+        """The primary model's name. A plan that was frozen without one meant the default `+rt`."""
+        if self.primary_model:
+            return self.primary_model
+        name = default_model(data)
+        return f"{name}+rt" if self.frozen_at and not unsuitable(f"{name}+rt", data) else name
 
     @property
     def standing(self) -> str:
@@ -193,7 +207,7 @@ class AnalysisPlan(BaseModel):
 
     def preregistration(self, design: Design | None = None) -> list[tuple[str, str]]:
         """A draft, as headings and paragraphs. What only the PI knows is in square brackets."""
-        model = self.primary_model or default_model(design)
+        model = self.model_for(design)
         meanings = outcome_choices(model)
         outcomes = listing(
             f"{name} ({meanings[name]})" if name in meanings else name for name in self.outcomes
@@ -231,8 +245,11 @@ class AnalysisPlan(BaseModel):
             ],
             "Inference": [
                 "Each planned effect will be reported with its 95% interval, without correction "
-                "for their number, and called clear if that excludes zero. Other outcomes and "
-                "other models will be reported as exploratory."
+                "for their number. It will be called higher or lower if that excludes zero, else "
+                f"negligible if its 90% interval lies within ±{self.smallest_effect:g} SD, and "
+                "else unclear. Other outcomes will be reported as exploratory.",
+                "Each effect will be estimated again under other models, exclusions and priors, "
+                "to show whether its conclusion holds. These variations will not replace the test.",
             ],
         }
         return [(heading, " ".join(filter(None, parts))) for heading, parts in sections.items()]
@@ -273,5 +290,6 @@ def _choices(plan: AnalysisPlan) -> dict[str, str]:
         "the outcomes": list(plan.outcomes),
         "the reference levels": [f"{level} for {name}" for name, level in plan.reference.items()],
         "the rules for exclusion": list(plan.exclusions.in_words().values()),
+        "the smallest effect": [f"{plan.smallest_effect:g} SD"],
     }
     return {name: listing(values) or "none" for name, values in parts.items()}

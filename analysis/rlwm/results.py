@@ -34,6 +34,9 @@ class Question:
         n_people: How many have every term.
         planned_outcomes: The plan's, if these are its terms.
         variables: The declaration of each variable in a term.
+        smallest_effect: In SDs. An effect that is surely smaller is negligible.
+        confounds: The design or the device, where they differ and were therefore made terms.
+        confounded: For an effect, those that it cannot be told from.
     """
 
     model: str
@@ -44,6 +47,9 @@ class Question:
     n_people: int
     planned_outcomes: tuple[str, ...]
     variables: dict[str, Variable]
+    smallest_effect: float
+    confounds: list[str]
+    confounded: dict[str, list[str]]
 
     def is_planned(self, outcome: str) -> bool:
         if outcome in MEASURES:
@@ -61,6 +67,7 @@ class Results:
     not be done, and why, and `understood` how the covariates were read.
     `population` is the primary model's population fit, and `is_pending`
     says that it was put off. `amended_question` is what the plan's last amendment asks, if any.
+    `held_out` has each model's NLL a trial on held-out blocks, the variations' among them.
     """
 
     settings: AnalysisSettings
@@ -70,12 +77,18 @@ class Results:
     amended_question: Question | None
     population: "PopulationFit | None"
     is_pending: bool
+    held_out: dict[str, float]
 
     summary: pd.DataFrame
     effects: pd.DataFrame
     measure_effects: pd.DataFrame
+    robustness: pd.DataFrame
+    measure_robustness: pd.DataFrame
+    model_checks: pd.DataFrame
     amended_effects: pd.DataFrame
     amended_measure_effects: pd.DataFrame
+    amended_robustness: pd.DataFrame
+    amended_measure_robustness: pd.DataFrame
     reliability: pd.DataFrame
     replication: pd.DataFrame
 

@@ -1,114 +1,142 @@
-"""The population fits of a study: in full for the primary model, and briefly for the others."""
+"""The population fits of a study: in full for the primary model, and briefly for all else."""
 
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
 
 import pandas as pd
 
 from rlwm.analysis._question import Coded
 from rlwm.checks.curves import per_person
 from rlwm.checks.reliability import FEWEST_PEOPLE
-from rlwm.common.progress import Progress
+from rlwm.common.progress import Progress, progress_bar
 from rlwm.errors import InputError, NothingToFit
+from rlwm.models._engine.parallel import in_threads
 from rlwm.models.catalog import FitSettings
-from rlwm.models.hierarchy import hierarchical_table
-from rlwm.models.population import PopulationFit, estimate_sessions, fit_population, held_out
+from rlwm.models.population import (
+    PopulationFit,
+    estimate_sessions,
+    fit_population,
+    held_out,
+    independent_estimates,
+)
 
-_FEWEST_FOR_OTHER_MODELS = 5
 _DRAWS_A_SESSION = 100
 _DRAWS_A_CHAIN = 100
 _DECIMALS = 7  # draws are kept in single precision, and further digits would double the table
 
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
 
 @dataclass(frozen=True)
 class Fitter:
-    """`trials` are those of the sessions that count, and `labels` has their person and visit."""
+    """`finished` has the trials of all who finished, and `sessions` their person and visit.
 
-    trials: pd.DataFrame
-    labels: pd.DataFrame
+    `counted` are the labels of those who count.
+    """
+
+    finished: pd.DataFrame
+    sessions: pd.DataFrame
+    counted: pd.Index
     settings: FitSettings
     jobs: int | None
     progress: Progress
 
     @property
-    def _options(self) -> dict[str, Any]:
-        return {"min_rt_ms": self.settings.min_rt_ms, "seed": self.settings.seed}
+    def labels(self) -> pd.DataFrame:
+        return self.sessions.loc[self.counted]
 
-    def brief(self, model: str, trials: pd.DataFrame) -> PopulationFit:
+    @property
+    def trials(self) -> pd.DataFrame:
+        return self.finished[self.finished["participant"].isin(self.counted)]
+
+    @property
+    def _options(self) -> dict[str, Any]:
+        settings = self.settings
+        return {"min_rt_ms": settings.min_rt_ms, "seed": settings.seed, "jobs": self.jobs}
+
+    def each(
+        self, work: Callable[["Fitter", _Item], _Result], items: Sequence[_Item]
+    ) -> list[_Result]:
+        """Fits that are independent of each other, with one on each core."""
+        alone, results = replace(self, jobs=1, progress=False), []
+        with progress_bar(self.progress, "Brief fits", len(items), "fit") as bar:
+            for result in in_threads(lambda item: work(alone, item), items, self.jobs):
+                results.append(result)
+                bar.update()
+        return results
+
+    def without_terms(self, model: str, trials: pd.DataFrame, *, brief: bool) -> PopulationFit:
+        options: dict[str, Any] = self._options | {"brief": brief, "progress": self.progress}
+        return fit_population(trials, model, covariates=self.labels.reset_index(), **options)
+
+    def with_terms(self, model: str, coded: Coded, **options: Any) -> PopulationFit:
+        rows = coded.rows
+        if not rows["participant"].is_unique:
+            rows = rows.drop(columns="condition").drop_duplicates()
+        rows = rows.drop(columns=["person", "visit"], errors="ignore")
         return fit_population(
-            trials,
+            self.finished[self.finished["participant"].isin(rows["participant"])],
             model,
-            covariates=self.labels.reset_index(),
-            brief=True,
-            jobs=self.jobs,
+            covariates=rows.join(self.sessions, "participant"),
+            formula=coded.formula,
+            reference=coded.terms.reference,
+            variables=list(coded.variables.values()),
             progress=self.progress,
             **self._options,
+            **options,
         )
 
     def primary(self, model: str, coded: Coded, notes: list[str]) -> PopulationFit | None:
         """The full fit. If the sessions that can be fitted do not allow the terms, without them."""
-        rows = (
-            coded.rows
-            if coded.rows["participant"].is_unique
-            else coded.rows.drop(columns="condition").drop_duplicates()
-        )
-        covariates = rows.drop(columns=["person", "visit"], errors="ignore").join(
-            self.labels, "participant"
-        )
-        for formula in dict.fromkeys([" + ".join(map(":".join, coded.products)), ""]):
-            known = covariates if formula else self.labels.reset_index()
+        fit = None
+        if coded.products:
             try:
-                fit = fit_population(
-                    self.trials[self.trials["participant"].isin(known["participant"])],
-                    model,
-                    covariates=known,
-                    formula=formula,
-                    reference=coded.terms.reference if formula else None,
-                    variables=list(coded.variables.values()),
-                    jobs=self.jobs,
-                    progress=self.progress,
-                    **self._options,
-                )
+                fit = self.with_terms(model, coded)
             except InputError as error:
-                lacking = "effects on the parameters" if formula else "population fit"
-                notes.append(f"The analysis has no {lacking} of {model}. {error}")
-            else:
-                notes += fit.notes
-                return fit
-        return None
+                notes.append(f"The analysis has no effects on the parameters of {model}. {error}")
+        try:
+            fit = fit or self.without_terms(model, self.trials, brief=False)
+        except InputError as error:
+            notes.append(f"The analysis has no population fit of {model}. {error}")
+        notes += fit.notes if fit else []
+        return fit
 
-    def estimates(self, fit: PopulationFit, finished: pd.DataFrame) -> pd.DataFrame:
-        """The fit's, and those of the sessions that had no part in it, under its population."""
-        rest = finished[~finished["participant"].isin(fit.estimates["participant"])]
-        tables = [fit.estimates]
-        if (rest["phase"] == "learning").any() and "condition" not in fit.reference:
+    def estimates(self, fit: PopulationFit) -> pd.DataFrame:
+        """Those that are safe to test. Sessions that do not count get theirs under `fit`."""
+        by_condition = fit.parameters[0] not in fit.estimates
+        options: dict[str, Any] = self._options | {
+            "by_condition": by_condition,
+            "progress": self.progress,
+        }
+        tables = [independent_estimates(self.trials, fit.model, **options)]
+        rest = self.finished[~self.finished["participant"].isin(self.counted)]
+        if (rest["phase"] == "learning").any() and not by_condition:
             with suppress(NothingToFit):
-                tables.append(estimate_sessions(rest, fit.model, fit.population, **self._options))
+                skipped, seed = self.settings.min_rt_ms, self.settings.seed
+                tables.append(
+                    estimate_sessions(rest, fit.model, fit.population, min_rt_ms=skipped, seed=seed)
+                )
         table = pd.concat(tables, ignore_index=True).drop(columns=["person", "visit"])
         return table.assign(note=table["note"].replace("", fit.warning))
-
-    def hierarchical(self, primary: PopulationFit, fitted: pd.DataFrame) -> pd.DataFrame:
-        fitted = fitted[fitted["participant"].isin(self.labels.index)]
-        others = [name for name in fitted["model"].unique() if name != primary.model]
-        if self.labels["person"].nunique() < _FEWEST_FOR_OTHER_MODELS:
-            others = []
-        return hierarchical_table(
-            [primary, *(self.brief(name, self.trials) for name in others)], fitted
-        )
 
     def held_out(self, models: list[str], notes: list[str]) -> pd.Series:
         """Each model's NLL a trial on blocks that it was not fitted to, as a mean over people."""
         if len(models) < 2 or self.labels["person"].nunique() < FEWEST_PEOPLE:
             return pd.Series(dtype=float)
+        trials = self.trials
         try:
-            table = held_out(self.trials, models, jobs=self.jobs, **self._options)
+            table = pd.concat(
+                self.each(lambda alone, model: held_out(trials, model, **alone._options), models)
+            )
             if table.empty:
                 raise InputError("Half of a session is too short to fit.")
         except InputError as error:
             notes.append(f"There is no held-out prediction. {error}")
             return pd.Series(dtype=float)
-        table = table.assign(nll=table["held_out_nll"] / table["n_trials"])
+        table = table.assign(nll=(table["held_out_nll"] / table["n_trials"]).astype(float))
         by_person = per_person(
             table[["participant", "model", "nll"]], self.labels["person"], ["model"]
         )

@@ -1,6 +1,6 @@
 """What is asked of the data: the primary model and the terms. No result has a say in either."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ from rlwm.analysis_plan import BY_PREDICTION, default_model
 from rlwm.common.words import counted, listing
 from rlwm.errors import Doubt, InputError
 from rlwm.models.catalog import find_model
+from rlwm.models.parameters import SMALLEST_EFFECT
 from rlwm.models.population import formula as formulas
 from rlwm.models.population.formula import Product, Terms
 from rlwm.models.suitability import unsuitable
@@ -17,6 +18,7 @@ from rlwm.results import Question
 from rlwm.settings import AnalysisSettings
 from rlwm.variables import Variable
 from rlwm.variables.frames import Known, declaration
+from rlwm.variables.terms import Factor, names_in
 
 _ASSIGNED = ("arm", "visit_condition", "condition")
 
@@ -29,6 +31,10 @@ class Coded:
     products: list[Product]
     terms: Terms
     variables: dict[str, Variable]
+
+    @property
+    def formula(self) -> str:
+        return " + ".join(formulas.written(self.products))
 
     @property
     def design(self) -> pd.DataFrame:
@@ -46,7 +52,7 @@ def choose_model(
     trials: pd.DataFrame, settings: AnalysisSettings, named: str | None, notes: list[str]
 ) -> tuple[str, str]:
     """The primary model, and why it is: `plan`, `named` or `default`."""
-    planned = settings.plan and (settings.plan.primary_model or default_model(trials))
+    planned = settings.plan and settings.plan.model_for(trials)
     if wanted := named or planned:
         wanted = find_model(wanted).name
         # Without the response times or the test phase, the same parameters can still be had.
@@ -59,66 +65,73 @@ def choose_model(
             return usable, "plan" if wanted == planned else "named"
     default = default_model(trials)
     suited = [name for name in settings.fit.models_for(trials) if not unsuitable(name, trials)]
-    if default in suited or find_model(default).choice_model in suited or not suited:
+    if default in suited or not suited:
         return default, "default"
     # A model that is not one of the usual ones is there because somebody cares about it.
     ranks = {name: rank for rank, name in enumerate(BY_PREDICTION, 1)}
     return min(suited, key=lambda name: ranks.get(name, 0)), "default"
 
 
+class Coder:
+    """Codes the terms of a formula, for any of a study's sessions."""
+
+    def __init__(self, known: Known, trials: pd.DataFrame, settings: AnalysisSettings) -> None:
+        self._known, self._reference = known, settings.plan.reference if settings.plan else {}
+        self.columns = [name for name in known.table.columns if name != "person"]
+        self._variables = {
+            "condition": declaration("condition", settings.variables)
+        } | known.variables
+        self._conditions = None
+        if "condition" in trials and "condition" not in known.table:
+            self._conditions = trials[["participant", "condition"]].drop_duplicates().dropna()
+            self.columns.append("condition")
+
+    def code(self, labels: pd.Index, terms: Iterable[str]) -> tuple[Coded, list[str]]:
+        """With notes on who is left out. A doubt about any term is raised."""
+        products = formulas.parse("+".join(terms), self.columns)
+        self._known.require_settled(names := formulas.names_of(products))
+        table = self._known.table
+        rows = table[table.index.isin(labels)].rename_axis("participant").reset_index()
+        if self._conditions is not None and "condition" in names:
+            rows = rows.merge(self._conditions)
+        return _code(rows, products, self._variables, self._reference)
+
+
 def choose_terms(
+    coder: Coder,
     sessions: pd.DataFrame,
-    trials: pd.DataFrame,
     settings: AnalysisSettings,
     formula: str | None,
-    known: Known,
-    notes: list[str],
-) -> tuple[Coded, bool]:
-    """The terms for the `sessions` that count, and whether they are the plan's.
+    given: list[str],
+) -> tuple[Coded, list[str], bool]:
+    """The terms for the `sessions` that count, notes on them, and whether they are the plan's.
 
     A formula is taken whole or refused. A plan was written before the data, so of its terms and of
-    the default ones, those that the data cannot yet estimate are left out with a note. A doubt
-    about any term stops the analysis.
+    the default ones, those that the data cannot yet estimate are left out with a note.
     """
-    plan, rows = settings.plan, sessions.rename_axis("participant").reset_index()
-    reference = plan.reference if plan else {}
-    by_block = "condition" in trials and "condition" not in sessions
-    columns = [name for name in sessions.columns if name != "person"] + (
-        ["condition"] if by_block else []
-    )
-    conditions = trials[["participant", "condition"]].drop_duplicates() if by_block else None
-
-    variables = {"condition": declaration("condition", settings.variables)} | known.variables
-
-    def coded(products: list[Product]) -> tuple[Coded, list[str]]:
-        known.require_settled(name for product in products for name in product)
-        table = rows
-        if conditions is not None and ("condition",) in products:
-            table = rows.merge(conditions.dropna())
-        return _code(table, products, variables, reference)
-
+    plan = settings.plan
     if formula is not None:
-        products = formulas.parse(formula, columns)
-        result, said = coded(products)
-        notes += said
-        written = {frozenset(term.split(":")) for term in plan.terms} if plan else set()
-        parts = {part for part in map(frozenset, products) if any(part <= term for term in written)}
-        return result, bool(plan) and written <= parts == set(map(frozenset, products))
+        is_planned = plan is not None and _parts(plan.terms) == _parts([formula])
+        return *coder.code(sessions.index, [formula]), is_planned
 
-    result, said = coded([])
-    for term in plan.terms if plan else _default_terms(sessions, known.given):
+    (result, said), kept, notes = coder.code(sessions.index, []), list[str](), []
+    for term in plan.terms if plan else _default_terms(sessions, given):
         try:
-            if absent := [name for name in term.split(":") if name not in columns]:
+            if absent := [name for name in names_in(term) if name not in coder.columns]:
                 raise InputError(f"No session has a covariate {absent[0]}.")
-            kept = [":".join(product) for product in result.products]
-            result, said = coded(formulas.parse("+".join([*kept, term]), columns))
+            result, said = coder.code(sessions.index, [*kept, term])
+            kept.append(term)
         except Doubt:
             raise
         except InputError as error:
             cause = error.cause if isinstance(error, formulas.UnusableTerm) else error
             notes.append(f"The effect of {term} is not estimated. {cause}")
-    notes += said
-    return result, bool(plan)
+    return result, notes + said, bool(plan)
+
+
+def _parts(terms: Iterable[str]) -> set[frozenset[Factor]]:
+    formula = "+".join(terms)
+    return set(map(frozenset, formulas.parse(formula, names_in(formula))))
 
 
 def _default_terms(sessions: pd.DataFrame, given: list[str]) -> list[str]:
@@ -137,17 +150,19 @@ def _code(
     variables: dict[str, Variable],
     reference: Mapping[str, str],
 ) -> tuple[Coded, list[str]]:
-    notes, names = [], [product[0] for product in products if len(product) == 1]
+    names = formulas.names_of(products)
     table = rows[["participant", "person", *names]].astype(
         {name: str for name in names if name == "visit"}
     )
+    products, notes = formulas.within_groups(table, products)
+    is_lacking = {name: formulas.lacking(table, products, name) for name in names}
     for name in names:
-        if lacking := table.loc[table[name].isna(), "participant"].unique().tolist():
+        if lacking := table.loc[is_lacking[name], "participant"].unique().tolist():
             shown = ", ".join(lacking[:10]) + (", …" if len(lacking) > 10 else "")
             notes.append(
                 f"The effects leave out {counted(len(lacking), 'session')} without {name}: {shown}."
             )
-    table = table.dropna()
+    table = table[~pd.DataFrame(is_lacking, table.index).any(axis=1)]
     for name in (name for name in names if table[name].dtype != float):
         n_people = table.groupby(name)["person"].nunique()
         alone = n_people.index[n_people == 1].tolist()
@@ -165,16 +180,24 @@ def _code(
 
 
 def question(
-    settings: AnalysisSettings, model: tuple[str, str], coded: Coded, terms_are_planned: bool
+    settings: AnalysisSettings,
+    model: tuple[str, str],
+    coded: Coded,
+    terms_are_planned: bool,
+    confounds: list[str],
+    confounded: dict[str, list[str]],
 ) -> Question:
     outcomes = settings.plan.outcomes if settings.plan and terms_are_planned else ()
     return Question(
         model=model[0],
         model_from=model[1],
-        terms=[":".join(product) for product in coded.products],
+        terms=formulas.written(coded.products),
         units=dict(zip(coded.terms.names, coded.terms.units.tolist(), strict=True)),
         reference=coded.terms.reference,
         n_people=coded.rows["person"].nunique(),
         planned_outcomes=outcomes,
         variables=coded.variables,
+        smallest_effect=settings.plan.smallest_effect if settings.plan else SMALLEST_EFFECT,
+        confounds=confounds,
+        confounded=confounded,
     )

@@ -31,7 +31,9 @@ def reliability(
     halves = [pd.DataFrame(), pd.DataFrame()]
     if len(first) >= FEWEST_PEOPLE:
         trials = fitter.trials[fitter.trials["participant"].isin(labels.index[nth == 0])]
-        halves = [_of_half(trials, half, careless_threshold, fit, fitter) for half in (0, 1)]
+        halves = fitter.each(
+            lambda alone, half: _of_half(trials, half, careless_threshold, fit, alone), (0, 1)
+        )
 
     def split_half(name: str) -> tuple[float, ...]:
         return rank_correlation(*(half.get(name, pd.Series()) for half in halves))
@@ -60,7 +62,7 @@ def _of_half(
     try:
         found = check(own := split_blocks(trials)[half], careless_threshold).measures
         if fit:
-            estimates = fitter.brief(fit.model, own).estimates
+            estimates = fitter.without_terms(fit.model, own, brief=True).estimates
             return found.join(estimates.set_index("participant"))
     except InputError:
         pass

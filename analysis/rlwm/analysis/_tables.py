@@ -2,33 +2,34 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
 
+from rlwm.analysis._answer import Fits, fit_all, model_free_effects, parameter_effects
 from rlwm.analysis._fits import compare_people, parameter_table
-from rlwm.analysis._measures import check
 from rlwm.analysis._population import Fitter, population_draws, session_draws
 from rlwm.analysis._reliability import reliability
 from rlwm.analysis._simulations import simulate_study
 from rlwm.analysis._study import Study
 from rlwm.analysis.covariates import LABELS
-from rlwm.analysis_plan import MEASURES
+from rlwm.analysis_plan import MEASURES, ONLY_IF_PLANNED
 from rlwm.checks.curves import learning_curves, over_people, per_person
-from rlwm.checks.effects import measure_effects
 from rlwm.checks.go_no_go import GO_NO_GO_COLUMNS, go_no_go_summary
 from rlwm.checks.groups import compare_groups
 from rlwm.checks.regressions import regressions
 from rlwm.checks.replication import replication
 from rlwm.common.progress import Progress
 from rlwm.models.catalog import find_model
+from rlwm.models.hierarchy import hierarchical_table
 from rlwm.models.population import PopulationFit
 from rlwm.results import parameter_columns
 
 Fields = dict[str, Any]
-_N_STEPS = 4
-_STEP = ["set_size", "iteration"]
-_EFFECT_COLUMNS = ["parameter", "term", "estimate", "low", "high"]
+_STEPS = ("the effects", "other models and variations", "held-out prediction", "reliability")
+_CELL = ["set_size", "iteration"]
+_OF_EFFECTS = ("effects", "robustness", "measure_effects", "measure_robustness")
 
 
 def tables(
@@ -42,58 +43,64 @@ def tables(
     progress: Progress,
 ) -> Fields:
     """The fields of `Results`. `amended` is the same study under its plan's last amendment."""
-    persons, notes, model = study.persons, study.notes, study.question.model
+    persons, notes = study.persons, study.notes
     inhibition = go_no_go_summary(
         pd.DataFrame(columns=GO_NO_GO_COLUMNS) if go_no_go is None else go_no_go
     )
+    planned = [
+        name for own in filter(None, [study, amended]) for name in own.question.planned_outcomes
+    ]
+    names = [name for name in MEASURES if name not in ONLY_IF_PLANNED or name in planned]
     measures = study.checks.measures.join(inhibition.set_index("participant"))
-    measures = measures[list(MEASURES)].dropna(axis="columns", how="all")
-    found = _model_free(study, measures)
+    measures = measures[names].dropna(axis="columns", how="all")
+    found = _model_free(study)
 
     has_bar = False if callable(progress) else progress
     parameters = parameter_table(study.finished, study.settings.fit, fits, jobs, has_bar)
     fitted = parameters.dropna(subset=["aic"])
     comparison = compare_people(fitted, persons, notes if len(parameters) else [])
-    fitter = _fitter(study, jobs, progress)
+    models = comparison["model"].tolist() if population else []
 
-    def begin(step: int, what: str) -> Fitter:
+    def begin(of: Study, step: int) -> Fitter:
         """Gives the fitter whose progress is told as part of that step."""
-        if not (callable(progress) and population):
-            return fitter
-        heading = f"Step {step} of {_N_STEPS}, {what}."
+        sessions = of.covariates[["person", "visit"]]
+        fitter = Fitter(of.finished, sessions, of.persons.index, of.settings.fit, jobs, progress)
+        if not callable(progress) or not population:
+            return fitter if population else replace(fitter, progress=False)
+        heading = f"Step {step} of {len(_STEPS)}, {_STEPS[step - 1]}."
         progress(heading)
         return replace(fitter, progress=lambda detail: progress(f"{heading} {detail}."))
 
-    fit = None
-    if population and len(comparison):
-        fit = begin(1, f"the effects under {model}").primary(model, study.coded, notes)
-    estimates = pd.DataFrame(columns=["participant"], dtype="str")
-    hierarchical = pd.DataFrame(columns=["participant", "model"])
-    held_out = pd.Series(dtype=float)
-    if fit:
-        estimates = fitter.estimates(fit, study.finished)
-        hierarchical = begin(2, "the other models").hierarchical(fit, fitted)
-        held_out = begin(3, "held-out prediction").held_out(comparison["model"].tolist(), notes)
-
-    found["effects"] = _effects(study, fit)
-    fitter = begin(4, "reliability and model checks")
+    together = fit_all(study, models, partial(begin, study))
+    found |= _effects(study, together, measures)
+    if amended and not amended.has_the_fit_of(study):
+        found |= _amended(
+            study, amended, fit_all(amended, models, partial(begin, amended)), measures
+        )
+    else:
+        found |= _amended(study, amended, together, measures) if amended else _not_amended(found)
+    fit, fitter = together.primary, begin(study, 4)
+    estimates = fitter.estimates(fit) if fit else pd.DataFrame(columns=["participant"], dtype="str")
     return (
         found
-        | _validation(study, fitted, estimates, simulations)
-        | (_amended(study, amended, measures, fit, fitter) if amended else _not_amended(found))
+        | _validation(study, fitted, fit, simulations)
         | {
             "settings": study.settings,
-            "notes": notes,
+            "notes": list(dict.fromkeys(notes)),
             "understood": study.understood,
             "question": study.question,
             "population": fit,
             "is_pending": not population and bool(len(comparison)),
+            "held_out": together.held_out.to_dict(),
+            "model_checks": together.checks,
             "summary": _summary(study, measures, estimates),
             "reliability": reliability(measures, study.settings.careless_threshold, fit, fitter),
             "go_no_go_summary": inhibition,
             "parameters": study.labelled(parameters),
-            "comparison": comparison.assign(held_out_nll=comparison["model"].map(held_out)),
-            "hierarchical": study.labelled(hierarchical),
+            "comparison": comparison.assign(
+                held_out_nll=comparison["model"].map(together.held_out)
+            ),
+            "hierarchical": study.labelled(_hierarchical(together, study.included(fitted))),
             "draws": session_draws(fit),
             "population_draws": population_draws(fit),
             "group_comparison": _group_comparison(study, measures, fitted),
@@ -101,49 +108,40 @@ def tables(
     )
 
 
-def _fitter(study: Study, jobs: int | None, progress: Progress) -> Fitter:
-    labels = study.covariates.loc[study.persons.index, ["person", "visit"]]
-    return Fitter(study.included(study.finished), labels, study.settings.fit, jobs, progress)
-
-
-def _effects(study: Study, fit: PopulationFit | None) -> pd.DataFrame:
-    effects = fit.effects if fit else pd.DataFrame(columns=_EFFECT_COLUMNS)
-    return effects.assign(
-        model=study.question.model,
-        planned=effects["parameter"].map(study.question.is_planned).astype(bool),
-        converged=bool(fit and fit.converged),
-    )
-
-
-def _amended(
-    study: Study,
-    amended: Study,
-    measures: pd.DataFrame,
-    fit: PopulationFit | None,
-    fitter: Fitter,
-) -> Fields:
-    """The effects that the amendment names. It needs a fit of its own unless only those differ."""
-    if fit and not amended.has_the_fit_of(study):
-        own = _fitter(amended, fitter.jobs, fitter.progress)
-        fit = own.primary(amended.question.model, amended.coded, amended.notes)
-    effects = {
-        "amended_effects": _effects(amended, fit),
-        "amended_measure_effects": _measure_effects(amended, measures),
+def _hierarchical(fits: Fits, fitted: pd.DataFrame) -> pd.DataFrame:
+    """Of the primary model, and the others of the parameter table."""
+    if fits.primary is None:
+        return pd.DataFrame(columns=["participant", "model"])
+    names = set(fitted["model"])
+    others = {
+        own.variation.name: own.estimates for own in fits.varied if own.variation.name in names
     }
+    return hierarchical_table({fits.primary.model: fits.primary.estimates} | others, fitted)
+
+
+def _effects(study: Study, fits: Fits, measures: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    found = (*parameter_effects(study, fits), *model_free_effects(study, measures))
+    return dict(zip(_OF_EFFECTS, found, strict=True))
+
+
+def _amended(study: Study, amended: Study, fits: Fits, measures: pd.DataFrame) -> Fields:
+    """The effects that the amendment names."""
+    found: Fields = {"amended_question": amended.question}
+    for name, table in _effects(amended, fits, measures).items():
+        is_planned = table.iloc[:, 0].map(amended.question.is_planned).astype(bool)
+        found[f"amended_{name}"] = table[is_planned].drop(columns="planned", errors="ignore")
     study.notes += [f"As amended: {note}" for note in amended.notes if note not in study.notes]
-    return {"amended_question": amended.question} | {
-        name: table[table["planned"]].drop(columns="planned") for name, table in effects.items()
-    }
+    return found
 
 
 def _not_amended(found: Fields) -> Fields:
     return {"amended_question": None} | {
-        f"amended_{name}": found[name].head(0).drop(columns="planned")
-        for name in ("effects", "measure_effects")
+        f"amended_{name}": found[name].head(0).drop(columns="planned", errors="ignore")
+        for name in _OF_EFFECTS
     }
 
 
-def _model_free(study: Study, measures: pd.DataFrame) -> Fields:
+def _model_free(study: Study) -> Fields:
     checks, persons = study.checks, study.persons
     history = checks.history
     curves = learning_curves(history)
@@ -158,28 +156,11 @@ def _model_free(study: Study, measures: pd.DataFrame) -> Fields:
         "errors": checks.errors,
         "person_weights": checks.weights,
         "group_curves": over_people(
-            per_person(curves, persons, _STEP), _STEP, ["accuracy", "rt_ms"]
+            per_person(curves, persons, _CELL), _CELL, ["accuracy", "rt_ms"]
         ),
         "regressions": regressed.table,
         "replication": replication(checks.slopes, persons),
-        "measure_effects": _measure_effects(study, measures),
     }
-
-
-def _measure_effects(study: Study, measures: pd.DataFrame) -> pd.DataFrame:
-    rows = study.coded.rows
-    values = measures.reindex(rows["participant"])
-    if not rows["participant"].is_unique:
-        trials = study.included(study.finished)
-        by_condition = {
-            name: check(own, study.settings.careless_threshold).measures
-            for name, own in trials.groupby("condition")
-        }
-        keys = pd.MultiIndex.from_frame(rows[["condition", "participant"]])
-        values = pd.concat(by_condition).reindex(keys)
-    values = values.set_axis(rows.index) if study.coded.products else values.iloc[:, :0]
-    table = measure_effects(values, study.coded.design, rows["person"], study.coded.within)
-    return table.assign(planned=table["measure"].map(study.question.is_planned).astype(bool))
 
 
 def _summary(study: Study, measures: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame:
@@ -211,13 +192,13 @@ def _fitted_as(model: str, fitted: pd.DataFrame) -> str:
 
 
 def _validation(
-    study: Study, fitted: pd.DataFrame, estimates: pd.DataFrame, stored: Mapping[str, bytes]
+    study: Study, fitted: pd.DataFrame, fit: PopulationFit | None, stored: Mapping[str, bytes]
 ) -> Fields:
     model, persons = study.question.model, study.persons
     by_condition = not study.coded.rows["participant"].is_unique
-    if (fitted["model"] == model).any() or by_condition:
-        estimates = estimates.head(0)
-    estimates = study.included(estimates).dropna(subset=parameter_columns(estimates), how="all")
+    estimates = pd.DataFrame(columns=["participant"], dtype="str")
+    if fit and not (fitted["model"] == model).any() and not by_condition:
+        estimates = fit.estimates.dropna(subset=fit.parameters, how="all")
     simulated = simulate_study(
         study.finished,
         fitted,
@@ -237,7 +218,7 @@ def _validation(
     weights = study.included(simulated.tables["weights"])
     return {
         "person_simulated_curves": simulated.tables["curves"].drop(columns="rt_ms").merge(own_best),
-        "simulated_curves": mean("curves", ["model", *_STEP]),
+        "simulated_curves": mean("curves", ["model", *_CELL]),
         "simulated_errors": mean("errors", ["model", "set_size"]),
         "simulated_test_phase": mean("test_phase", ["model", "set_size"]),
         "simulated_regressions": simulated.regressions,

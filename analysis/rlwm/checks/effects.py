@@ -8,10 +8,11 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import nctdtrinc, stdtr, stdtrit
 
 from rlwm.checks.estimation import independent_columns
 from rlwm.checks.history import Floats, Integers
+from rlwm.checks.reliability import FEWEST_PEOPLE
 
 _COLUMNS = [
     "measure",
@@ -24,6 +25,9 @@ _COLUMNS = [
     "in_sd_high",
     "p",
     "n",
+    "in_sd_90_low",
+    "in_sd_90_high",
+    "in_sd_error",
 ]
 _MOST_CORRELATION = 0.99
 
@@ -35,9 +39,12 @@ def measure_effects(
 
     People have a random intercept. The effects named in `within` are of each person against
     themselves, so that who drops out cannot pass for a change between visits. `in_sd` is in SDs
-    of what the terms leave unexplained, and `n` counts people.
+    of what the terms leave unexplained, and is empty for under `FEWEST_PEOPLE`, whose SD is too
+    uncertain. `n` counts people.
     """
-    rows = []
+    # In their own units, a brain volume beside a 0/1 term would look collinear with it.
+    rows, units = [], design.std().replace(0, 1)
+    design = design / units
     for measure in measures.columns:
         known = measures[measure].notna().to_numpy()
         person = pd.factorize(persons[known])[0]
@@ -56,11 +63,15 @@ def measure_effects(
         for at, term in enumerate(design.columns, 1):
             is_paired = term in within
             if found := (paired if is_paired else between).get(at):
-                estimate, se, freedom = found
-                se = se if se > 1e-9 * sd else np.nan
-                ends = estimate + se * stdtrit(freedom, 0.975) * np.array([0, -1, 1])
-                ends[0], p = estimate, 2 * stdtr(freedom, -abs(estimate / se))
-                rows.append((measure, term, *ends, *ends / sd, p, (n > is_paired).sum()))
+                estimate, se, freedom = found[0] / units[term], found[1] / units[term], found[2]
+                se = se if found[1] > 1e-9 * sd else np.nan
+                t, margin = estimate / se, se * stdtrit(freedom, 0.975)
+                # The noncentral t allows for the SD's own error, and leaves out 0 when p < .05.
+                error = se / sd if len(n) >= FEWEST_PEOPLE else np.nan
+                low, high, *narrow = nctdtrinc(freedom, [0.975, 0.025, 0.95, 0.05], t) * error
+                own = estimate, estimate - margin, estimate + margin, t * error, low, high
+                p = 2 * stdtr(freedom, -abs(t))
+                rows.append((measure, term, *own, p, (n > is_paired).sum(), *narrow, error))
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 

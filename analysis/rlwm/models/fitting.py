@@ -123,8 +123,10 @@ def fit_person(session: TrialArrays, model: Model, seed: int) -> dict[str, Any]:
     nll, values, intervals = _estimate(Surface(session, model), seed)
     row |= {"nll": nll, "aic": 2 * nll + 2 * k, "bic": 2 * nll + k * math.log(n_trials), **values}
     for name, value in values.items():
-        low, high = sorted(intervals[name])
-        row |= {f"{name}_low": min(low, value), f"{name}_high": max(high, value)}
+        low, *_, high = (
+            [math.nan] * 2 if model.is_biased(name) else sorted([*intervals[name], value])
+        )
+        row |= {f"{name}_low": low, f"{name}_high": high}
     loose = [name for name in parameter_columns(row) if _is_loose(model, name, *intervals[name])]
     return row | {"not_pinned_down": " ".join(loose), "note": _caution(session)}
 

@@ -57,7 +57,8 @@ class Agent:
         session.require_modelled()
         self._session, self._model, self._rows = session, model, session.rows_for(model)
         self._values = checked_values(model, session, values)
-        inputs = scale_of(model, session.cells, continuous=True).inputs(self._values)
+        self._scale = scale_of(model, session.cells, continuous=True)
+        inputs = self._scale.inputs(self._values)
         self._inputs = np.repeat(inputs[:, :, None], WIDTH, axis=2)
         self._mechanisms = mechanisms(model)
         self._room = aligned(2, len(self._rows.trials), WIDTH)
@@ -84,10 +85,12 @@ class Agent:
         rng: np.random.Generator,
         good: Floats,
         copied: NDArray[np.bool_] | None = None,
+        by_run: pd.DataFrame | None = None,
     ) -> Played:
         """Simulate. Where `copied`, a learning trial's choice and feedback are the person's own.
 
         `good` is (2, learning trials): the chance of good feedback if wrong, and if right.
+        `by_run` has a row of parameter values for each run, in place of the agent's own.
         """
         model, (trials, times, learning, test) = self._model, self._rows
         is_drawn = np.ones(len(trials), bool)
@@ -108,7 +111,11 @@ class Agent:
             draws[:, at.TIME] = times[:, at.RT_MS]
             draws[:, at.STARTS : at.DRIFTS] = rng.random(keys)
             draws[:, at.DRIFTS :] = rng.standard_normal(keys)
-        for run in draws:
+        if by_run is not None:
+            inputs = self._scale.inputs({name: by_run[name].to_numpy() for name in self._values})
+        for n, run in enumerate(draws):
+            if by_run is not None:
+                self._inputs[:] = inputs[:, :, n, None]
             self._play(trials, run, NO_LATENTS)
         actions = np.where(is_drawn, draws[:, at.CHOICE].astype(np.int32), trials[:, at.ACTION])
         rt_ms = draws[:, at.TIME, learning] if model.has_rts else None

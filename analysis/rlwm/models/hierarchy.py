@@ -1,13 +1,12 @@
 """The population fit's estimates, as a table beside those of maximum likelihood."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 
 import pandas as pd
 
 from rlwm.models.catalog import Models, parameter_columns
 from rlwm.models.forward import fitted_rows, models_in
 from rlwm.models.population.fitting import fit_population
-from rlwm.models.population.result import PopulationFit
 from rlwm.trials import as_trials
 
 MIN_PEOPLE = 5
@@ -62,16 +61,16 @@ def hierarchical(
                     own, model, min_rt_ms=min_rt_ms, jobs=jobs, progress=False, brief=True
                 )
             )
-    return hierarchical_table(fits, parameters)
+    return hierarchical_table({fit.model: fit.estimates for fit in fits}, parameters)
 
 
-def hierarchical_table(fits: Iterable[PopulationFit], parameters: pd.DataFrame) -> pd.DataFrame:
+def hierarchical_table(fits: Mapping[str, pd.DataFrame], parameters: pd.DataFrame) -> pd.DataFrame:
     """The table of `hierarchical`, from fits that are at hand.
 
     Parameters
     ----------
-    fits : iterable of PopulationFit
-        One for each model.
+    fits : mapping
+        The `estimates` of a population fit, by its model's name.
     parameters : pandas.DataFrame
         A parameter table, as `fit` gives it. Where it lacks a model, `NAME_ml` is empty.
 
@@ -81,15 +80,13 @@ def hierarchical_table(fits: Iterable[PopulationFit], parameters: pd.DataFrame) 
         A row for each fitted session and model.
     """
     parts, names = [], []
-    for fit in fits:
-        estimates = fit.estimates.set_index("participant")
+    for model, table in fits.items():
+        estimates = table.set_index("participant")
         own = [str(name) for name in estimates if f"{name}_low" in estimates]
-        plain = (
-            parameters[parameters["model"] == fit.model] if "model" in parameters else parameters
-        )
+        plain = parameters[parameters["model"] == model] if "model" in parameters else parameters
         plain = plain.set_index(plain["participant"].astype(str)).filter(own).add_suffix("_ml")
         part = estimates.dropna(subset=own, how="all").join(plain).rename_axis("participant")
-        parts.append(part.assign(model=fit.model).reset_index())
+        parts.append(part.assign(model=model).reset_index())
         names += own
     table = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
     names = list(dict.fromkeys([*parameter_columns(names), *names]))

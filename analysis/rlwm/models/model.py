@@ -136,6 +136,13 @@ class Model:
         known = self.known[family]
         return replace(known, typical=self.typical[family]) if family in self.typical else known
 
+    def is_biased(self, name: str) -> bool:
+        """Whether its estimates are known to be off, so that no interval is given for it.
+
+        The race's published likelihood has a floor, which hides very slow answers.
+        """
+        return self.races and self.family_of(name) in _RACE_PARAMETERS
+
     def targets(self, name: str) -> tuple[str, ...]:
         """The inputs of the model's code that take this parameter's value."""
         family = _stem(name)

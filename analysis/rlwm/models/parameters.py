@@ -9,6 +9,8 @@ from rlwm.errors import InputError
 PER_SET_SIZE, PER_CONDITION = "_N", "_CONDITION"
 # Tables put these after a parameter's name, for its interval and its maximum-likelihood value.
 RESERVED_ENDINGS = ("low", "high", "ml")
+SMALLEST_EFFECT = 0.5
+"""In SDs between people: the smallest effect that matters, unless a plan says otherwise."""
 # A fit searches once for each value of an integer.
 MAX_WHOLE_VALUES = 20
 

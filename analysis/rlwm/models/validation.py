@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from rlwm.models._engine.layout import ACTION, CELL, GAP, REWARD, RIGHT_ACTION, Floats, Integers
 from rlwm.models._engine.trial_arrays import TrialArrays, checked, sessions
-from rlwm.models.catalog import Models
-from rlwm.models.forward import Agent, fitted_rows, models_in
+from rlwm.models.catalog import Model, Models, find_model
+from rlwm.models.forward import Agent, Values, fitted_rows, models_in
 
 
 @dataclass(frozen=True)
@@ -75,19 +75,41 @@ def validation_runs(
     """
     fits = {model: fitted_rows(parameters, model) for model in models_in(parameters, models)}
     for session in sessions(checked(trials), min_rt_ms):
-        copied, good = session.trials[:, GAP] == 0, _chances_of_good_feedback(session)
         for model, rows in fits.items():
-            if session.label not in rows:
-                continue
-            rng = session.random_numbers(seed)
-            played = Agent(session, model, rows[session.label]).choose(n_runs, rng, good, copied)
-            correct = played.actions == session.trials[:, RIGHT_ACTION]
-            where = session.label, model.name, session.rows, session.counted
-            runs = Runs(*where, correct, played.actions + 1, played.rt_ms)
-            if model.test:
-                retained = played.test_actions == session.test_trials[:, RIGHT_ACTION]
-                runs = replace(runs, test_rows=session.test_counted, test_correct=retained)
-            yield runs
+            if session.label in rows:
+                yield _runs(session, model, rows[session.label], n_runs, seed)
+
+
+def posterior_runs(
+    trials: pd.DataFrame, model: str, draws: pd.DataFrame, min_rt_ms: float | None, seed: int
+) -> Iterator[Runs]:
+    """As `validation_runs`, with a run for each of a session's rows in `draws`."""
+    found, rows = find_model(model), draws.groupby("participant").indices
+    for session in sessions(checked(trials), min_rt_ms):
+        own = draws.iloc[rows.get(session.label, [])]
+        names = found.parameter_names(session.set_sizes, session.conditions)
+        if len(own) and len(session.trials) and own[names].notna().all(axis=None):
+            yield _runs(session, found, own.iloc[0].to_dict(), len(own), seed, own)
+
+
+def _runs(
+    session: TrialArrays,
+    model: Model,
+    values: Values,
+    n_runs: int,
+    seed: int,
+    by_run: pd.DataFrame | None = None,
+) -> Runs:
+    copied, good = session.trials[:, GAP] == 0, _chances_of_good_feedback(session)
+    rng = session.random_numbers(seed)
+    played = Agent(session, model, values).choose(n_runs, rng, good, copied, by_run)
+    correct = played.actions == session.trials[:, RIGHT_ACTION]
+    where = session.label, model.name, session.rows, session.counted
+    runs = Runs(*where, correct, played.actions + 1, played.rt_ms)
+    if not model.test:
+        return runs
+    retained = played.test_actions == session.test_trials[:, RIGHT_ACTION]
+    return replace(runs, test_rows=session.test_counted, test_correct=retained)
 
 
 def _chances_of_good_feedback(session: TrialArrays) -> Floats:

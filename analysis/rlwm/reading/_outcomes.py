@@ -160,7 +160,10 @@ def _condition(rows: Rows, person: Array, cells: Cells, block: Array) -> Cells:
             role = "group"
         rows.roles[role] = column
         first = np.unique(column.labels.codes, return_index=True)[1][-len(column.labels.names) :]
-        return {role: np.array([*map(column.text, first), None], object)[column.labels.codes]}
+        # A heading such as "condition (HC=0,SZ=1)" says what its codes stand for.
+        named = {code: name for name, code in re.findall(r"(\w+)\s*=\s*(\d+)", column.name)}
+        labels = [named.get(text.removesuffix(".0"), text) for text in map(column.text, first)]
+        return {role: np.array([*labels, None], object)[column.labels.codes]}
     return {}
 
 

@@ -1,66 +1,106 @@
 """The effects of the terms, as sentences and tables."""
 
-import re
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from math import isnan
 from typing import Any
 
+import pandas as pd
+
+from rlwm.checks.reliability import FEWEST_PEOPLE
 from rlwm.common.words import counted, listing
 from rlwm.models.catalog import find_model
-from rlwm.report.wording import (
-    Cell,
-    Interval,
-    Table,
-    amounts,
-    label,
-    levels,
-    p_value,
-    with_interval,
-)
+from rlwm.report import _terms
+from rlwm.report._terms import contrast, factor_words, holding, level_words
+from rlwm.report.wording import Cell, Interval, Table, amounts, label, levels, with_interval
 from rlwm.results import Question, Results
+from rlwm.robustness import EVERYONE, UNFLAGGED, WIDER_PRIORS
+from rlwm.variables.terms import factors
 
-_PART = re.compile(r"(\w+)(?:\[(.*?)\])?(?::(?=\w)|$)", re.DOTALL)
+Row = dict[Any, Any]
+LEADING = ("accuracy", "capacity", "wm_decay", "decay", "learning_rate")
+"""The outcomes that a report without a plan begins with."""
 MOST_SENTENCES = 8
+LARGEST_IN_SD = 5
+"""Beyond this, an effect in SDs says only that people hardly differ within their groups."""
+_MISSES = {
+    "curves": "the learning curves",
+    "delay": "the cost of a delay",
+    "errors": "the pattern of errors",
+    "test": "the test phase",
+}
+_VARIATIONS = {
+    EVERYONE: "with nobody excluded",
+    UNFLAGGED: "without those flagged or below the criterion",
+    WIDER_PRIORS: "with priors twice as wide",
+}
 
 
 @dataclass(frozen=True)
 class Effect:
-    """One term's effect on a parameter, or on a model-free measure, which has a `p`."""
+    """One term's effect on a parameter or a model-free measure.
+
+    `natural` is for a round step of a number, and `in_sd` for one SD of it. `row` is its table's.
+    """
 
     outcome: str
     name: str
     term: str
     natural: Interval
     in_sd: Interval
-    planned: bool
-    p: float | None = None
-    baseline: Interval | None = None
+    row: Row
+    variations: list[Row] = field(default_factory=list)
+
+    @property
+    def is_model_free(self) -> bool:
+        return "measure" in self.row
+
+    @property
+    def planned(self) -> bool:
+        return bool(self.row.get("planned"))
+
+    @property
+    def conclusion(self) -> str:
+        return str(self.row["conclusion"])
 
     @property
     def is_clear(self) -> bool:
-        return bool(self.in_sd[1] > 0 or self.in_sd[2] < 0)
+        return self.conclusion in ("higher", "lower")
+
+    @property
+    def depends(self) -> bool:
+        return bool(self.row["robustness"] == "depends")
+
+
+def ends(row: Row, name: str, factor: float = 1) -> Interval:
+    low, high = (f"{name}_low", f"{name}_high") if name != "estimate" else ("low", "high")
+    return row[name] * factor, row[low] * factor, row[high] * factor
 
 
 def effects(analysis: Results) -> list[Effect]:
-    """Those on the primary model's parameters, then the model-free ones."""
-
-    def ends(row: dict[Any, Any], name: str) -> Interval:
-        return row[name], row[f"{name}_low"], row[f"{name}_high"]
-
-    found = []
-    for row in analysis.effects.to_dict("records"):
-        name = row["parameter"]
-        values = ends(row, "natural"), ends(row, "in_sd"), row["planned"]
-        words = parameter_label(analysis.primary_model, name)
-        found.append(Effect(name, words, row["term"], *values, baseline=ends(row, "baseline")))
-    for row in analysis.measure_effects.dropna(subset="p").to_dict("records"):
-        name = row["measure"]
-        values = (row["estimate"], row["low"], row["high"]), ends(row, "in_sd"), row["planned"]
-        found.append(Effect(name, label(name), row["term"], *values, p=row["p"]))
-    order = analysis.question.planned_outcomes
-    return sorted(
-        found,
-        key=lambda effect: order.index(effect.outcome) if effect.outcome in order else len(order),
-    )
+    """In the order of the plan's outcomes, and then of those that lead."""
+    question, found = analysis.question, []
+    kinds = {
+        ("parameter", "natural"): (analysis.effects, analysis.robustness),
+        ("measure", "estimate"): (
+            analysis.measure_effects.dropna(subset="p"),
+            analysis.measure_robustness,
+        ),
+    }
+    for (key, natural), (table, variations) in kinds.items():
+        varied = {keys: own.to_dict("records") for keys, own in variations.groupby([key, "term"])}
+        for row in table.to_dict("records"):
+            outcome, term = row[key], row["term"]
+            name = (
+                parameter_label(question.model, outcome) if key == "parameter" else label(outcome)
+            )
+            sizes = (
+                ends(row, natural, _terms.step(term, question)),
+                ends(row, "in_sd", question.units[term]),
+            )
+            found.append(Effect(outcome, name, term, *sizes, row, varied.get((outcome, term), [])))
+    order = [*question.planned_outcomes, *LEADING]
+    return sorted(found, key=lambda e: order.index(e.outcome) if e.outcome in order else len(order))
 
 
 def as_amended(analysis: Results) -> Results | None:
@@ -70,103 +110,131 @@ def as_amended(analysis: Results) -> Results | None:
     return replace(
         analysis,
         question=analysis.amended_question,
-        effects=analysis.amended_effects.assign(planned=False),
-        measure_effects=analysis.amended_measure_effects.assign(planned=False),
+        effects=analysis.amended_effects,
+        robustness=analysis.amended_robustness,
+        measure_effects=analysis.amended_measure_effects,
+        measure_robustness=analysis.amended_measure_robustness,
     )
+
+
+def leading(found: list[Effect], question: Question) -> list[Effect]:
+    """The planned effects. Without any, the usual outcomes under the first terms of interest."""
+    if planned := [effect for effect in found if effect.planned]:
+        return planned
+    own = [
+        e for e in found if not any(f.name in question.confounds for f in factors(e.term))
+    ] or found
+    usual = [effect for effect in own if effect.outcome in LEADING]
+    terms = list(dict.fromkeys(effect.term for effect in usual))
+    n_terms = max(MOST_SENTENCES * len(terms) // max(len(usual), 1), 1)
+    return [effect for term in terms[:n_terms] for effect in usual if effect.term == term]
 
 
 def parameter_label(model: str, name: str) -> str:
     """A habit's rate must not pass for that of RL."""
-    is_habit = getattr(find_model(model), "habit", False) and "learning_rate" in name
-    return label(name) + (" of the habit" if is_habit and not name.startswith("wm_") else "")
+    return label(name) + (" of the habit" if is_of_habit(model, name) else "")
 
 
-def _level(column: str, level: str, question: Question) -> str:
-    if label := question.variables[column].level_labels.get(level):
-        return label if column in ("group", "visit") else f"{_plain(column, question)} {label}"
-    return level if column == "group" and len(level) > 2 else f"{_plain(column, question)} {level}"
+def is_of_habit(model: str, name: str) -> bool:
+    return find_model(model).habit and "learning_rate" in name and not name.startswith("wm_")
 
 
-def _plain(column: str, question: Question) -> str:
-    return question.variables[column].label or column.replace("_", " ")
-
-
-def _unit(column: str, question: Question) -> str:
-    unit = question.variables[column].unit
-    return f"{_plain(column, question)} ({unit})" if unit else _plain(column, question)
-
-
-def contrast(term: str, question: Question) -> str:
-    """Such as `patients against controls`, `age`, or both joined by ×."""
-    return " × ".join(
-        " against ".join(
-            _level(column, compared, question) for compared in (level, question.reference[column])
+def claim(effect: Effect, question: Question) -> str:
+    """What can be concluded, such as `Capacity was lower in patients than in controls`."""
+    (first, *others), within = _terms.parts(effect.term, question)
+    kind = ("higher", "lower", "negligible", "unclear").index(effect.conclusion)
+    if others:
+        verb = ("depended", "depended", "depended negligibly", "did not clearly depend")[kind]
+        rest = " × ".join(factor_words(factor, question) for factor in others)
+        said = f": the effect of {factor_words(first, question)} {verb} on {rest}"
+    elif first.level:
+        compared, other = (
+            level_words(first.name, level, question)
+            for level in (first.level, question.reference[first.name])
         )
-        if level
-        else _plain(column, question)
-        for column, level in _PART.findall(term)
-    )
-
-
-def _holding(term: str, question: Question) -> str:
-    """Beside an interaction, a term's effect is the one at the other term's reference."""
-    own = {column for column, _ in _PART.findall(term)}
-    wider = [names for written in question.terms if own < set(names := written.split(":"))]
-    others = dict.fromkeys(name for names in wider for name in names if name not in own)
+        at = "at" if first.name == "visit" else "in"
+        verb = (
+            "differed negligibly" if effect.conclusion == "negligible" else "did not clearly differ"
+        )
+        said = f" {verb} between {compared} and {other}"
+        if effect.is_clear:
+            said = f" was {effect.conclusion} {at} {compared} than {at} {other}"
+    else:
+        verbs = ("rose", "fell", "changed negligibly", "did not clearly change")
+        if first.is_squared:
+            verbs = (
+                "curved upward",
+                "curved downward",
+                "curved negligibly",
+                "did not clearly curve",
+            )
+        said = f" {verbs[kind]} with {_terms.plain(first.name, question)}"
     where = [
-        _level(name, question.reference[name], question)
-        if name in question.reference
-        else f"the mean {_plain(name, question)}"
-        for name in others
+        f" in {within}" if within else "",
+        f", {held}" if (held := holding(effect.term, question)) else "",
     ]
-    return f"for {listing(where)}" if where else ""
+    return effect.name + said + "".join(where)
+
+
+def size(effect: Effect, question: Question) -> str:
+    (change, low, high), unit = amounts(effect.outcome, effect.natural)
+    words = f"{change}{unit}{_terms.per_step(effect.term, question)} (95% interval {low} to {high})"
+    if in_sd := _in_sd(effect, question):
+        is_slope = _terms.numbers(effect.term, question)
+        words += f", or {in_sd}" + (" for each SD" if is_slope else "")
+    if "baseline" in effect.row and len(factors(effect.term)) == 1:
+        # With its interval, or a fall could seem to be more than there was to lose.
+        typical, least, greatest = levels(ends(effect.row, "baseline"))
+        words += f", from a baseline of {typical} ({least} to {greatest})"
+    return words
+
+
+def _in_sd(effect: Effect, question: Question) -> str:
+    if question.n_people < FEWEST_PEOPLE or any(map(isnan, effect.in_sd)):
+        return ""
+    nearer, further = sorted(map(abs, effect.in_sd[1:]))
+    if further > LARGEST_IN_SD:
+        return f"at least {min(nearer, LARGEST_IN_SD):.1f} SD" if effect.is_clear else ""
+    sds, fewest, most = amounts("", effect.in_sd)[0]
+    return f"{sds} SD ({fewest} to {most})"
+
+
+def variation_words(row: Row) -> str:
+    if row["variation"] != row.get("model"):
+        return str(_VARIATIONS.get(row["variation"], row["variation"]))
+    is_habit = is_of_habit(row["model"], row["parameter"])
+    return f"under {row['model']}" + (" (a habit's rate)" if is_habit else "")
+
+
+def caveats(effect: Effect, question: Question) -> Iterator[str]:
+    """Whether it holds, and what else stands against it."""
+    overturning: dict[str, list[str]] = {}
+    for row in effect.variations:
+        if row["overturns"]:
+            overturning.setdefault(row["conclusion"], []).append(variation_words(row))
+    if overturning:
+        others = "; ".join(f"{found} {listing(words)}" for found, words in overturning.items())
+        yield f"This depends on the analysis: it is {others}."
+    elif n := sum(row["counts"] for row in effect.variations):
+        yield f"This holds in the {counted(n, 'variation')} that count{'s' if n == 1 else ''}."
+    else:
+        yield "This holds, as no variation applies to it."
+    if confounds := question.confounded.get(effect.term):
+        yield f"It cannot be told apart from the difference in {listing(confounds)}."
+    if missed := effect.row.get("missed_checks"):
+        yield f"The model misses {listing(_MISSES[check] for check in missed.split())}."
 
 
 def sentence(effect: Effect, question: Question) -> str:
-    (column, level), *others = _PART.findall(effect.term)
-    is_up = effect.in_sd[0] > 0
-    if others:
-        rest = effect.term.removeprefix(f"{column}[{level}]:" if level else f"{column}:")
-        first = contrast(effect.term.removesuffix(f":{rest}"), question)
-        verb = "depended" if effect.is_clear else "did not clearly depend"
-        claim = f": the effect of {first} {verb} on {contrast(rest, question)}"
-    elif level:
-        compared, other = (
-            _level(column, level, question),
-            _level(column, question.reference[column], question),
-        )
-        at = "at" if column == "visit" else "in"
-        claim = (
-            f" was {'higher' if is_up else 'lower'} {at} {compared} than {at} {other}"
-            if effect.is_clear
-            else f" did not clearly differ between {compared} and {other}"
-        )
-    else:
-        verb = ("rose" if is_up else "fell") if effect.is_clear else "did not clearly change"
-        claim = f" {verb} with {_plain(column, question)}"
-    numeric = [_unit(name, question) for name, level in _PART.findall(effect.term) if not level]
-    per = f" for each unit of {listing(numeric)}" if numeric else ""
-    (size, low, high), unit = amounts(effect.outcome, effect.natural)
-    (sds, fewest, most), _ = amounts("", effect.in_sd)
-    start = ""
-    if effect.baseline and not others:
-        # With its interval, or a fall could seem to be more than there was to lose.
-        typical, least, greatest = levels(effect.baseline)
-        start = f", from a baseline of {typical} ({least} to {greatest})"
-    if holding := _holding(effect.term, question):
-        claim += f", {holding}"
-    return (
-        f"{effect.name}{claim}: {size}{unit}{per} "
-        f"(95% interval {low} to {high}), or {sds} SD ({fewest} to {most}){start}."
+    return " ".join(
+        [f"{claim(effect, question)}: {size(effect, question)}.", *caveats(effect, question)]
     )
 
 
 def scope(analysis: Results) -> str:
     """Who and what the effects are of."""
     question = analysis.question
-    terms = listing(
-        " × ".join(_plain(name, question) for name in term.split(":")) for term in question.terms
-    )
+    terms = listing(_terms.term_words(term, question) for term in question.terms)
     each = ", each with the others held constant" if len(question.terms) > 1 else ""
     model = f" Parameters are those of {question.model}." if len(analysis.effects) else ""
     return f"Effects of {terms} in {counted(question.n_people, 'participant')}{each}.{model}"
@@ -183,33 +251,57 @@ def unanswered(analysis: Results, found: list[Effect]) -> list[str]:
     ]
 
 
-def strongest(found: list[Effect]) -> list[Effect]:
-    """The clear effects that are furthest from zero for their intervals."""
-    clear = [effect for effect in found if effect.is_clear]
-    clear.sort(key=lambda effect: -abs(effect.in_sd[0]) / (effect.in_sd[2] - effect.in_sd[1]))
-    # Each kind gets its share, or precise model-free measures would crowd the parameters out.
-    kinds = [[effect for effect in clear if (effect.p is None) == kind] for kind in (True, False)]
-    share = MOST_SENTENCES // max(sum(map(bool, kinds)), 1)
-    return [effect for kind in kinds for effect in kind[:share]]
-
-
-def tables(found: list[Effect], question: Question) -> list[Table]:
+def tables(found: list[Effect], question: Question) -> Iterator[Table]:
     """One for each term."""
-    made = []
     for term in dict.fromkeys(effect.term for effect in found):
         rows: list[list[Cell | str]] = [
             [
-                Cell(effect.name, "model-free" if effect.p is not None else ""),
+                Cell(effect.name, "model-free" if effect.is_model_free else ""),
                 with_interval(effect.outcome, effect.natural),
-                with_interval("", effect.in_sd),
-                "" if effect.p is None else p_value(effect.p),
-                Cell("● Excludes 0") if effect.is_clear else Cell("○ Includes 0", tone="quiet"),
+                _sd_cell(effect, question),
+                Cell(effect.conclusion, tone="" if effect.is_clear else "quiet"),
+                Cell("depends", tone="warn") if effect.depends else "holds",
+                _bayes_factor(effect, question),
             ]
             for effect in found
             if effect.term == term
         ]
-        is_slope = any(not level for _, level in _PART.findall(term))
-        parts = [contrast(term, question), "per unit" if is_slope else "", _holding(term, question)]
-        header = ["Outcome", "Effect (95% interval)", "In SDs", "p", "Interval"]
-        made.append(Table(f"Effect of {', '.join(filter(None, parts))}", header, rows))
-    return made
+        caption = contrast(term, question) + _terms.per_step(term, question)
+        header = ["Outcome", "Effect (95% interval)", "In SDs", "Conclusion", "Robustness"]
+        yield Table(
+            f"Effect of {', '.join(filter(None, [caption, holding(term, question)]))}",
+            [*header, "Bayes factor (prior SD)"],
+            rows,
+        )
+
+
+def _sd_cell(effect: Effect, question: Question) -> Cell:
+    value, _, interval = _in_sd(effect, question).partition(" SD")
+    return Cell(value, interval.strip())
+
+
+def _bayes_factor(effect: Effect, question: Question) -> Cell:
+    if pd.isna(factor := effect.row.get("bayes_factor")):
+        return Cell("")
+    prior_sd = effect.row["prior_sd"] * question.units[effect.term]
+    return Cell(
+        "over 100" if factor > 100 else f"{factor:.2g}" if factor < 10 else f"{factor:.0f}",
+        f"({prior_sd:.2g})",
+    )
+
+
+def variations_table(found: list[Effect], question: Question) -> Table:
+    rows: list[list[Cell | str]] = [
+        [
+            Cell(effect.name, contrast(effect.term, question)),
+            Cell(variation_words(row), tone="prose"),
+            with_interval("", ends(row, "in_sd", question.units[effect.term])),
+            Cell(row["conclusion"], tone="warn" if row["overturns"] else ""),
+            "counts" if row["counts"] else Cell("only shown", tone="quiet"),
+        ]
+        for effect in found
+        for row in effect.variations
+    ]
+    header = ["Effect", "Variation", "In SDs (95% interval)", "Conclusion", "Weight"]
+    note = "robustness.csv and measure_robustness.csv have these for every effect."
+    return Table("The first effects under each variation", header, rows, note)

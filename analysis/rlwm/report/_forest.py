@@ -1,47 +1,63 @@
-"""Forest plots of the effects of the terms."""
+"""The effects in one plot, each with its variations."""
 
-from math import isclose
 from textwrap import fill
 
+import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from rlwm.checks.reliability import FEWEST_PEOPLE
 from rlwm.common.figures import ACCENT, INK, LINES, MUTED, figure, to_svg
-from rlwm.report._answer import Effect, contrast
-from rlwm.report._drawing import Plot
+from rlwm.report._answer import LARGEST_IN_SD, Effect, ends
+from rlwm.report._drawing import Plot, legend
+from rlwm.report._terms import contrast
 from rlwm.results import Question
 
-_MOST_TERMS = 9
+_MOST_EFFECTS = 24
+_OVERTURNS = "#b02a2a"
+# By whether a variation counts and whether it overturns: its words, its colour and its mark.
+_KINDS = {
+    (True, False): ("Variation that counts", INK, "o"),
+    (True, True): ("Variation that overturns", _OVERTURNS, "X"),
+    (False, False): ("Only shown", MUTED, "|"),
+}
 
 
-def forest(title: str, effects: list[Effect], question: Question) -> Plot | None:
-    if not effects:
+def forest(effects: list[Effect], question: Question) -> Plot | None:
+    effects = [effect for effect in effects if np.isfinite(effect.in_sd).all()][:_MOST_EFFECTS]
+    if not effects or question.n_people < FEWEST_PEOPLE:
         return None
-    every_term = list(dict.fromkeys(effect.term for effect in effects))
-    terms, names = every_term[:_MOST_TERMS], list(dict.fromkeys(effect.name for effect in effects))
-    inches = (7.2 / min(len(terms), 3), 1 + 0.19 * len(names))
-    with figure(len(terms), panel_inches=inches, sharex=True, sharey=True) as (fig, axes):
-        for panel, term in zip(axes, terms, strict=True):
-            unit = question.units.get(term, 1)
-            panel.axvline(0, color=MUTED, linewidth=0.7)
-            for effect in (effect for effect in effects if effect.term == term):
-                (x, low, high), y = (
-                    (value * unit for value in effect.in_sd),
-                    names.index(effect.name),
-                )
-                colour, marker = (ACCENT, "o") if effect.p is None else (INK, "s")
-                panel.plot([low, high], [y, y], color=colour, linewidth=1.2)
-                inside = colour if effect.is_clear else "white"
-                panel.plot(x, y, marker, color=colour, mfc=inside, markersize=4.5)
-            per = "" if isclose(unit, 1) else f", per SD ({unit:.3g})"
-            width = 70 // min(len(terms), 3)
-            panel.set_title(fill(contrast(term, question) + per, width, max_lines=3), fontsize=8.5)
-            panel.set_xlabel("Effect (SD)")
-            panel.xaxis.set_major_locator(MaxNLocator(5))
-            panel.grid(axis="y", color=LINES, linewidth=0.4)
-        axes[0].set_yticks(range(len(names)), names)
-        axes[0].set_ylim(len(names) - 0.4, -0.6)
-    caption = "Lines are 95% intervals, and a filled mark's excludes zero."
-    if len({effect.p is None for effect in effects}) > 1:
-        caption += " Circles are parameters, and squares model-free measures."
-    caption += " Further terms are in the tables." if len(terms) < len(every_term) else ""
-    return Plot(title, caption, to_svg(fig))
+    has_terms = len({effect.term for effect in effects}) > 1
+    with figure(panel_inches=(7, 1.1 + 0.42 * len(effects))) as (fig, [panel]):
+        smallest = question.smallest_effect
+        panel.axvspan(-smallest, smallest, color=LINES, alpha=0.5, linewidth=0)
+        panel.axvline(0, color=MUTED, linewidth=0.7)
+        for y, effect in enumerate(effects):
+            x, *interval = np.clip(effect.in_sd, -LARGEST_IN_SD, LARGEST_IN_SD)
+            panel.plot(interval, [y - 0.2] * 2, color=ACCENT, linewidth=2)
+            panel.plot(x, y - 0.2, "s", color=ACCENT, markersize=6, label="This analysis")
+            rows = sorted(effect.variations, key=lambda row: not row["counts"])
+            for offset, row in zip(np.linspace(0.02, 0.42, len(rows)), rows, strict=True):
+                words, colour, marker = _KINDS[row["counts"], row["overturns"]]
+                varied = ends(row, "in_sd", question.units[effect.term])
+                x, *interval = np.clip(varied, -LARGEST_IN_SD, LARGEST_IN_SD)
+                if row["counts"]:
+                    panel.plot(interval, [y + offset] * 2, color=colour, linewidth=0.5, alpha=0.6)
+                size = 5.5 if row["overturns"] else 3
+                panel.plot(x, y + offset, marker, color=colour, markersize=size, label=words)
+        names = [
+            effect.name + (f"\n{fill(contrast(effect.term, question), 40)}" if has_terms else "")
+            for effect in effects
+        ]
+        panel.set_yticks(range(len(effects)), names)
+        panel.hlines(np.arange(len(effects) - 1) + 0.55, *panel.get_xlim(), LINES, linewidth=0.5)
+        of = "" if has_terms else f" of {contrast(effects[0].term, question)}"
+        panel.set(
+            ylim=(len(effects) - 0.45, -0.5), xlabel=fill(f"Effect{of}, in SDs between people", 80)
+        )
+        panel.xaxis.set_major_locator(MaxNLocator(7))
+        legend(fig, [panel])
+    caption = (
+        f"Lines are 95% intervals, cut at {LARGEST_IN_SD} SD. The band is the smallest effect that "
+        f"would matter, ±{smallest:g} SD. A number's effect is for one SD of that number."
+    )
+    return Plot("The effects and their variations", caption, to_svg(fig))

@@ -2,14 +2,20 @@
 
 from importlib.metadata import version
 
-from rlwm.checks import rules
+import pandas as pd
+
+from rlwm.checks import predictive, rules
 from rlwm.checks.regressions import PRIOR_SD
 from rlwm.checks.validation import N_RUNS
 from rlwm.common.words import counted, listing
 from rlwm.models.catalog import MODELS, find_model
+from rlwm.report._answer import variation_words
+from rlwm.report._methods_model import model_paragraph, prior_sentences
 from rlwm.report._methods_task import tasks
+from rlwm.report._trust import by_group, flags_in_words
 from rlwm.report.wording import percent
 from rlwm.results import Results
+from rlwm.robustness import HELD_OUT_MARGIN
 
 _PRIMARY = {
     "plan": "as planned",
@@ -21,7 +27,8 @@ _PRIMARY = {
 def methods(analysis: Results) -> list[str]:
     """Paragraphs on the participants, the task, the effects, the checks and the models."""
     paragraphs = [_participants(analysis), *tasks(analysis)]
-    paragraphs += [write(analysis) for write in (_effects, _checks, _models)]
+    paragraphs += [model_paragraph(analysis.population)] if analysis.population else []
+    paragraphs += [write(analysis) for write in (_effects, _robustness, _checks, _models)]
     return [" ".join(filter(None, sentences)) for sentences in paragraphs if any(sentences)]
 
 
@@ -57,7 +64,7 @@ def _participants(analysis: Results) -> list[str]:
         + (", which allows for unreliable feedback" if needed[0] < rules.CRITERION_ACCURACY else "")
         + "."
     )
-    return sentences
+    return [*sentences, flags_in_words(analysis) if len(by_group(analysis)) > 1 else ""]
 
 
 def _effects(analysis: Results) -> list[str]:
@@ -70,6 +77,12 @@ def _effects(analysis: Results) -> list[str]:
         else "",
         f"The terms were {terms}." if terms else "",
         f"The reference level was {references}." if references else "",
+        "Numbers were centred on their mean, within its group for a slope in one group."
+        if question.variables.keys() - question.reference.keys()
+        else "",
+        f"The {listing(question.confounds)} was a term because it differed between sessions."
+        if question.confounds
+        else "",
         f"Effects are of the {counted(question.n_people, 'participant')} who had every term."
         if question.n_people < analysis.n_people
         else "",
@@ -88,7 +101,7 @@ def _effects(analysis: Results) -> list[str]:
         if plan and plan.primary_model and find_model(plan.primary_model).name != fit.model:
             why = f"although the plan named {plan.primary_model} [say why]"
         sentences += [f"The primary model was {fit.model}, {why}.", fit.method]
-        sentences.append(fit.warning * (fit.warning not in fit.method))
+        sentences += [prior_sentences(fit), fit.warning]
     if len(analysis.measure_effects):
         sentences.append(
             "Model-free measures were regressed on the terms"
@@ -116,6 +129,45 @@ def _effects(analysis: Results) -> list[str]:
     return sentences
 
 
+def _robustness(analysis: Results) -> list[str]:
+    sentences, smallest = [], analysis.question.smallest_effect
+    if len(analysis.effects) or len(analysis.measure_effects):
+        sentences.append(
+            "An effect was called higher or lower if its 95% interval left out 0, else negligible "
+            f"if its 90% interval lay within ±{smallest:g} SD between people, and else unclear."
+        )
+    varied = pd.concat([analysis.robustness, analysis.measure_robustness]).assign(parameter="")
+    rows = varied.drop_duplicates("variation").to_dict("records")
+    if counting := [variation_words(row) for row in rows if row["counts"]]:
+        sentences.append(
+            f"Where they applied, effects were estimated again {listing(counting)}. An effect was "
+            "said to depend on the analysis if one of these changed its conclusion and moved it by "
+            "more than its posterior SD, or its standard error."
+        )
+    if shown := [variation_words(row) for row in rows if not row["counts"]]:
+        sentences.append(
+            f"Estimates {listing(shown)} were only shown, as the model added RTs, did not suit the "
+            f"data, or predicted held-out blocks worse by over {HELD_OUT_MARGIN:g} nats a trial."
+        )
+    if len(analysis.robustness):
+        sentences.append("Variations were short runs of the sampler, with no test of convergence.")
+    if "wmh_extended" in set(varied["variation"]):
+        sentences.append("Model wmh_extended is RLWM Lab's own, and unpublished.")
+    if n := len(checks := analysis.model_checks):
+        sentences.append(
+            f"Posterior predictive checks compared {listing(checks['statistic'].unique())} with "
+            f"{predictive.N_RUNS} simulations, for {listing(checks['group'].unique())}, at a "
+            f"Bonferroni-corrected level of {predictive.FALSE_ALARMS:.0%}; gaps under "
+            f"{predictive.LEAST_GAP:g} passed. The model passed {checks['passed'].sum()} of {n}."
+        )
+    if analysis.population:
+        sentences.append(
+            "Individual estimates for further analysis (summary.csv) came from a short run that "
+            "knew no terms and took each session as a separate person."
+        )
+    return sentences
+
+
 def _planned(analysis: Results) -> list[str]:
     on_parameters, on_measures = analysis.effects, analysis.measure_effects
     names = [*on_parameters.query("planned")["parameter"], *on_measures.query("planned")["measure"]]
@@ -131,7 +183,8 @@ def _checks(analysis: Results) -> list[str]:
         sentences.append(
             f"Response times (RTs) below {rules.FASTEST_RT_MS:.0f} ms or over "
             f"{rules.SLOWEST_RT_SDS} SD above the participant's mean "
-            f"({percent(quality['n_rt_outliers'].sum() / answered)}) were left out of RT analyses."
+            f"({percent(quality['n_rt_outliers'].sum() / answered)}) were left out of the "
+            "model-free measures, curves and regressions of RT, but not out of the models' fits."
         )
     if analysis.replication["p"].notna().any():
         sentences.append(
@@ -158,14 +211,8 @@ def _checks(analysis: Results) -> list[str]:
         sentences.append(
             "Following Collins & Frank (2018), we also regressed each participant's accuracy on "
             "set size, delay and previous correct answers (each as −1/x, z-scored) and their "
-            f"pairwise products, with a normal prior of SD {PRIOR_SD} on each weight, and t-tested "
-            "the weights across participants."
+            f"pairwise products, with a normal prior of SD {PRIOR_SD} on each weight."
         )
-    tested = analysis.group_comparison.dropna(subset="p")
-    if len(tested):
-        sentences.append("Groups were compared by Welch's test, with Holm's correction.")
-        if alone := sorted({*tested["group"]} - {*tested.loc[tested["n"] > 1, "group"]}):
-            sentences.append(f"Groups of one ({listing(alone)}) were left out of the test.")
     return sentences
 
 
@@ -189,7 +236,7 @@ def _models(analysis: Results) -> list[str]:
         if analysis.comparison["data"].duplicated().any()
         else "",
         "Each half of the blocks was also predicted from a brief population fit of the other half."
-        if analysis.comparison["held_out_nll"].notna().any()
+        if analysis.held_out
         else "",
         f"For validation, each session was simulated {N_RUNS} times on its own sequence, "
         "with its first choice for each picture copied.",

@@ -98,7 +98,7 @@ def _by_set_size(pattern: Pattern, models: list[str]) -> Plot:
         " Avoidance is how much more often, before an error, the picture had been given another "
         "wrong key than that one. Below zero, errors repeat as a habit would."
     )
-    caption = _CAPTION + explained * (pattern.measure == "error_avoidance")
+    caption = _CAPTION + (explained if pattern.measure == "error_avoidance" else "")
     return Plot(f"{pattern.name}: each model over the data", caption, to_svg(fig))
 
 

@@ -12,6 +12,7 @@ from rlwm.report import _published
 from rlwm.report._answer import parameter_label
 from rlwm.report.wording import ABSENT, Cell, Table, label, measure, number
 from rlwm.results import Results, parameter_columns
+from rlwm.robustness import HELD_OUT_MARGIN
 
 Summary = Mapping[str, tuple[float, float]]
 _MOST_COLUMNS = 12
@@ -78,12 +79,26 @@ def population(analysis: Results) -> Table:
         [
             parameter_label(analysis.primary_model, row["parameter"]),
             number(row["typical"]),
-            f"{number(row['typical_low'])} to {number(row['typical_high'])}",
+            f"{number(row['typical_low'])} to {number(row['typical_high'])}"
+            if pd.notna(row["typical_low"])
+            else ABSENT,
         ]
         for row in (fit.spread.to_dict("records") if fit else [])
     ]
     caption = f"The typical participant, by the population fit of {analysis.primary_model}"
     return Table(caption, ["Parameter", "Estimate", "95% interval"], rows)
+
+
+def held_out(analysis: Results) -> Table:
+    scores = analysis.held_out if len(analysis.robustness) else {}
+    primary = scores.get(MODELS[analysis.primary_model].choice_model, float("nan"))
+    rows: list[list[Cell | str]] = [
+        [Cell(name, MODELS[name].summary), number(score, 4), number(score - primary, 4)]
+        for name, score in sorted(scores.items(), key=lambda item: item[1])
+    ]
+    note = f"Lower is better. A model counts unless it is worse by over {HELD_OUT_MARGIN:g}."
+    header = ["Model", "NLL a trial", "Against the primary model"]
+    return Table("Prediction of held-out blocks", header, rows, note)
 
 
 def comparison(analysis: Results) -> Iterator[Table]:

@@ -153,7 +153,9 @@ def _estimates(fit: Row, names: list[str]) -> Table:
             label(name),
             measure(name, fit[name]),
             Cell(
-                " to ".join(measure(name, fit.get(f"{name}_{end}")) for end in ("low", "high")),
+                " to ".join(measure(name, fit.get(f"{name}_{end}")) for end in ("low", "high"))
+                if f"{name}_low" in fit
+                else ABSENT,
                 *(("not pinned down", "warn") if name in loose else ()),
             ),
         ]
@@ -173,4 +175,4 @@ def _fits(ranked: list[Row], names: list[str]) -> Table:
         ]
         for fit in ranked
     ]
-    return Table("Every model", ["Model", "AIC", "Parameters"], rows * (len(rows) > 1))
+    return Table("Every model", ["Model", "AIC", "Parameters"], rows if len(rows) > 1 else [])

@@ -1,7 +1,6 @@
 """The report's tables of group results."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
@@ -136,7 +135,7 @@ def pooled(analysis: Results) -> Iterator[Table]:
 def per_person(analysis: Results) -> Table:
     table = analysis.regressions[analysis.regressions["analysis"] == "per_person"]
     rows: list[list[Cell | str]] = [
-        [label(r["term"]), f"{r['n']:,}", number(r["estimate"]), number(r["se"]), p_value(r["p"])]
+        [label(r["term"]), f"{r['n']:,}", number(r["estimate"]), number(r["se"])]
         for r in table.to_dict("records")
     ]
     note = (
@@ -145,50 +144,5 @@ def per_person(analysis: Results) -> Table:
         "each weight. The scaling and the prior are this software's choices, and they matter. "
         "Delay grows with errors, so its weight here is negative even without forgetting."
     )
-    header = ["Predictor", "n", "Mean weight", "SE", "p"]
+    header = ["Predictor", "n", "Mean weight", "SE"]
     return Table("Accuracy: per-person logistic regression", header, rows, note)
-
-
-def groups(analysis: Results) -> Table:
-    table = analysis.group_comparison
-    names = sorted(table["group"].unique())
-    rows: list[list[Cell | str]] = []
-    for name in table["measure"].unique():
-        own = table[table["measure"] == name]
-        found, test = {row["group"]: row for row in own.to_dict("records")}, own.iloc[0]
-        freedom = f"df {number(test['df_between'], 0)}, {number(test['df_within'], 1)}"
-        rows.append(
-            [
-                label(name),
-                *(_mean_and_sd(name, found.get(group)) for group in names),
-                Cell(number(test["f"], 2), freedom if pd.notna(test["f"]) else ""),
-                p_value(test["p"]),
-                p_value(test["p_holm"]),
-                *(
-                    [with_interval("", tuple(test[f"hedges_g{end}"] for end in _ENDS))]
-                    if len(names) == 2
-                    else []
-                ),
-            ]
-        )
-    header = [
-        "Measure",
-        *names,
-        "Welch's F",
-        "p",
-        "p, Holm",
-        *(["Hedges' g"] if len(names) == 2 else []),
-    ]
-    note = (
-        "Mean (SD) of people, without covariates. Holm's correction is over the rows of this "
-        "table. Parameters here are by maximum likelihood, and so noisier than those above."
-    )
-    if len(names) == 2:
-        note += f" g, with its 95% interval, is positive where {names[1]} is higher."
-    return Table("Groups compared", header, rows, note)
-
-
-def _mean_and_sd(name: str, row: dict[Any, Any] | None) -> Cell:
-    if row is None:
-        return Cell(ABSENT)
-    return Cell(measure(name, row["mean"]), f"({measure(name, row['sd'])}), n = {row['n']:,}")

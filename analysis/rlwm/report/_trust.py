@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
 from rlwm.checks.curves import over_people
+from rlwm.checks.predictive import FALSE_ALARMS
 from rlwm.checks.reliability import FEWEST_PEOPLE
-from rlwm.common.words import listing
+from rlwm.common.words import counted, listing
 from rlwm.models.catalog import find_model
-from rlwm.report._answer import parameter_label
-from rlwm.report.wording import ABSENT, Cell, Table, amounts, label, number
+from rlwm.report._answer import Effect, is_of_habit, parameter_label
+from rlwm.report.wording import ABSENT, Cell, Table, label, number, percent
 from rlwm.results import Results
+from rlwm.robustness import HELD_OUT_MARGIN
 
 _NEXT_TO_NOTHING, _LITTLE = 0.1, 0.3
 _COMMON_SHARE = 0.75
-_REPRODUCED_SHARE = 0.8
 
 
 def reliability(analysis: Results) -> Table:
@@ -35,10 +37,10 @@ def reliability(analysis: Results) -> Table:
             _correlation(*(row[kind + end] for end in ("", "_low", "_high"))) for kind in kinds
         ]
         share = row["pinned_down"]
-        pinned = Cell(
+        own = Cell(
             ABSENT if pd.isna(share) else f"{share:.0%}", tone="warn" if share < _LITTLE else ""
         )
-        rows.append([heading, *cells, *([pinned] if has_model else [])])
+        rows.append([heading, *cells, *([own] if has_model else [])])
     notes = {
         "split_half": "Split-half is Spearman's correlation between alternate blocks of a first "
         "visit, not corrected for their half length.",
@@ -49,12 +51,14 @@ def reliability(analysis: Results) -> Table:
     note = [notes[kind] for kind in kinds] + (
         [
             "Estimates borrow from correlated parameters, and so can their reliability: the last "
-            "column is the share of a parameter's spread that a session's own data pin down."
+            "column is the share of a parameter's spread that a session's own data reveal. These "
+            "are the estimates of hierarchical.csv. Those of summary.csv borrow nothing, so that "
+            "they are safe to test, and are less reliable."
         ]
         if has_model
         else []
     )
-    header = ["Parameter or measure", *kinds.values(), *(["Pinned down"] if has_model else [])]
+    header = ["Parameter or measure", *kinds.values(), *(["Own-data share"] if has_model else [])]
     return Table(
         "Reliability (95% interval)" if kinds else "Precision", header, rows, " ".join(note)
     )
@@ -138,31 +142,101 @@ def patterns(analysis: Results) -> dict[str, Pattern]:
     return {key: table for key, table in every.items() if table.real[table.measure].notna().any()}
 
 
-def reproduction(analysis: Results) -> Table:
-    model, rows = analysis.primary_model, list[list[Cell | str]]()
-    simulated = set(analysis.simulated_curves["model"])
-    model = model if model in simulated else find_model(model).choice_model
-    for pattern in patterns(analysis).values() if model in simulated else ():
-        both, name = pattern.beside(model), pattern.measure
-        if both.empty:
-            rows.append([pattern.name, ABSENT, ABSENT, ABSENT, Cell("Not modelled", tone="quiet")])
-            continue
-        gaps = (both["run"] - both[name]).abs()
-        (mean, _, most), unit = amounts(name, (gaps.mean(), 0, gaps.max()))
-        judged = both.dropna(subset=f"{name}_low")
-        n = judged["run"].between(judged[f"{name}_low"], judged[f"{name}_high"]).sum()
-        verdict = Cell("Too few people", tone="quiet")
-        if analysis.n_people >= FEWEST_PEOPLE:
-            is_close = n >= _REPRODUCED_SHARE * len(judged)
-            verdict = (
-                Cell("✓ Reproduced", tone="good") if is_close else Cell("✕ Missed", tone="bad")
-            )
-        within = f"{n} of {len(judged)}" if len(judged) else ABSENT
-        rows.append([pattern.name, mean[1:] + unit, most[1:] + unit, within, verdict])
-    header = ["Pattern", "Mean gap", "Largest gap", "Points within the interval", "Verdict"]
+def checks(analysis: Results) -> Table:
+    """A row for each statistic, and a column for each group and difference."""
+    table = analysis.model_checks
+    groups, rows = table["group"].unique().tolist(), list[list[Cell | str]]()
+    for statistic, own in table.groupby("statistic", sort=False):
+        found = {row["group"]: _check(row) for row in own.to_dict("records")}
+        rows.append([str(statistic).capitalize(), *(found.get(group, ABSENT) for group in groups)])
     note = (
-        f"A pattern counts as reproduced where the simulations lie within the data's 95% interval "
-        f"at {_REPRODUCED_SHARE:.0%} of its points. The models were fitted to these data, "
-        "and a small or varied sample is an easy test, so read the gaps too."
+        "The data, and under them the limits of simulations from the posterior. A right model "
+        f"passes the whole table at least {1 - FALSE_ALARMS:.0%} of the time. Small sets have up "
+        "to 3 pictures, and early is presentations 2 to 4. The cost of a delay is accuracy "
+        "within two trials of a picture's last right answer, less that later. Avoidance below 0 "
+        "means that errors repeat."
     )
-    return Table(f"Simulations of {model} against the data", header, rows, note)
+    return Table(f"Checks of {analysis.primary_model}", ["Statistic", *groups], rows, note)
+
+
+def _check(row: dict[Any, Any]) -> Cell:
+    observed, low, high = (
+        number(row[name], 2) if row["check"] == "errors" else percent(row[name]).replace("-", "−")
+        for name in ("observed", "low", "high")
+    )
+    mark, tone = ("✓", "") if row["passed"] else ("✕ Missed:", "bad")
+    return Cell(f"{mark} {observed}", f"({low} to {high})", tone)
+
+
+def by_group(analysis: Results) -> pd.DataFrame:
+    """For each group, how many sessions finished, were left out, and were flagged but analysed."""
+    table = analysis.inclusion.merge(analysis.quality.drop(columns="n_trials"))
+    table = table[table["left_out"] != "incomplete"]
+    counts = {
+        "Finished": True,
+        "Left out by a rule": table["left_out"] == "rule",
+        "Excluded": table["left_out"] == "excluded",
+        "Analysed": table["included"],
+        "Of those, below the criterion": table["included"] & ~table["meets_criterion"].astype(bool),
+        "Of those, flagged as careless": table["included"] & table["careless_at_trial"].notna(),
+    }
+    groups = table["group"].fillna("No group" if table["group"].notna().any() else "Everyone")
+    return pd.DataFrame(counts, table.index).groupby(groups).sum()
+
+
+def flags(analysis: Results) -> Table:
+    counts = by_group(analysis)
+    rows: list[list[Cell | str]] = [
+        [str(group), *(f"{n:,}" for n in own)] for group, own in counts.iterrows()
+    ]
+    note = "A flag alone excludes nobody. The list of participants marks each one."
+    return Table("Flags and exclusions by group", ["Group", *counts.columns], rows, note)
+
+
+def flags_in_words(analysis: Results) -> str:
+    counts, said = by_group(analysis), []
+    kinds = {
+        "Left out": (counts["Finished"] - counts["Analysed"], counts["Finished"]),
+        "Below the criterion but analysed": (counts.iloc[:, -2], counts["Analysed"]),
+        "Flagged as careless but analysed": (counts.iloc[:, -1], counts["Analysed"]),
+    }
+    for words, (some, all_) in kinds.items():
+        if some.any():
+            shares = (
+                f"{some[g]:,} of {all_[g]:,}" + (f" in {g}" if len(counts) > 1 else "")
+                for g in counts.index
+            )
+            said.append(f"{words}: {listing(shares)}.")
+    return " ".join(said)
+
+
+def summary(analysis: Results, leading: list[Effect]) -> Iterator[str]:
+    """What a reader should know before believing the first effects."""
+    began = analysis.inclusion.query("n_trials > 0")["person"].nunique()
+    visits = f", with {counted(analysis.n_included, 'visit')}" if analysis.has_visits else ""
+    everyone = counted(began, "participant")
+    yield f"{analysis.n_people:,} of {everyone} analysed{visits}. {flags_in_words(analysis)}"
+    if fit := analysis.population:
+        n, passed = len(analysis.model_checks), analysis.model_checks["passed"].sum()
+        fitted = f"The fit of {fit.model} {'converged' if fit.converged else 'did not converge'}"
+        said = [f"{fitted}, and its simulations pass {passed} of {n} checks."]
+        own = analysis.held_out.get(find_model(fit.model).choice_model, 0) - HELD_OUT_MARGIN
+        if better := [name for name, score in analysis.held_out.items() if score < own]:
+            said.append(f"Held-out blocks are predicted clearly better by {listing(better)}.")
+        yield " ".join(said)
+    outcomes = {effect.outcome: effect.name for effect in leading}
+    halves = (
+        analysis.reliability.set_index("measure")["split_half"].reindex(list(outcomes)).dropna()
+    )
+    if len(halves):
+        each = (f"{outcomes[str(name)]} {number(value, 2)}" for name, value in halves.items())
+        yield f"Split-half reliability: {'; '.join(each)}."
+    if any(is_of_habit(analysis.primary_model, name) for name in outcomes):
+        yield (
+            "This model's learning rate is a habit's, which ignores reward. Only a negligible "
+            "effect on RL's own rate, as in rlwm_2024, would show that RL is spared."
+        )
+    if confounds := analysis.question.confounds:
+        yield f"Sessions differed in their {listing(confounds)}, and the effects allow for that."
+    if leading and analysis.question.n_people < FEWEST_PEOPLE:
+        yield f"With under {FEWEST_PEOPLE} participants, effects are not given in SDs."

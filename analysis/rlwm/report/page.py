@@ -10,6 +10,7 @@ from rlwm.common.figures import SET_SIZE_COLOURS
 from rlwm.report import CONTENT_SECURITY_POLICY, STYLE, _answer, _model_tables, _tables, _trust
 from rlwm.report._flow import flow
 from rlwm.report._methods import methods
+from rlwm.report._methods_model import priors
 from rlwm.report._people import people
 from rlwm.report.plots import plots
 from rlwm.results import Results
@@ -37,26 +38,23 @@ TEMPLATES.globals.update(
 
 
 def render(analysis: Results, title: str, source: str) -> str:
-    verdicts, effects = analysis.replication["verdict"].tolist(), _answer.effects(analysis)
-    checked = analysis.included(analysis.quality)
+    effects = _answer.effects(analysis)
+    leading = _answer.leading(effects, analysis.question)
     return TEMPLATES.get_template("report.html").render(
         title=title,
         source=source,
         notes=[note for note in analysis.notes if not is_of_regression(note)],
         regression_notes=list(filter(is_of_regression, analysis.notes)),
-        n_began=analysis.inclusion.query("n_trials > 0")["person"].nunique(),
         analysis=analysis,
         flow=flow(analysis.inclusion, analysis.settings.n_erased, analysis.settings.n_declined),
-        n_met=checked["meets_criterion"].sum(),
-        n_careless=checked["careless_at_trial"].count(),
-        n_effects=len(verdicts),
-        n_replicated=verdicts.count("replicated"),
         effects=effects,
+        leading=leading,
+        priors=priors(analysis),
         answer=_answer,
         trust=_trust,
         tables=_tables,
         model_tables=_model_tables,
-        plots=plots(analysis, effects),
+        plots=plots(analysis, leading),
         methods=methods(analysis) if analysis.n_included else [],
         people=list(people(analysis)),
     )

@@ -32,15 +32,14 @@ __all__ = ["Plot", "plots"]
 _Z_95 = 1.96
 
 
-def plots(analysis: Results, found: list[Effect]) -> dict[str, Plot]:
+def plots(analysis: Results, leading: list[Effect]) -> dict[str, Plot]:
     """Every figure that the data allow, by its file name without `.svg`."""
     if not analysis.n_included:
         return {}
     every = (quality, learning_curves, test_phase, effects, groups)
     drawn = {draw.__name__: draw(analysis) for draw in every} | model_plots(analysis)
-    for kind, planned in (("planned", True), ("exploratory", False)):
-        own = [effect for effect in found if effect.planned == planned]
-        drawn[f"{kind}_effects"] = forest(f"{kind.title()} effects", own, analysis.question)
+    kind = "planned" if leading and leading[0].planned else "leading"
+    drawn[f"{kind}_effects"] = forest(leading, analysis.question)
     return {name: plot for name, plot in drawn.items() if plot}
 
 
@@ -131,7 +130,7 @@ def effects(analysis: Results) -> Plot | None:
 
 
 def groups(analysis: Results) -> Plot | None:
-    if not 0 < analysis.group_comparison["group"].nunique() <= len(PALETTE):
+    if not 1 < analysis.groups[analysis.persons.index].nunique() <= len(PALETTE):
         return None
     curves = analysis.learning_curves
     curves = curves.assign(group=curves["participant"].map(analysis.groups))

@@ -40,7 +40,8 @@ if TYPE_CHECKING:
 @click.option(
     "--formula",
     metavar="TEXT",
-    help='The terms, as in "group + age" or "group * visit". '
+    help='The terms, as in "group + age", "group * visit", "age^2" for a curve, or '
+    '"group[patients]:symptoms" for a slope within one group. '
     "[default: the plan's, or else group, visit and the columns of --covariates]",
 )
 @click.option(

@@ -117,7 +117,7 @@ def _hierarchical(
             fits.append(models.fit_population(own, str(name), brief=name != primary, **options))
             if name == primary and fits[-1].warning:
                 click.echo(fits[-1].warning, err=True)
-    return hierarchical_table(fits, parameters)
+    return hierarchical_table({fit.model: fit.estimates for fit in fits}, parameters)
 
 
 def _parse_values(_ctx: object, _option: object, pairs: tuple[str, ...]) -> dict[str, float]:

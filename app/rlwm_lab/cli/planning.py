@@ -7,6 +7,7 @@ import click
 
 from rlwm.design import DEFAULT_PRESET, PRESETS, load_design
 from rlwm.errors import InputError
+from rlwm.models.parameters import SMALLEST_EFFECT
 from rlwm_lab.cli.options import MODEL, out_option
 
 if TYPE_CHECKING:
@@ -46,6 +47,13 @@ if TYPE_CHECKING:
     show_default=True,
     help="A difference between two groups, a slope for each SD of a covariate, or a change "
     "between two visits.",
+)
+@click.option(
+    "--smallest-effect",
+    type=float,
+    default=SMALLEST_EFFECT,
+    show_default=True,
+    help="In SDs. Gives the power to conclude that an absent effect is smaller than this.",
 )
 @click.option(
     "--stability",

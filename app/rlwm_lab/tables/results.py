@@ -10,7 +10,9 @@ from rlwm.variables import Variable
 from rlwm_lab.store.schema import CreatedAt, Document, Table, belongs_to
 
 Row = dict[str, Any]
-Intervals = dict[str, tuple[float, float, float]]  # estimate, low and high, by parameter
+Intervals = dict[
+    str, tuple[float, float | None, float | None]
+]  # estimate, low and high, by parameter
 
 
 class SessionFit(Table):

@@ -147,11 +147,12 @@ class Scale:
                 constants[i], sources[:, i] = constants[j], sources[:, j]
         return constants, sources
 
-    def inputs(self, values: Mapping[str, float]) -> Floats:
-        """(cells, inputs) for values by name."""
+    def inputs(self, values: Mapping[str, float | Floats]) -> Floats:
+        """(cells, inputs) for values by name. Arrays of values add their own axis."""
         constants, sources = self.wiring
-        return np.where(
-            sources >= 0, np.array([*map(values.get, self.names), 0])[sources], constants
+        rows = np.array(np.broadcast_arrays(*(values[name] for name in self.names), *constants))
+        return np.asarray(
+            rows[np.where(sources >= 0, sources, len(self.names) + np.arange(len(constants)))]
         )
 
     @cached_property

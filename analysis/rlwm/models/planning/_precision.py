@@ -35,12 +35,12 @@ def people_of(question: Question, model: Model, design: Design) -> Population:
     scale = scale_for(model, design.set_sizes, design.condition_names)
     mean, covariance = moments(scale, question.population, residual=True)
     if question.test != "slope":
-        mean = mean + _effects(question, list(scale.names), covariance) / 2
+        mean = mean + _effects(question.effects, list(scale.names), covariance) / 2
     return as_population(model, scale.names, mean, covariance)
 
 
-def _effects(question: Question, names: list[str], covariance: Floats) -> Floats:
-    sizes = [question.effects.get(name, 0.0) for name in names]
+def _effects(effects: dict[str, float], names: list[str], covariance: Floats) -> Floats:
+    sizes = [effects.get(name, 0.0) for name in names]
     return np.asarray(sizes * np.sqrt(np.diag(covariance)))
 
 
@@ -79,7 +79,27 @@ class Precision:
         return np.asarray(np.diag(self.spread) / np.diag(np.linalg.inv(self.information)))
 
     def power(self, question: Question, parameter: str, sizes: ArrayLike) -> Floats:
-        """The chance that the fit's central 95% interval leaves out 0, for each sample size.
+        """The chance that the fit's central 95% interval leaves out 0, for each sample size."""
+        expected, error, sd, degrees = self._estimate(question, parameter, sizes, question.effects)
+        limit = stats.t.isf(0.025, degrees) * sd / error
+        sides = (stats.nct.sf(limit, degrees, sign * expected / error) for sign in (1, -1))
+        return np.asarray(sum(map(np.nan_to_num, sides))).clip(0, 1)
+
+    def power_negligible(self, question: Question, parameter: str, sizes: ArrayLike) -> Floats:
+        """The chance that the effect is called negligible, if this parameter has none."""
+        others, j = question.effects | {parameter: 0.0}, self.names.index(parameter)
+        expected, error, sd, degrees = self._estimate(question, parameter, sizes, others)
+        within = question.smallest_effect * np.sqrt(self.spread[j, j])
+        limit = np.minimum(
+            within - stats.t.isf(0.05, degrees) * sd, stats.t.isf(0.025, degrees) * sd
+        )
+        above, below = (stats.norm.cdf(sign * limit, expected, error) for sign in (1, -1))
+        return np.asarray(above - below).clip(0, 1)
+
+    def _estimate(
+        self, question: Question, parameter: str, sizes: ArrayLike, effects: dict[str, float]
+    ) -> tuple[Floats, Floats, Floats, Floats]:
+        """Its mean and SD over studies, its posterior SD, and the degrees of freedom.
 
         The fit is linear in what the sessions tell, with its prior on every parameter's effect,
         and has to estimate the spread as a t test does.
@@ -92,11 +112,9 @@ class Precision:
         }[question.test]
         data = (n - (question.test == "slope"))[:, None, None] * told
         posterior = np.linalg.inv(data + np.diag(self.prior_sd**-2.0))
-        expected = (posterior @ data @ _effects(question, self.names, self.spread))[:, j]
+        expected = (posterior @ data @ _effects(effects, self.names, self.spread))[:, j]
         error = np.sqrt((posterior @ data @ posterior)[:, j, j])
-        limit = stats.t.isf(0.025, degrees) * np.sqrt(posterior[:, j, j]) / error
-        sides = (stats.nct.sf(limit, degrees, sign * expected / error) for sign in (1, -1))
-        return np.asarray(sum(map(np.nan_to_num, sides))).clip(0, 1)
+        return expected, error, np.sqrt(posterior[:, j, j]), degrees
 
     def _of_a_change(self, question: Question) -> Floats:
         """What lasts from visit to visit drops out of a person's difference."""

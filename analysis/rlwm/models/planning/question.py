@@ -8,6 +8,7 @@ from rlwm.common.parsing import explain
 from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm.models.catalog import find_model
+from rlwm.models.parameters import SMALLEST_EFFECT
 from rlwm.models.population.summary import Population
 from rlwm.models.suitability import unsuitable
 
@@ -38,6 +39,8 @@ class Question(BaseModel):
         Sizes of each group, or of the one sample for a slope or a change.
     test : {"group", "slope", "change"}
         What the effects are of.
+    smallest_effect : float
+        In the units of `effects`. An effect that is surely smaller is called negligible.
     stability : float, optional
         For a change, the correlation of true values between visits. By default the pilot's if it
         had visits, and else 0.7.
@@ -60,6 +63,7 @@ class Question(BaseModel):
         min_length=1, max_length=100
     )
     test: Test = "group"
+    smallest_effect: float = Field(SMALLEST_EFFECT, gt=0, le=5)
     stability: float | None = Field(None, ge=0, le=0.99)
     propose: bool = False
     minutes: float | None = Field(None, ge=3, le=120)

@@ -2,7 +2,10 @@
 
 from bisect import bisect_left
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,6 +14,7 @@ from rlwm.common.figures import MUTED, figure, series_style, to_svg
 from rlwm.common.progress import Progress, progress_bar
 from rlwm.design import Design
 from rlwm.errors import InputError
+from rlwm.models._engine.layout import Floats
 from rlwm.models.catalog import find_model
 from rlwm.models.planning._precision import Precision, stability_of
 from rlwm.models.planning._proposal import arranged, propose
@@ -32,10 +36,11 @@ class StudyPlan:
     question : Question
         What was asked.
     power : pandas.DataFrame
-        `parameter`, `n_per_group`, `power` and `effect`, for the first design.
+        `parameter`, `n_per_group`, `power` and `effect`, for the first design. `power_negligible`
+        is the chance of concluding that the effect is negligible, if there is none.
     designs : pandas.DataFrame
         The same for every design, with its `minutes`, the parameter's `reliability` and `worth`,
-        and `n_for_80`, the size that gives 80% power.
+        and `n_for_80` and `n_for_80_negligible`, the sizes that give 80% of each power.
     reliability : pandas.DataFrame
         `parameter`, `minutes`, `reliability` and `worth`, with fewer and more of the first
         design's blocks.
@@ -59,17 +64,13 @@ class StudyPlan:
         people = "people a group" if question.test == "group" else "people"
         for (design, parameter), rows in self.designs.groupby(["design", "parameter"], sort=False):
             first, size = rows.iloc[0], question.effects[str(parameter)]
-            powers = ", ".join(
-                f"{power:.0%} with {n:,}"
-                for power, n in zip(rows["power"], rows["n_per_group"], strict=True)
-            )
-            if pd.notna(first["n_for_80"]):
-                needed = f" {GOAL:.0%} takes {int(first['n_for_80']):,}."
-            else:
-                needed = f" {GOAL:.0%} takes over {MOST_PEOPLE:,}." if size else ""
+            needed = _takes(first["n_for_80"]) if size else ""
             said.append(
                 f"With the {design} design ({first['minutes']:.0f} min), power for {size:g} SD in "
-                f"{parameter} is {powers} {people}.{needed}"
+                f"{parameter} is {_at_each_size(rows, 'power')} {people}.{needed} If there is no "
+                f"effect, the power to call it negligible (within ±{question.smallest_effect:g} "
+                f"SD) is {_at_each_size(rows, 'power_negligible')}."
+                + _takes(first["n_for_80_negligible"])
             )
         if self.proposed:
             counts = sorted(Counter(self.proposed.set_sizes).items())
@@ -182,7 +183,9 @@ def plan_study(question: Question, *, effort: float = 1.0, progress: Progress = 
     first = compared[compared["design"] == next(iter(found))]
     return StudyPlan(
         question,
-        first[["parameter", "n_per_group", "power", "effect"]].reset_index(drop=True),
+        first[["parameter", "n_per_group", "power", "effect", "power_negligible"]].reset_index(
+            drop=True
+        ),
         compared,
         reliability.reset_index(drop=True),
         curves[["design", "parameter", "n_per_group", "power"]],
@@ -226,16 +229,29 @@ def _powers(question: Question, found: dict[str, Precision], sizes: list[int]) -
                     "power": power,
                 }
             )
-            table["n_for_80"] = pd.array(
-                [_needed(question, precision, parameter)] * len(sizes), "Int64"
-            )
+            table["power_negligible"] = precision.power_negligible(
+                question, parameter, sizes
+            ).round(3)
+            kinds = {"n_for_80": precision.power, "n_for_80_negligible": precision.power_negligible}
+            for column, chance in kinds.items():
+                needed = _needed(partial(chance, question, parameter))
+                table[column] = pd.array([needed] * len(sizes), "Int64")
             tables.append(table.merge(_reliabilities(precision), on="parameter"))
     return pd.concat(tables, ignore_index=True)
 
 
-def _needed(question: Question, precision: Precision, parameter: str) -> int | None:
+def _needed(power: Callable[[int], Floats]) -> int | None:
     sizes = range(3, MOST_PEOPLE + 1)
-    index = bisect_left(
-        sizes, True, key=lambda n: precision.power(question, parameter, n)[0] >= GOAL
-    )
+    index = bisect_left(sizes, True, key=lambda n: power(n)[0] >= GOAL)
     return sizes[index] if index < len(sizes) else None
+
+
+def _at_each_size(rows: pd.DataFrame, column: str) -> str:
+    pairs = zip(rows[column], rows["n_per_group"], strict=True)
+    return ", ".join(f"{power:.0%} with {n:,}" for power, n in pairs)
+
+
+def _takes(needed: Any) -> str:
+    return (
+        f" {GOAL:.0%} takes {f'over {MOST_PEOPLE:,}' if pd.isna(needed) else f'{int(needed):,}'}."
+    )

@@ -1,4 +1,5 @@
 from .fitting import fit_population as fit_population
+from .independent import independent_estimates as independent_estimates
 from .known import default_population as default_population
 from .known import draw_people as draw_people
 from .known import estimate_sessions as estimate_sessions

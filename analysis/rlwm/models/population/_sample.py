@@ -14,6 +14,7 @@ from rlwm.models.population import formula as formulas
 from rlwm.trials import COLUMNS, as_trials
 from rlwm.variables import Variable, column_name
 from rlwm.variables.frames import Known, declaration, describe_sessions, texts
+from rlwm.variables.terms import Factor
 from rlwm.variables.visits import VISIT_NAME
 
 KEYS = ["participant", "person", "visit"]
@@ -55,11 +56,11 @@ def gather(
     products: list[formulas.Product] = []
     if formula is not None:
         products = formulas.parse(formula, list(dict.fromkeys([*headings, *carried, "visit"])))
-    used = list(dict.fromkeys(name for product in products for name in product))
+    used = formulas.names_of(products)
     known = _describe(trials, covariates, used, variables, reference)
     given, table = known.given, known.table.rename_axis("participant").reset_index()
     if formula is None:
-        products, used = [(name,) for name in given], given
+        products, used = [(Factor(name),) for name in given], given
     if unusable := [name for name in used if name not in table]:
         raise InputError(f"{unusable[0]} says whose each row is, so it can be no term.")
     known.require_settled(used)
@@ -80,9 +81,9 @@ def gather(
         ],
         dtype=object,
     )
-    notes = []
+    products, notes = formulas.within_groups(units, products)
     for name in used:
-        lacking = units[name].isna() & (reasons == "")
+        lacking = formulas.lacking(units, products, name) & (reasons == "")
         reasons[lacking] = f"{name} is missing"
         if lacking.any():
             notes.append(_left_out(units.loc[lacking, "participant"].unique().tolist(), name))
@@ -102,7 +103,7 @@ def gather(
         units[["participant", "person"]].assign(part=units["_part"]),
         [arrays[label] for label in units["_label"]],
         formulas.build(units, products, known.variables, reference),
-        " + ".join(":".join(product) for product in products),
+        " + ".join(formulas.written(products)),
         notes,
     )
 

@@ -8,21 +8,14 @@ from numpy.typing import NDArray
 from rlwm.models._engine.bank import Bank
 from rlwm.models._engine.layout import Floats
 from rlwm.models.model import Model
+from rlwm.models.population._effects import interval
 from rlwm.models.population._sampler.run import Posterior
 from rlwm.models.population._unbounded import natural
 from rlwm.models.population.formula import Terms
-from rlwm.models.population.prior import as_population
+from rlwm.models.population.prior import Prior, as_population
 from rlwm.models.population.summary import Population
 
-_QUANTILES = (0.5, 0.025, 0.975)
 _SESSIONS_AT_ONCE = 64
-
-
-def _interval(name: str, draws: Floats) -> dict[str, Floats]:
-    """The median and interval over (chains, draws, ...), flattened with the parameter outermost."""
-    columns = (name, f"{name}_low", f"{name}_high") if name else ("estimate", "low", "high")
-    quantiles = np.quantile(np.concatenate(list(draws)), _QUANTILES, axis=0)
-    return {column: quantile.T.ravel() for column, quantile in zip(columns, quantiles, strict=True)}
 
 
 def session_figures(bank: Bank, points: NDArray[np.floating]) -> tuple[Floats, NDArray[np.float32]]:
@@ -33,14 +26,17 @@ def session_figures(bank: Bank, points: NDArray[np.floating]) -> tuple[Floats, N
         own_values = np.where(
             bank.has[own, None], natural(bank.scale, points[own].astype(float)), np.nan
         )
-        low, high = np.quantile(own_values, _QUANTILES[1:], axis=1)
+        low, high = np.quantile(own_values, (0.025, 0.975), axis=1)
         # A small, far mode can pull a mean out of the interval.
         figures[own] = np.stack([own_values.mean(axis=1).clip(low, high), low, high], axis=2)
         values[own] = own_values
+    figures[:, _is_biased(bank), 1:] = np.nan
     return figures, values
 
 
-def draws_dataset(posterior: Posterior, names: list[str], terms: Terms) -> xr.Dataset:
+def draws_dataset(
+    posterior: Posterior, names: list[str], terms: Terms, effects: Floats
+) -> xr.Dataset:
     each = ("chain", "draw", "parameter")
     sds = np.sqrt(np.diagonal(posterior.covariances, 0, -2, -1))
     between = sds[:, :, 0]
@@ -53,7 +49,7 @@ def draws_dataset(posterior: Posterior, names: list[str], terms: Terms) -> xr.Da
     coordinates = {"chain": range(len(sds)), "draw": range(sds.shape[1])}
     labels = {"parameter": names, "other": names}
     if terms.names:
-        variables["effect"] = ("chain", "draw", "term", "parameter"), _effects(posterior, terms)
+        variables["effect"] = ("chain", "draw", "term", "parameter"), effects
         labels["term"] = terms.names
     if sds.shape[2] > 1:
         variables["sd_within"] = each, sds[:, :, 1]
@@ -61,31 +57,11 @@ def draws_dataset(posterior: Posterior, names: list[str], terms: Terms) -> xr.Da
     return xr.Dataset(variables, {**coordinates, **labels})
 
 
-def _effects(posterior: Posterior, terms: Terms) -> Floats:
-    return np.asarray(posterior.weights[:, :, 1:] / terms.units[:, None])
-
-
 def _session_sd(posterior: Posterior) -> Floats:
     return np.asarray(np.diagonal(posterior.covariances, 0, -2, -1).sum(axis=2) ** 0.5)
 
 
-def effects_table(posterior: Posterior, bank: Bank, terms: Terms) -> pd.DataFrame:
-    effects = _effects(posterior, terms)
-    start = (posterior.weights[:, :, 0] - terms.values.mean(axis=0) @ effects)[:, :, None]
-    baseline = np.broadcast_to(natural(bank.scale, start), effects.shape)
-    rising = (effects > 0).mean(axis=(0, 1)).T.ravel()
-    index = pd.MultiIndex.from_product([bank.names, terms.names], names=["parameter", "term"])
-    columns = {
-        **_interval("", effects),
-        **_interval("in_sd", effects / _session_sd(posterior)[:, :, None]),
-        **_interval("natural", natural(bank.scale, start + effects) - baseline),
-        **_interval("baseline", baseline),
-        "p_direction": np.maximum(rising, 1 - rising),
-    }
-    return pd.DataFrame(columns, index).reset_index()
-
-
-def spread_table(posterior: Posterior, bank: Bank, draws: xr.Dataset) -> pd.DataFrame:
+def spread_table(posterior: Posterior, bank: Bank, draws: xr.Dataset, prior: Prior) -> pd.DataFrame:
     means = draws["mean"].to_numpy()
     variance = np.median(_session_sd(posterior), axis=(0, 1)) ** 2
     # Under a prior without correlations, nothing is borrowed from other parameters.
@@ -93,16 +69,24 @@ def spread_table(posterior: Posterior, bank: Bank, draws: xr.Dataset) -> pd.Data
         np.diagonal(np.linalg.inv(posterior.curvatures + np.diag(1 / variance)), 0, 1, 2) / variance
     )
     icc = draws["icc"].to_numpy() if "icc" in draws else np.full((1, 1, len(variance)), np.nan)
-    return pd.DataFrame(
+    table = pd.DataFrame(
         {
             "parameter": bank.names,
-            **_interval("typical", natural(bank.scale, means)),
+            **interval("typical", natural(bank.scale, means)),
             "mean": np.median(means, axis=(0, 1)),
             "sd": np.median(draws["sd"], axis=(0, 1)),
             "pinned_down": (1 - left.mean(axis=0, where=bank.has)).clip(0, 1),
-            **_interval("icc", icc),
+            **interval("icc", icc),
+            "prior_mean": prior.mean,
+            "prior_sd": prior.sd,
         }
     )
+    table.loc[_is_biased(bank), ["typical_low", "typical_high"]] = np.nan
+    return table
+
+
+def _is_biased(bank: Bank) -> list[bool]:
+    return [bank.model.is_biased(name) for name in bank.names]
 
 
 def diagnostics_table(posterior: Posterior, names: list[str], terms: Terms) -> pd.DataFrame:

@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 
 from rlwm.common.progress import Progress
+from rlwm.errors import InputError
 from rlwm.models._engine.bank import Bank
 from rlwm.models._engine.simd import WIDTH
 from rlwm.models.catalog import Model, find_model
 from rlwm.models.population import _tables
+from rlwm.models.population._effects import EffectDraws, effects_table
 from rlwm.models.population._sample import Sample, estimates_table, gather, require_options
 from rlwm.models.population._sampler.run import (
     MAX_R_HAT,
@@ -33,6 +35,7 @@ def fit_population(
     reference: Mapping[str, object] | None = None,
     variables: Sequence[Variable] = (),
     prior: Population | None = None,
+    prior_width: float = 1,
     min_rt_ms: float | None = None,
     seed: int = 0,
     jobs: int | None = None,
@@ -54,7 +57,8 @@ def fit_population(
         A row for each `participant` or `person`. A session that lacks a value which the formula
         needs is left out.
     formula : str, optional
-        Columns of `covariates` or `trials`, joined by ``+``, ``:`` and ``*``. By default, every
+        Columns of `covariates` or `trials`, joined by ``+``, ``:`` and ``*``. ``age^2`` adds a
+        curve, and ``group[patients]:symptoms`` is a slope within one group. By default, every
         column of `covariates`. An empty formula has no terms.
     reference : mapping, optional
         The reference level of a category, by column. By default, that of its declaration, or
@@ -63,6 +67,8 @@ def fit_population(
         What the covariates mean, such as their codes for a missing value.
     prior : Population, optional
         The population that the priors are centred on. By default, that of public studies.
+    prior_width : float, default 1
+        A factor on the SDs of the priors of means and effects.
     min_rt_ms : float, optional
         Skip trials whose RT is not above this, in ms. By default none is skipped.
     seed : int, default 0
@@ -97,16 +103,19 @@ def fit_population(
     """
     model = find_model(model)
     require_options(min_rt_ms, seed, jobs)
+    if not 0 < prior_width <= 100:
+        raise InputError("prior_width must be above 0, and at most 100.")
     sample = gather(trials, model, min_rt_ms, covariates, formula, reference, variables)
     bank, terms = Bank(sample.arrays, model), sample.terms
     people = np.append(np.flatnonzero(~sample.units["person"].duplicated()), len(sample.units))
     design = terms.design()
-    priors = Prior.around(*moments(bank.scale, prior))
+    priors = Prior.around(*moments(bank.scale, prior), prior_width)
     posterior = sample_population(bank, people, design, priors, Effort(seed, jobs, progress, brief))
     names = list(bank.names)
     figures, values = _tables.session_figures(bank, posterior.points)
-    draws = _tables.draws_dataset(posterior, names, terms)
-    spread = _tables.spread_table(posterior, bank, draws)
+    effects = EffectDraws(posterior, bank.scale, terms)
+    draws = _tables.draws_dataset(posterior, names, terms, effects.per_unit)
+    spread = _tables.spread_table(posterior, bank, draws, priors)
     diagnostics = _tables.diagnostics_table(posterior, names, terms)
     return PopulationFit(
         model=model.name,
@@ -121,7 +130,7 @@ def fit_population(
         notes=sample.notes,
         method=_method(model, sample, posterior, prior is None),
         estimates=estimates_table(sample, names, figures),
-        effects=_tables.effects_table(posterior, bank, terms),
+        effects=effects_table(effects, terms, priors),
         spread=spread,
         draws=draws,
         diagnostics=diagnostics,
@@ -154,6 +163,6 @@ def _method(model: Model, sample: Sample, posterior: Posterior, is_public: bool)
         f"were none. {WIDTH} chains of Metropolis within Gibbs ran {posterior.n_sweeps:,} sweeps "
         f"each after warm-up. Over the population's means, SDs and effects, the largest "
         f"rank-normalised R-hat was {posterior.r_hat.max():.3f} and the smallest bulk ESS "
-        f"{posterior.ess.min():.0f}. A session's estimates are posterior means, effects are "
+        f"{posterior.ess.min():.0f}. Effects are "
         "posterior medians, and intervals are central 95%."
     )

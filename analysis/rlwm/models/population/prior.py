@@ -112,19 +112,20 @@ class Prior:
     mean: Floats
     sd: Floats
     correlation: Floats
+    width: float = 1  # a factor on the SDs of the means' and the effects' priors
 
     @classmethod
-    def around(cls, mean: Floats, covariance: Floats) -> "Prior":
+    def around(cls, mean: Floats, covariance: Floats, width: float = 1) -> "Prior":
         sd = np.sqrt(np.diag(covariance))
-        return cls(mean, sd, _loosened(covariance / np.outer(sd, sd)))
+        return cls(mean, sd, _loosened(covariance / np.outer(sd, sd)), width)
 
     @property
     def mean_sd(self) -> Floats:
-        return np.minimum(3 * self.sd, WIDEST)
+        return self.width * np.minimum(3 * self.sd, WIDEST)
 
     @property
     def effect_sd(self) -> Floats:
-        return np.minimum(2 * self.sd, WIDEST)
+        return self.width * np.minimum(2 * self.sd, WIDEST)
 
     @property
     def degrees(self) -> float:

@@ -87,7 +87,7 @@ def _estimate(
         fitted = select(Run.population, Run.warning).filter_by(study_id=job.study_id)
         stored = db.execute(fitted.where(Run.population.is_not(None))).first()
     population = Population.model_validate(stored.population) if stored else None
-    wanted = [data.plan and data.plan.primary_model, population and population.model]
+    wanted = [data.plan and data.plan.model_for(trials), population and population.model]
     default = default_model(data.rows[0].design or trials)
     model = next((name for name in wanted if name and not unsuitable(name, trials)), default)
     if not (stored and population and population.model == model):

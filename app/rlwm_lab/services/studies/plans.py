@@ -69,7 +69,8 @@ def freeze(db: Db, study: Study, *, by: str) -> None:
     if last is None:
         raise InputError("Save a plan first.")
     if not last.plan.frozen_at:
-        _put(db, last, last.plan.model_copy(update={"frozen_at": now()}), by)
+        frozen = {"frozen_at": now(), "primary_model": last.plan.model_for(study.design)}
+        _put(db, last, last.plan.model_copy(update=frozen), by)
 
 
 def _put(db: Db, row: PlanVersion, plan: AnalysisPlan, by: str) -> None:

@@ -8,6 +8,9 @@ from rlwm.common.parsing import reason
 from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm.models.catalog import BUILT_IN, FitSettings, find_model
+from rlwm.models.parameters import SMALLEST_EFFECT
+from rlwm.variables import GROUP, Variable
+from rlwm.variables.terms import Factor, factors, names_in
 from rlwm_lab.services.results.own_models import Installed, Offer, parameters_of
 
 Offered = dict[str, dict[str, str]]
@@ -30,6 +33,20 @@ def models(
     return offered
 
 
+def shapes(plan: AnalysisPlan) -> dict[str, str]:
+    """The plan's terms that are a curve or a slope within one group, by their number's name."""
+    last = {term: factors(term)[-1] for term in plan.terms}
+    return {f.name: term for term, f in last.items() if f.is_squared or factors(term)[0].level}
+
+
+def shapes_of(groups: Variable | None, name: str, chosen: str) -> dict[str, str]:
+    """The terms that a number can be, each with its words."""
+    offered = {name: "a straight line", str(Factor(name, is_squared=True)): "a curve"}
+    for level in groups.levels if groups else ():
+        offered[f"{Factor(GROUP, level)}:{name}"] = f"a straight line, only in {level}"
+    return {chosen: chosen} | offered if chosen not in offered else offered
+
+
 def read(form: FormData, offered: Offered) -> AnalysisPlan:
     def texts(field: str) -> list[str]:
         return [str(value).strip() for value in form.getlist(field)]
@@ -48,12 +65,15 @@ def read(form: FormData, offered: Offered) -> AnalysisPlan:
     if any("" in pair or pair[0] == pair[1] for pair in pairs):
         raise InputError("An interaction needs two different terms.")
     # An interaction cannot be read without the effects that it is made of.
-    terms = [*texts("term"), *(name for pair in pairs for name in pair)]
+    names = [*texts("term"), *(name for pair in pairs for name in pair)]
+    terms = [str(form.get(f"shape.{name}") or name) for name in names]
+    names += [name for term in terms for name in names_in(term)]
     fields = {
         "primary_model": model,
         "terms": terms + [":".join(pair) for pair in pairs],
         "outcomes": texts("outcome"),
-        "reference": {name: level for name in terms if (level := form.get(f"reference.{name}"))},
+        "reference": {name: level for name in names if (level := form.get(f"reference.{name}"))},
+        "smallest_effect": SMALLEST_EFFECT if (size := number("smallest_effect")) is None else size,
         "exclusions": {
             "min_final_accuracy": number("min_final_accuracy", 100),
             "max_missed_share": number("max_missed_share", 100),

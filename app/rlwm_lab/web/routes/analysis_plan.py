@@ -1,9 +1,11 @@
 """A study's analysis plan: its menus, its versions and its preregistration draft."""
 
+from functools import partial
+
 from fastapi import APIRouter, Request, Response
 
-from rlwm.analysis_plan import MEASURES, AnalysisPlan
-from rlwm.variables import Variable
+from rlwm.analysis_plan import MEASURES, ONLY_IF_PLANNED, AnalysisPlan
+from rlwm.variables import GROUP, Variable
 from rlwm_lab.errors import NotFound
 from rlwm_lab.services.jobs.updates import fit_settings
 from rlwm_lab.services.studies import plans
@@ -24,6 +26,7 @@ def plan_page(
     saved = plans.latest(db, study.id)
     plan = saved or AnalysisPlan()
     on_record, amendments = plans.on_record(db, study.id)
+    choices = plans.term_choices(db, study)
     return page(
         request,
         "results/plan.html",
@@ -34,9 +37,14 @@ def plan_page(
         amendments=amendments,
         versions=plans.history(db, study.id),
         models=plan_form.models(study.design, fit_settings(db, study.id), plan, installed),
-        measures=MEASURES,
-        columns={name: Variable(name=name) for name in plan.columns}
-        | plans.term_choices(db, study),
+        measures={
+            name: words
+            for name, words in MEASURES.items()
+            if name not in ONLY_IF_PLANNED or name in plan.outcomes
+        },
+        shapes=plan_form.shapes(plan),
+        shapes_of=partial(plan_form.shapes_of, choices.get(GROUP)),
+        columns={name: Variable(name=name) for name in plan.columns} | choices,
     )
 
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
 
-from rlwm.analysis_plan import default_model, outcome_choices
+from rlwm.analysis_plan import AnalysisPlan, default_model, outcome_choices
 from rlwm.design import PRESETS
 from rlwm.errors import InputError
 from rlwm.models.catalog import BUILT_IN, find_model, suffixes_for
@@ -92,6 +92,7 @@ def ask(
         effects={parameter: size},
         participants=re.findall(r"[^\s,;]+", participants),
         test=test,
+        smallest_effect=(plans.latest(db, study.id) or AnalysisPlan()).smallest_effect,
         stability=stability,
         propose=propose,
         minutes=minutes,

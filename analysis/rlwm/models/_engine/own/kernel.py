@@ -104,7 +104,10 @@ def _collect_all(noted: Floats, likelihoods: Floats) -> bool:
         likelihood = load(noted, (t + 1) * noted.shape[1] - 1)
         store(likelihoods, t, likelihood)
         total += likelihood
-    return sum([lane_of(total, lane) for lane in range(WIDTH)]) >= 0
+    of_all = 0.0
+    for lane in range(WIDTH):
+        of_all += lane_of(total, lane)
+    return not np.isnan(of_all)
 
 
 def _parameter_record(model: Model) -> np.dtype[Any]:
@@ -217,8 +220,11 @@ def _play(
                 inputs[cell, at.CAPACITY, lane] = np.rint(inputs[cell, at.CAPACITY, lane])
     if not lanes_part[0]:
         noted = np.full((n, len(_NOTED) + 1, WIDTH), np.nan)
-        own_trials = [_trial_row(records[t], noted[t]) for t in range(n)]
-        values = [_parameter_row(None, inputs[trials[t, at.CELL], TEST_BETA:]) for t in range(n)]
+        # No comprehensions: with one, numba drops writes to arrays that nothing here reads again.
+        own_trials, values = [], []
+        for t in range(n):
+            own_trials.append(_trial_row(records[t], noted[t]))
+            values.append(_parameter_row(None, inputs[trials[t, at.CELL], TEST_BETA:]))
         if _run_all(own_trials, values) and _collect_all(noted, likelihoods):
             return -1
         # numba does not free a function's arrays when it raises, so this must not be tried again.

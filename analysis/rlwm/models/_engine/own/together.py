@@ -129,7 +129,9 @@ def _respond(trial: Any, probabilities: Any) -> Any:
 def _stand_ins(gives_keys: bool) -> dict[int, object]:
     makers, numpy = array_makers(gives_keys), ModuleType("numpy")
     vars(numpy).update(vars(np) | makers)
-    replaced = [(getattr(np, name), maker) for name, maker in makers.items()]
+    replaced: list[tuple[object, object]] = [
+        (getattr(np, name), maker) for name, maker in makers.items()
+    ]
     replaced += [(np, numpy), (own.softmax, _softmax), (own.respond, _respond)]
     return {id(thing): stand_in for thing, stand_in in replaced}
 

@@ -1,0 +1,140 @@
+"""A study's answer: each effect, what can be concluded from it, and whether that holds."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from rlwm.analysis import _variations
+from rlwm.analysis._measures import check
+from rlwm.analysis._population import Fitter
+from rlwm.analysis._predictive import model_checks
+from rlwm.analysis._question import Coded
+from rlwm.analysis._study import Study
+from rlwm.analysis._variations import Variation
+from rlwm.checks.effects import measure_effects
+from rlwm.checks.predictive import bears_on
+from rlwm.errors import InputError
+from rlwm.models.catalog import find_model
+from rlwm.models.population import PopulationFit
+from rlwm.robustness import concluded, judged
+
+_FEWEST_FOR_OTHER_MODELS = 5
+_NEEDED = ["estimate", "low", "high", "in_sd", "in_sd_90_low", "in_sd_90_high", "in_sd_error"]
+_NO_EFFECTS = pd.DataFrame(columns=["parameter", "term", *_NEEDED])
+
+
+@dataclass(frozen=True)
+class Varied:
+    """What is kept of a variation's fit."""
+
+    variation: Variation
+    effects: pd.DataFrame
+    estimates: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Fits:
+    """All population fits for one question. There are none while they are put off."""
+
+    checks: pd.DataFrame
+    primary: PopulationFit | None = None
+    varied: list[Varied] = field(default_factory=list)
+    held_out: pd.Series = field(default_factory=lambda: pd.Series(dtype=float))
+
+
+def fit_all(study: Study, fitted: list[str], begin: Callable[[int], Fitter]) -> Fits:
+    """`fitted` are the models of the parameter table, and `begin` gives each step's fitter."""
+    notes, groups, settings = study.notes, study.covariates["group"], study.settings.fit
+    primary = begin(1).primary(study.question.model, study.coded, notes) if fitted else None
+    checks = model_checks(study.included(study.finished), primary, groups, settings)
+    if primary is None:
+        return Fits(checks)
+    variations = _variations.of_model(study, fitted)
+    if primary.terms:
+        variations += _variations.of_sample(study)
+    elif study.persons.nunique() < _FEWEST_FOR_OTHER_MODELS:
+        variations = []
+
+    def vary(fitter: Fitter, variation: Variation) -> Varied | str:
+        model, width = variation.model, variation.prior_width
+        try:
+            if primary.terms:
+                fit = fitter.with_terms(model, variation.coded, brief=True, prior_width=width)
+            else:
+                fit = fitter.without_terms(model, fitter.trials, brief=True)
+        except InputError as error:
+            return f'The variation "{variation.name}" cannot be estimated. {error}'
+        return Varied(variation, fit.effects, fit.estimates)
+
+    outcomes = begin(2).each(vary, variations)
+    notes += [outcome for outcome in outcomes if isinstance(outcome, str)]
+    varied = [outcome for outcome in outcomes if isinstance(outcome, Varied)]
+    rivals = [primary.model, *(own.variation.model for own in varied)] if primary.terms else []
+    compared = dict.fromkeys([*fitted, *(find_model(name).choice_model for name in rivals)])
+    return Fits(checks, primary, varied, begin(3).held_out(list(compared), notes))
+
+
+def parameter_effects(study: Study, fits: Fits) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tables `effects` and `robustness`."""
+    fit, question = fits.primary, study.question
+    varied = [
+        own.effects.assign(
+            variation=own.variation.name,
+            model=own.variation.model,
+            counts=_variations.counts(own.variation.model, study, fits.held_out),
+        )
+        for own in fits.varied
+        if len(own.effects)
+    ]
+    effects, variations = _judged(study, fit.effects if fit else _NO_EFFECTS, varied, "parameter")
+    missed = fits.checks.loc[~fits.checks["passed"], "check"].unique()
+    effects = effects.assign(
+        model=question.model,
+        converged=bool(fit and fit.converged),
+        missed_checks=[
+            " ".join(name for name in missed if bears_on(name, parameter))
+            for parameter in effects["parameter"]
+        ],
+    )
+    return effects, variations
+
+
+def model_free_effects(study: Study, measures: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tables `measure_effects` and `measure_robustness`."""
+    if not study.coded.rows["participant"].is_unique:
+        by_condition = {
+            name: check(own, study.settings.careless_threshold).measures
+            for name, own in study.finished.groupby("condition")
+        }
+        measures = pd.concat(by_condition).filter(measures.columns)
+
+    def regressed(coded: Coded) -> pd.DataFrame:
+        keys = pd.Index(coded.rows["participant"])
+        if measures.index.nlevels > 1:
+            keys = pd.MultiIndex.from_frame(coded.rows[["condition", "participant"]])
+        values = measures.reindex(keys).set_axis(coded.rows.index)
+        values = values if coded.products else values.iloc[:, :0]
+        return measure_effects(values, coded.design, coded.rows["person"], coded.within)
+
+    varied = [
+        regressed(variation.coded).assign(variation=variation.name, counts=True)
+        for variation in _variations.of_sample(study)
+    ]
+    return _judged(study, regressed(study.coded), varied, "measure")
+
+
+def _judged(
+    study: Study, effects: pd.DataFrame, varied: list[pd.DataFrame], outcome: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    question = study.question
+    none = effects.head(0).assign(variation="", counts=True)
+    effects, variations = (
+        concluded(table, table["term"].map(question.units), question.smallest_effect)
+        for table in (effects, pd.concat(varied, ignore_index=True) if varied else none)
+    )
+    effects, variations = judged(effects, variations, outcome)
+    return effects.assign(
+        planned=effects[outcome].map(question.is_planned).astype(bool),
+        confounded_with=[" ".join(question.confounded.get(term, ())) for term in effects["term"]],
+    ), variations
