@@ -23,14 +23,15 @@ FALSE_ALARMS = 0.1
 """The most chance that a right model has of missing any statistic of a study."""
 LEAST_GAP = 0.01
 """A gap of under one percentage point is no miss, however many people there are."""
-LARGEST_SMALL_SET, LAST_EARLY_PRESENTATION, LONGEST_SHORT_DELAY = 3, 4, 2
+LARGEST_SMALL_SET, LAST_EARLY_PRESENTATION, LONGEST_SHORT_DELAY = 3, 4, 4
 
 _SIZES = ("small sets", "large sets")
 STATISTICS = [
-    *(("curves", f"{when} accuracy, {size}") for size in _SIZES for when in ("early", "late")),
-    ("delay", "cost of a delay"),
-    *(("errors", f"avoidance of errors, {size}") for size in _SIZES),
-    *(("test", f"test accuracy, {size}") for size in _SIZES),
+    *(("curves", f"{when} accuracy in {size}") for size in _SIZES for when in ("early", "late")),
+    ("delay", "cost of a short delay"),
+    ("delay", "cost of a long delay"),
+    *(("errors", f"avoidance of errors in {size}") for size in _SIZES),
+    *(("test", f"test accuracy in {size}") for size in _SIZES),
 ]
 COLUMNS = ["check", "statistic", "group", "observed", "simulated", "low", "high", "passed"]
 
@@ -59,7 +60,10 @@ def session_sums(history: pd.DataFrame, tested: pd.DataFrame, runs: "Runs") -> F
     is_small, is_early = size <= LARGEST_SMALL_SET, iteration <= LAST_EARLY_PRESENTATION
     sizes, stages = (is_small, ~is_small), (is_early & (iteration > 1), ~is_early)
     sums = [_ratio(correct, sized & stage) for sized in sizes for stage in stages]
-    sums.append(_delay_cost(item, trial, size, correct))
+    delay = count_history(item, trial, correct)[2]
+    is_short = (delay > 1) & (delay <= LONGEST_SHORT_DELAY)
+    sums.append(_difference(correct, size, delay == 1, is_short))
+    sums.append(_difference(correct, size, is_short, delay > LONGEST_SHORT_DELAY))
     n_keys = int(n_actions(history).max())
     chosen, other = earlier_errors(item, actions, ~correct, n_keys)
     slipped = ~correct & (iteration > 1) & (n_keys > 2)
@@ -77,14 +81,12 @@ def _ratio(values: np.ndarray, used: Flags) -> Floats:
     return np.array([values.sum(axis=1, where=used), used.sum(axis=1)], float)
 
 
-def _delay_cost(item: Integers, trial: Integers, size: Integers, correct: Flags) -> Floats:
-    """Accuracy soon after a picture's last right answer less that later, within each set size."""
-    delay = count_history(item, trial, correct)[2]
+def _difference(correct: Flags, size: Integers, sooner: Flags, later: Flags) -> Floats:
+    """Accuracy on one kind of trial less that on another, within each set size."""
     sums = np.zeros((2, len(correct)))
     for own in np.equal.outer(np.unique(size), size):
-        is_short = delay <= LONGEST_SHORT_DELAY
-        right_soon, n_soon = _ratio(correct, own & is_short & (delay > 0))
-        right_later, n_later = _ratio(correct, own & ~is_short)
+        right_soon, n_soon = _ratio(correct, own & sooner)
+        right_later, n_later = _ratio(correct, own & later)
         weighted = right_soon * n_later - right_later * n_soon, n_soon * n_later
         sums += np.array(weighted) / np.maximum(n_soon + n_later, 1)
     return sums
@@ -95,10 +97,11 @@ def verdicts(sums: dict[str, Floats]) -> pd.DataFrame:
 
     `low` and `high` are the limits within which the data pass. They allow for the number of rows.
     """
+    first, *others = sums
     values = {
-        group: own[:, 0] / np.where(own[:, 1] > 0, own[:, 1], np.nan) for group, own in sums.items()
+        group: own[:, 0] / np.where(own[:, 1] > 0, own[:, 1], np.nan)
+        for group, own in ({EVERYONE: np.sum([*sums.values()], axis=0)} | sums).items()
     }
-    first, *others = values
     values |= {f"{group} less {first}": values[group] - values[first] for group in others}
     rows = [
         (*names, group, row[0], row[1:].mean(), row[1:].std(ddof=1), len(row) - 1)

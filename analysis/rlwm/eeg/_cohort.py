@@ -3,14 +3,21 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from rlwm.checks.history import Floats
 from rlwm.eeg._matching import Match, check_rules_agree, match_epochs
 from rlwm.eeg._preprocessing import Preprocessor
 from rlwm.eeg._recordings import EpochSource, Recording, open_recording
+from rlwm.eeg._regression import MIN_TRIALS, design_matrix, enters_regression
 from rlwm.eeg.settings import EegSettings, Lock
 from rlwm.errors import InputError
+
+_CORRECTED_ALREADY = (
+    "The feedback-locked epochs were baseline-corrected before, so late activity from the stimulus "
+    "can pass for an effect of feedback. Cut them without a baseline"
+)
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,20 @@ class Voltages:
     """The label of each epoch's trial."""
     microvolts: Floats
     """Shaped (epochs, channels, times)."""
+
+
+def _of_the_stimulus(baseline: Floats, trials: pd.DataFrame) -> Floats:
+    """The part of each feedback's baseline that the trial's regressors predict.
+
+    That is late activity from the stimulus. Subtracted with the rest, it would come back with the
+    opposite sign as an effect on the whole feedback-locked epoch.
+    """
+    predicted, kept = np.zeros(baseline.shape), enters_regression(trials)
+    if kept.sum() >= MIN_TRIALS:
+        design = design_matrix(trials[kept], "feedback").to_numpy()
+        fitted = design @ np.linalg.lstsq(design, baseline[kept, :, 0])[0]
+        predicted[kept, :, 0] = fitted - fitted.mean(axis=0)
+    return predicted
 
 
 class Cohort:
@@ -50,7 +71,9 @@ class Cohort:
         if self._shares_baseline and channels[0] != channels[1]:
             raise InputError("a shared baseline needs the same channels in both kinds of epochs")
 
-    def voltages(self, participant: str) -> Iterator[tuple[Lock, Voltages]]:
+    def voltages(
+        self, participant: str, regressors: pd.DataFrame
+    ) -> Iterator[tuple[Lock, Voltages]]:
         stimulus_rows, stimulus_baseline = self.matches["stimulus"][participant].rows, None
         for lock, source in self.sources.items():
             match = self.matches[lock][participant]
@@ -66,6 +89,8 @@ class Cohort:
                 partner = stimulus_rows.get_indexer(rows)
                 microvolts += baseline - stimulus_baseline[partner]
                 rows, microvolts = rows[partner >= 0], microvolts[partner >= 0]
+            else:
+                microvolts += _of_the_stimulus(baseline, regressors.loc[rows])
             yield lock, Voltages(rows, microvolts)
 
     def _add(
@@ -79,6 +104,8 @@ class Cohort:
             self.preprocessors[lock] = Preprocessor(self.settings, epochs, participant)
         preprocessor = self.preprocessors[lock]
         preprocessor.add(epochs, participant)
+        if lock == "feedback" and epochs.baseline:
+            preprocessor.notes[_CORRECTED_ALREADY].add(participant)
         # Either step gives each epoch a zero of its own, and one's baseline is then mere noise in
         # the other, which the link regression would take for an effect.
         if self._shares_baseline and (epochs.baseline or preprocessor.high_pass_hz(epochs)):

@@ -162,7 +162,7 @@ class _Run:
         self.table = regressors.set_axis(self.table.index)
         n_trials = self.table["participant"].value_counts()
         for person in self._shown(self.people, "Regressing"):
-            for lock, voltages in self.cohort.voltages(person):
+            for lock, voltages in self.cohort.voltages(person, self.table):
                 trials = self.table.loc[voltages.rows]
                 kept = enters_regression(trials)
                 match = self.cohort.matches[lock][person]
@@ -211,7 +211,7 @@ class _Run:
         self.table[list(INDICES)] = np.nan
         masked = [person for person in self.people if any(person in own for own in masks.values())]
         for person in self._shown(masked, "Indices"):
-            for lock, voltages in self.cohort.voltages(person):
+            for lock, voltages in self.cohort.voltages(person, self.table):
                 for index, own in masks.items():
                     if INDICES[index][0] == lock and person in own:
                         values = self.fits[lock][person].index(voltages.microvolts, own[person])
@@ -242,15 +242,15 @@ class _Run:
         }
         start_s = people.map(starts_s).astype(float)
         self.table = with_onsets(self.table)
-        self.table.loc[kept, columns] = recorded.sub(start_s.fillna(0), axis=0)[kept]
+        self.table.loc[kept, columns] = recorded.sub(start_s, axis=0)[kept]
         self.concerned[
-            "No continuous recording was found, so the events files count from the start of the "
-            "acquisition. For cropped or Neuromag recordings, name them with --continuous"
+            "No continuous recording was found, so the events files have no onsets. Name the "
+            "recordings with --continuous"
         ].update(people[kept & start_s.isna()])
         timed = self.table[columns[0]].notna().groupby(people).transform("any")
         note = "The epochs keep no onsets, so those of the events files"
         self.concerned[f"{note} count from the first stimulus"].update(people[timed & ~kept])
-        self.concerned[f"{note} are n/a"].update(people[~timed])
+        self.concerned[f"{note} are n/a"].update(people[~timed & ~kept])
 
     def _masks(self, index: str, locks: dict[Lock, LockResults]) -> dict[str, Floats]:
         lock, term = INDICES[index]

@@ -20,7 +20,7 @@ from rlwm.variables.terms import factors
 Row = dict[Any, Any]
 LEADING = ("accuracy", "capacity", "wm_decay", "decay", "learning_rate")
 """The outcomes that a report without a plan begins with."""
-MOST_SENTENCES = 8
+MOST_SENTENCES = 12
 LARGEST_IN_SD = 5
 """Beyond this, an effect in SDs says only that people hardly differ within their groups."""
 _MISSES = {

@@ -9,7 +9,7 @@ from rlwm.checks.regressions import PRIOR_SD
 from rlwm.checks.validation import N_RUNS
 from rlwm.common.words import counted, listing
 from rlwm.models.catalog import MODELS, find_model
-from rlwm.report._answer import variation_words
+from rlwm.report._answer import Row, variation_words
 from rlwm.report._methods_model import model_paragraph, prior_sentences
 from rlwm.report._methods_task import tasks
 from rlwm.report._trust import by_group, flags_in_words
@@ -138,15 +138,15 @@ def _robustness(analysis: Results) -> list[str]:
         )
     varied = pd.concat([analysis.robustness, analysis.measure_robustness]).assign(parameter="")
     rows = varied.drop_duplicates("variation").to_dict("records")
-    if counting := [variation_words(row) for row in rows if row["counts"]]:
+    if counting := _variations([row for row in rows if row["counts"]]):
         sentences.append(
-            f"Where they applied, effects were estimated again {listing(counting)}. An effect was "
+            f"Where they applied, effects were estimated again {counting}. An effect was "
             "said to depend on the analysis if one of these changed its conclusion and moved it by "
             "more than its posterior SD, or its standard error."
         )
-    if shown := [variation_words(row) for row in rows if not row["counts"]]:
+    if shown := _variations([row for row in rows if not row["counts"]]):
         sentences.append(
-            f"Estimates {listing(shown)} were only shown, as the model added RTs, did not suit the "
+            f"Estimates {shown} were only shown, as the model added RTs, did not suit the "
             f"data, or predicted held-out blocks worse by over {HELD_OUT_MARGIN:g} nats a trial."
         )
     if len(analysis.robustness):
@@ -166,6 +166,12 @@ def _robustness(analysis: Results) -> list[str]:
             "knew no terms and took each session as a separate person."
         )
     return sentences
+
+
+def _variations(rows: list[Row]) -> str:
+    models = listing(row["model"] for row in rows if row["variation"] == row.get("model"))
+    others = [variation_words(row) for row in rows if row["variation"] != row.get("model")]
+    return "; ".join([f"under {models}", *others] if models else others)
 
 
 def _planned(analysis: Results) -> list[str]:

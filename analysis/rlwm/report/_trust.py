@@ -7,7 +7,6 @@ from typing import Any
 import pandas as pd
 
 from rlwm.checks.curves import over_people
-from rlwm.checks.predictive import FALSE_ALARMS
 from rlwm.checks.reliability import FEWEST_PEOPLE
 from rlwm.common.words import counted, listing
 from rlwm.models.catalog import find_model
@@ -151,10 +150,10 @@ def checks(analysis: Results) -> Table:
         rows.append([str(statistic).capitalize(), *(found.get(group, ABSENT) for group in groups)])
     note = (
         "The data, and under them the limits of simulations from the posterior. A right model "
-        f"passes the whole table at least {1 - FALSE_ALARMS:.0%} of the time. Small sets have up "
-        "to 3 pictures, and early is presentations 2 to 4. The cost of a delay is accuracy "
-        "within two trials of a picture's last right answer, less that later. Avoidance below 0 "
-        "means that errors repeat."
+        "passes the whole table about nine times in ten. Small sets have up to 3 pictures, and "
+        "early is presentations 2 to 4. A delay counts trials since a picture's last right answer: "
+        "the cost of a short one is accuracy after 1 less that after 2 to 4, and of a long one the "
+        "further fall. Avoidance below 0 means that errors repeat."
     )
     return Table(f"Checks of {analysis.primary_model}", ["Statistic", *groups], rows, note)
 

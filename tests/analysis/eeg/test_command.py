@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import mne
 import numpy as np
 import pandas as pd
 import pytest
@@ -42,6 +43,8 @@ def run(study, *options, trials="trials.csv"):
 def test_files_become_tables_events_and_a_report(study):
     feedback = ["--feedback-epochs", study / "{participant}.set"]
     options = ["--cluster-p", 0.02, "--reference", "none", "--high-pass", 0]
+    info = mne.read_epochs(study / "1-epo.fif", verbose="error").info
+    mne.io.RawArray(np.zeros((16, 100)), info, verbose="error").save(study / "1_raw.fif")
     result = run(study, *feedback, *options, "--model", "classic")
     assert result.exit_code == 0, result.output
     assert "Regressing: 100%" in result.stderr

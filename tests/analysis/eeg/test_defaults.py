@@ -33,5 +33,7 @@ def test_onsets_count_from_the_first_sample_of_a_cropped_recording(simulated, tm
         trials, tmp_path / "{participant}-epo.fif", None, QUICK, parameters=parameters
     )
     first = results.indices.groupby("participant")["stimulus_onset_s"].first()
-    assert first["1"] - first["2"] == pytest.approx(2)
+    whole = epochs_by_person(regressors)["2"]
+    assert first["2"] == pytest.approx(whole.events[0, 0] / whole.info["sfreq"] - 2)
+    assert np.isnan(first["1"])
     assert [note for note in results.notes if "No continuous recording" in note]

@@ -1,11 +1,13 @@
 from dataclasses import replace
 
+import mne
 import numpy as np
 import pytest
 
 from rlwm.eeg import EegSettings, Effect, simulate_epochs
 from rlwm.eeg._cohort import Cohort
 from rlwm.eeg._preprocessing import Preprocessor
+from rlwm.eeg._regression import enters_regression
 from rlwm.errors import InputError
 
 AS_IS = EegSettings(None, None, None, reference=None, baseline_s=None)
@@ -81,12 +83,27 @@ def test_feedback_can_take_the_baseline_of_its_own_trials_stimulus(person, epoch
     settings = replace(AS_IS, baseline_s=(-0.1, 0), feedback_baseline="stimulus")
     cohort = Cohort(sources, settings)
     cohort.add("1", person)
-    voltages = dict(cohort.voltages("1"))
+    voltages = dict(cohort.voltages("1", person))
     assert list(voltages["feedback"].rows) == [1, 2, 3, 4]
     expected = voltages["stimulus"].microvolts[:-1] + 5
     np.testing.assert_allclose(voltages["feedback"].microvolts, expected, atol=1e-9)
     with pytest.raises(InputError, match="Filter the continuous recording"):
         Cohort(sources, replace(settings, high_pass_hz=0.5)).add("1", person)
+
+
+def test_late_activity_from_the_stimulus_is_no_effect_of_the_feedback(person):
+    sizes = person["set_size"].to_numpy(float)
+    before = np.arange(-20, 50) < 1
+    volts = 1e-6 * sizes[:, None, None] * before * np.ones((4, 1))
+    info = mne.create_info(["Fz", "Cz", "Pz", "Oz"], 100, "eeg")
+    options = {"tmin": -0.2, "metadata": person[["block", "trial"]], "verbose": "error"}
+    epochs = {"1": mne.EpochsArray(volts, info, **options)}
+    cohort = Cohort({"stimulus": epochs, "feedback": epochs}, replace(AS_IS, baseline_s=(-0.1, 0)))
+    cohort.add("1", person)
+    kept = enters_regression(person)
+    last = {lock: v.microvolts[kept, 0, -1] for lock, v in cohort.voltages("1", person)}
+    assert np.ptp(last["stimulus"]) == pytest.approx(3)
+    assert np.ptp(last["feedback"]) < 1e-6
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def test_each_has_the_effects_that_it_would_have_alone(changes):
         assert all(describe(f"amended_{name}", column) for column in expected)
 
     planned, _, rest = words(both.report()).partition("Amendments to the plan")
-    amended, _, further = rest.partition("Exploratory effects")
+    amended, _, further = rest.partition("Appendices")
     assert "Final accuracy" not in planned.partition("Planned effects")[2]
     assert "Final accuracy" in amended
     for part in (amended, further):  # the second is the draft of the methods

@@ -19,6 +19,7 @@ GROUP_RESULTS = [
     *("group_curves", "regressions", "comparison", "hierarchical", "group_comparison"),
     *("simulated_curves", "simulated_regressions", "simulated_weights"),
     *("effects", "measure_effects", "replication", "reliability", "simulated_errors"),
+    "model_checks",
 ]
 ONE_MODEL = AnalysisSettings(fit=FitSettings(models=("classic",)))
 
@@ -34,7 +35,12 @@ def test_every_group_result_is_as_if_those_left_out_had_never_come(study, analys
     without = rlwm.analyze(rest, settings, go_no_go=study["go_no_go"])
     for name in GROUP_RESULTS:
         assert len(getattr(without, name))
-        pd.testing.assert_frame_equal(getattr(analysis, name), getattr(without, name))
+        # Whether an effect holds is also judged with those who were left out.
+        ours, theirs = (
+            getattr(found, name).drop(columns="robustness", errors="ignore")
+            for found in (analysis, without)
+        )
+        pd.testing.assert_frame_equal(ours, theirs)
 
 
 def test_those_left_out_stay_visible_and_marked(analysis):
@@ -145,7 +151,7 @@ def always_right(trials):
         (always_right, "every answer is right"),
         (lambda t: miss(t, t["participant"] == "1"), "lacks 1 of the 3 participants"),
         (lambda t: miss(t, t["trial"] > 0), "Not fitted"),
-        (lambda t: t.assign(group=t["participant"]), "Groups compared"),
+        (lambda t: t.assign(group=t["participant"]), "A group of one is described"),
     ],
     ids=[
         "no RTs",

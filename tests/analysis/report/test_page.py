@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
@@ -16,6 +17,8 @@ from tests.support.browser import serious_violations
 def page(new_page, written):
     page = new_page()
     page.goto((written / "report.html").as_uri())
+    for summary in page.locator("summary").all():
+        summary.click()
     return page
 
 
@@ -25,13 +28,13 @@ def test_the_report_is_styled_under_its_own_policy_and_asks_for_nothing(new_page
     page.on("console", lambda message: complaints.append(message.text))
     page.goto((written / "report.html").as_uri())
     expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 11
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 9
     assert [url for url in requests if not url.startswith("data:")] == [page.url]
     assert not complaints
 
 
 def test_a_groups_label_stays_text_on_the_page_and_in_a_downloaded_figure(page):
-    expect(page.get_by_role("columnheader", name=AWKWARD_GROUP)).to_be_visible()
+    expect(page.get_by_role("columnheader", name=AWKWARD_GROUP, exact=True)).to_be_visible()
     assert page.locator("script").count() == 0
     with page.expect_download() as download:
         page.get_by_role("link", name="Download SVG: Learning by group").click()
@@ -39,6 +42,16 @@ def test_a_groups_label_stays_text_on_the_page_and_in_a_downloaded_figure(page):
     assert AWKWARD_GROUP[:20] in "".join(
         ElementTree.parse(download.value.path()).getroot().itertext()
     )
+
+
+def test_the_main_part_is_short_and_a_link_opens_its_appendix(new_page, written):
+    page = new_page()
+    page.goto((written / "report.html").as_uri())
+    expect(page.get_by_role("heading", name="How far to trust this")).to_be_in_viewport()
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="A4"))) <= 4
+    expect(page.locator(".draft")).to_be_hidden()
+    page.get_by_role("link", name="Methods").click()
+    expect(page.locator(".draft")).to_be_in_viewport()
 
 
 def test_the_flow_accounts_for_everyone(page):

@@ -174,7 +174,7 @@ def test_the_report_leads_with_the_planned_effects(patients):
         "Noise was higher in patients than in controls: +0.",
         "Noise did not clearly change with age",
     ]
-    places = [text.index(phrase) for phrase in (*said, "Exploratory effects", "Flow of")]
+    places = [text.index(phrase) for phrase in (*said, "Flow of", "Exploratory effects")]
     assert places == sorted(places)
     assert analysis.reliability.set_index("measure").loc["noise", "split_half"] > 0.6
     held_out = analysis.comparison.set_index("model")["held_out_nll"]
