@@ -185,6 +185,17 @@ class Design(BaseModel):
         (800, 1200), "Blank", "The empty screen after each shape."
     )
 
+    responses: Literal["keys", "touch", "either"] = _field(
+        "keys",
+        "Responses",
+        "Keys on a computer, touch on a tablet, or either. Phones are always turned away.",
+    )
+    for_children: bool = _field(
+        False,
+        "For children",
+        "Asks for a guardian's consent and the child's assent, and uses simpler instructions.",
+    )
+
     feedback_rule: FeedbackRule = _field(
         FeedbackRule(), "Feedback rule", "What follows an answer, where there are no conditions."
     )

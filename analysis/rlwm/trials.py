@@ -22,7 +22,8 @@ COLUMNS = (
     "rt_ms",
 )
 REQUIRED = ("participant", "block", "trial", "set_size", "stimulus", "action", "correct")
-OPTIONAL = ("feedback", "points", "condition", "picture")
+OPTIONAL = ("feedback", "points", "condition", "picture", "device")
+DEVICES = ("keys", "touch")
 MAX_SET_SIZE = 64
 MAX_ACTIONS = 16
 
@@ -55,10 +56,10 @@ def as_trials(frame: pd.DataFrame, place: Place = _by_index) -> pd.DataFrame:
 
     `participant`, `phase` and `person` are `str`; `block`, `trial`, `set_size` and `stimulus` are
     `int64`; `correct_action`, `action`, `correct` and `n_actions` are nullable `Int64`; `rt_ms` is
-    `float64`. Where present, `feedback` is `Int64`, `points` is `float64`, and `condition` and
-    `picture` are `str`. Other columns are carried along. Participants keep the order in which they
-    first appear, and each one's rows are in the order of play. `place` words a row's index in
-    messages.
+    `float64`. Where present, `feedback` is `Int64`, `points` is `float64`, and `condition`,
+    `picture` and `device` are `str`. Other columns are carried along. Participants keep the order
+    in which they first appear, and each one's rows are in the order of play. `place` words a row's
+    index in messages.
     """
     if missing := [name for name in REQUIRED if name not in frame]:
         raise InputError(
@@ -119,7 +120,7 @@ def _as_text(column: pd.Series) -> pd.Series:
 
 def _set_types(trials: pd.DataFrame, place: Place) -> None:
     """Columns that have their type are left alone: setting one costs more than checking it."""
-    for name in {"participant", "phase", "person", "condition", "picture"}.intersection(
+    for name in {"participant", "phase", "person", "condition", "picture", "device"}.intersection(
         trials.columns
     ):
         if (column := trials[name]).dtype != _TEXT:

@@ -23,6 +23,13 @@ FILL_IN = """(name) => {
 }"""
 
 
+def as_json(code, argument):
+    """An expression for the JSON of what Playwright's `evaluate` would give."""
+    return f"""(async (it) => JSON.stringify(
+      (typeof it === "function" ? await it({json.dumps(argument)}) : it) ?? null
+    ))({code})"""
+
+
 class Tab:
     """As much of a Playwright page as `Participant` uses to play."""
 
@@ -37,9 +44,7 @@ class Tab:
     def evaluate(self, code, argument=None):
         outcome = self._call(
             "script.evaluate",
-            expression=f"""(async (it) => JSON.stringify(
-              (typeof it === "function" ? await it({json.dumps(argument)}) : it) ?? null
-            ))({code})""",
+            expression=as_json(code, argument),
             target={"context": self._context},
             awaitPromise=True,
         )

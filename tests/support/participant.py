@@ -138,6 +138,8 @@ class Participant:
                 self.page.keyboard.press(self.keys[view["checked"]])
             case "consent" | "sound" | "outside" | "identity" | "questions" | "quiz" | "debrief":
                 self._fill_in()
+            case "guardian_consent" | "assent":
+                self._fill_in()
             case _:
                 self.page.keyboard.press("Space")
 

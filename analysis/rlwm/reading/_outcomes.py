@@ -17,7 +17,7 @@ from rlwm.reading._runs import count_distinct
 from rlwm.reading._spreadsheets import plain
 from rlwm.reading.cells import Array, Column
 from rlwm.task.feedback import MAX_CONDITIONS
-from rlwm.trials import OPTIONAL
+from rlwm.trials import DEVICES, OPTIONAL
 
 # How much more often good feedback must follow right answers than wrong ones.
 _LEAST_RELIABILITY = 0.2
@@ -28,7 +28,7 @@ Cells = dict[str, Any]
 
 
 def read_outcomes(rows: Rows, person: Array, cells: Cells) -> Cells:
-    """`cells` with those of the four columns that the file has."""
+    """`cells` with those of the optional columns that the file has."""
     block = joined(person, cells["phase"], cells["block"])
     found = _rewards(rows, cells, block) | _condition(rows, person, cells, block)
     if "picture" not in cells:
@@ -38,6 +38,8 @@ def read_outcomes(rows: Rows, person: Array, cells: Cells) -> Cells:
     }
     # Our own layout keeps every column, so one that means something else needs another name.
     others = set(OPTIONAL) - used - {"picture"}
+    if "device" in cells and pd.Series(cells["device"]).dropna().isin([*DEVICES, ""]).all():
+        others.discard("device")
     cells = {n: column for n, column in cells.items() if n not in used or plain(n) not in found}
     return {f"file_{n}" if n in others else n: column for n, column in cells.items()} | found
 

@@ -46,7 +46,7 @@ CHANGES: dict[str, dict[str, Any]] = {
     "collins2014": _COLLINS_FRANK_2012
     | {"set_sizes": _blocks({2: 4, 3: 2, 4: 2, 5: 3, 6: 2}), "deadline_ms": 3500},
     "master2020": _OF_FIXED_LENGTH
-    | {"set_sizes": _blocks({2: 2, 3: 3, 4: 2, 5: 3}), "deadline_ms": 7000},
+    | {"set_sizes": _blocks({2: 2, 3: 3, 4: 2, 5: 3}), "deadline_ms": 7000, "for_children": True},
     "mcdougle2021": _OF_FIXED_LENGTH
     | {
         "set_sizes": _blocks({3: 8, 6: 6}),

@@ -109,6 +109,9 @@ class State(BaseModel):
     chat: list[ChatLine]
     order: int = 0  # rises with each order or message from staff, and is answered by a receipt
     consent: Consent | None = None  # the text now in force, until it has been agreed to
+    # For a child, these two take its place until both have been agreed to.
+    guardian_consent: Consent | None = None
+    assent: Consent | None = None
     is_guest: bool = False
     erasure: ErasureWait | None = None
     completion_code: str | None = None

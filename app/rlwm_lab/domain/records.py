@@ -14,6 +14,8 @@ from pydantic import (
     ValidationError,
 )
 
+from rlwm.design import Design
+
 MAX_RECORDS_PER_SESSION = 50_000
 MAX_SET_ASIDE_CHARACTERS = 10_000
 
@@ -39,6 +41,11 @@ Seq = Annotated[int, Field(ge=1, le=1_000_000)]
 EntryId = Annotated[int, Field(ge=0, lt=2**31)]
 Ms = Annotated[float, Field(ge=0, le=1e10)]
 Phase = Literal["practice", "learning", "test"]
+Device = Literal["keys", "touch"]
+# What is agreed to. Each is also the key of its text.
+ChildAgreement = Literal["guardian_consent", "assent"]
+Agreement = Literal["consent", ChildAgreement]
+CHILD_AGREEMENTS: tuple[ChildAgreement, ...] = ("guardian_consent", "assent")
 EventName = Literal[
     "step_started",
     "page_reloaded",
@@ -54,6 +61,11 @@ EventName = Literal[
     "help_asked",
     "step_failed",
 ]
+
+
+def agreements_of(design: Design) -> tuple[Agreement, ...]:
+    """Those that a session needs, in the order in which they are asked for."""
+    return CHILD_AGREEMENTS if design.for_children else ("consent",)
 
 
 class Strict(BaseModel):
@@ -82,6 +94,7 @@ class Measured(Numbered):
     focused: bool = True
     fullscreen: bool = False
     round_trip_ms: Ms | None = None
+    device: Device = "keys"
 
 
 class ShownFeedback(Strict):
@@ -104,6 +117,7 @@ class FeedbackRecord(Numbered):
 
 class ConsentRecord(Numbered):
     kind: Literal["consent"]
+    agreement: Agreement = "consent"
     version: Count
     agreed: bool
 

@@ -20,6 +20,9 @@ class Snapshot(BaseModel, frozen=True):
             "base": base,
             "language": procedure.language,
             "texts": texts_of(procedure),
+            "reworded": list(procedure.texts.get(procedure.language, {})),
+            "responses": self.plan.design.responses,
+            "for_children": self.plan.design.for_children,
             "keys": list(self.plan.design.keys),
             "steps": [
                 step.model_dump(mode="json") for step in procedure.steps if not step.is_timed

@@ -25,7 +25,12 @@ PRESET_NAMES = {
 
 
 def design_name(design: Design) -> str:
-    return next((name for n, name in PRESET_NAMES.items() if PRESETS[n] == design), "Own design")
+    """A preset keeps its name on a tablet, and for another age."""
+    audience = {"responses": design.responses, "for_children": design.for_children}
+    for preset, name in PRESET_NAMES.items():
+        if PRESETS[preset].model_copy(update=audience) == design:
+            return name
+    return "Own design"
 
 
 def describe(design: Design, procedure: Procedure) -> str:

@@ -1,6 +1,9 @@
 """Every text that a participant reads, by key. A lab's own wording replaces ours.
 
 Texts are plain: an empty line starts a paragraph, "- " a list item, and `{name}` is a placeholder.
+
+A text can have variants, whose keys have a prefix: `touch.instructions` takes the place of
+`instructions` on a tablet. `static/task/wording.js` chooses among them for a session's pages.
 """
 
 import re
@@ -11,6 +14,7 @@ from importlib.resources import files
 
 from babel.messages.pofile import read_po
 
+from rlwm.design import Design
 from rlwm.errors import InputError
 from rlwm_lab.domain.procedure import Language, Procedure
 
@@ -58,6 +62,16 @@ def texts_of(procedure: Procedure, language: Language | None = None) -> dict[str
     """What this procedure's participants read; in its own language, unless another is given."""
     language = language or procedure.language
     return default_texts(language) | procedure.texts.get(language, {})
+
+
+def is_used(key: str, design: Design) -> bool:
+    """Whether anyone can meet one of our texts in a study of this design."""
+    applies = {
+        "child": design.for_children,
+        "touch": design.responses != "keys",
+        "either": design.responses == "either",
+    }
+    return all(applies[prefix] for prefix in key.split(".")[:-1])
 
 
 def fill(text: str, /, **values: object) -> str:

@@ -14,5 +14,12 @@ class Scene(BaseModel):
     frames: list[tuple[View, float]]
 
 
+def as_seen_on(device: str, view: View, answers: str) -> View:
+    """A tablet has its own wording, and in trials buttons for the "keys" or for "space"."""
+    if device != "touch":
+        return view
+    return view | {"device": device} | ({} if view["kind"] == "page" else {"pad": answers})
+
+
 def page(name: str, **details: object) -> View:
     return {"kind": "page", "page": name, **details}

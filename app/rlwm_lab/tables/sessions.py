@@ -8,7 +8,7 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 
 from rlwm_lab.domain.procedure import Language
 from rlwm_lab.domain.progress import Progress, Status
-from rlwm_lab.domain.records import Phase, System
+from rlwm_lab.domain.records import Device, Phase, System
 from rlwm_lab.domain.shown_states import ShownAs
 from rlwm_lab.domain.snapshot import Snapshot
 from rlwm_lab.store.schema import NEVER_REUSE_IDS, CreatedAt, Document, Id, Table, belongs_to
@@ -47,7 +47,10 @@ class Session(Table):
     active_at: Mapped[datetime | None]  # the last record, or the last release or resume
     learned_at: Mapped[datetime | None]  # when the last learning trial arrived
     ended_at: Mapped[datetime | None]
-    consent_version: Mapped[int | None]  # empty until the participant agrees
+    # Empty until the participant agrees. For a child it is the guardian's, once the child assents.
+    consent_version: Mapped[int | None]
+    guardian_consent_version: Mapped[int | None]
+    assent_version: Mapped[int | None]
     design_version: Mapped[int | None]
     questions_version: Mapped[int | None]
     study: Mapped[Study] = relationship()
@@ -130,6 +133,7 @@ class Measurements:
     focused: Mapped[bool]
     fullscreen: Mapped[bool]
     round_trip_ms: Mapped[float | None]
+    device: Mapped[Device] = mapped_column(Text, server_default="keys")
     client_time_ms: Mapped[float]
     received_time_ms: Mapped[float]  # the server's clock, in ms since 1970
     run: Mapped[int]

@@ -7,10 +7,12 @@ from sqlalchemy.orm import Mapped, mapped_column, relationship
 from rlwm.design import Design
 from rlwm_lab.domain.allocation import Drawn
 from rlwm_lab.domain.procedure import Language, Procedure
+from rlwm_lab.domain.records import ChildAgreement
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import NEVER_REUSE_IDS, CreatedAt, Document, Id, Table, belongs_to
 
 PictureSource = Literal["builtin", "own", "both"]
+SettingsPart = Literal["design", "questions", ChildAgreement]
 Purpose = Literal["research", "rehearsal", "preview", "deleted"]
 
 
@@ -53,12 +55,12 @@ class ConsentText(Table):
 
 
 class SettingsVersion(Table):
-    """What a study's design or its questions were, as JSON. Rows are only ever added."""
+    """What a part of a study's settings was, as JSON. Rows are only ever added."""
 
     __tablename__ = "settings_versions"
 
     study_id: Mapped[int] = belongs_to("studies", primary_key=True)
-    part: Mapped[Literal["design", "questions"]] = mapped_column(Text, primary_key=True)
+    part: Mapped[SettingsPart] = mapped_column(Text, primary_key=True)
     version: Mapped[int] = mapped_column(primary_key=True)
     content: Mapped[str]
     created_at: Mapped[CreatedAt]

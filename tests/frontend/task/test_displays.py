@@ -33,7 +33,17 @@ LOST = """async (view) => {
     return Math.max(...over) > 1 || isCut || (part.matches("img") && Math.min(height, width) < 40);
   }).map((part) => part.outerHTML.slice(0, 60));
 }"""
-WINDOWS = [(640, 400), (911, 512), (640, 900), (1920, 400), (1280, 720)]
+IS_TOO_SMALL = 'async () => (await import("/static/task/device.js")).isWindowTooSmall()'
+WINDOWS = [
+    (512, 240),
+    (640, 270),
+    (683, 320),
+    (640, 400),
+    (911, 512),
+    (640, 900),
+    (1920, 400),
+    (1280, 720),
+]
 
 
 @pytest.mark.parametrize(
@@ -46,6 +56,10 @@ def test_a_trial_fits_any_window_that_the_check_lets_through(visit, browser, set
         one.person.play("preview")
         for width, height in WINDOWS:
             one.page.set_viewport_size({"width": width, "height": height})
+            if one.page.evaluate(IS_TOO_SMALL):
+                assert height < 400
+                assert setting != "defaultFontSize=16"
+                continue
             for view in VIEWS:
                 assert one.page.evaluate(LOST, view) == [], (width, height, view)
 

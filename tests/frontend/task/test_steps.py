@@ -87,15 +87,21 @@ def test_blocks_that_end_on_performance_end_where_the_server_ends_them(visit):
     assert len(outcomes) < len(block.sequence)
 
 
-def test_wrong_answer_in_the_quiz_leads_back_to_the_instructions(visit):
+def test_a_failed_quiz_names_the_wrong_answer_and_asks_only_that_again(visit):
     one = visit()
     one.person.play("quiz")
     for option in one.page.locator("legend + .option input").all():
         option.check()
     one.person.click("continue")
     one.person.sees("quiz_failed")
+    correction = "Can the right key for a picture change? No, it stays the same"
+    expect(one.page.locator(".stage .note")).to_have_text([correction])
     keys(one.page, "Space")
-    one.person.sees("instructions")
+    expect(one.page.locator("legend")).to_have_text(["Can the right key for a picture change?"])
+    for earlier in ("rules", "instructions"):
+        one.person.click("previous")
+        one.person.sees(earlier)
+    one.person.play("preview")
     eventually(lambda: one.entries("comprehension_failed"))
 
 
@@ -143,11 +149,12 @@ def test_phone_is_turned_away_and_its_link_stays_good(visit, new_page):
     assert one.status == "invited"
 
 
-def test_small_window_is_asked_to_grow(visit, new_page):
+def test_small_window_is_asked_to_grow_before_the_link_is_used(visit, new_page):
     page = new_page(viewport={"width": 500, "height": 600})
     page.add_init_script("Element.prototype.requestFullscreen = () => Promise.reject()")
     one = visit(page=page)
     one.person.play("small_screen")
+    assert one.status == "invited"
     page.set_viewport_size({"width": 900, "height": 600})
     one.person.play("equipment")
 

@@ -87,6 +87,7 @@ class Step(BaseModel):
     follows: ClassVar[type["Step"] | None] = None
     is_elsewhere: ClassVar[bool] = False  # the participant is expected to leave our page
     is_timed: ClassVar[bool] = True  # else its trials need no focus, and have no replay
+    answers: ClassVar[str] = "keys"  # or "space": what its timed trials are answered with
     reading_s: ClassVar[float] = 30  # a guess at the time apart from its trials
     record: ClassVar[type[Measured] | None] = None
     table: ClassVar[TrialTable | None] = None

@@ -8,7 +8,7 @@ from rlwm.plan import Plan
 from rlwm_lab.domain.progress import Position, Progress
 from rlwm_lab.domain.records import Measured, Refused
 from rlwm_lab.domain.steps.base import Player, Step, Taken, TrialTable
-from rlwm_lab.domain.views import Scene, View
+from rlwm_lab.domain.views import Scene, View, as_seen_on
 
 
 class GoNoGoRecord(Measured):
@@ -30,6 +30,7 @@ class GoNoGo(Step):
     name = "Go/no-go"
     description = "Go/no-go task"
     record = GoNoGoRecord
+    answers = "space"
     table = TrialTable("go_no_go_trials", "go_no_go", ("phase", "trial", "go", "pressed", "rt_ms"))
 
     def is_in(self, design: Design) -> bool:
@@ -75,6 +76,7 @@ class GoNoGo(Step):
             (shape, trial.stimulus_ms or design.go_no_go_stimulus_ms),
             (blank, design.go_no_go_blank_ms[0]),
         ]
+        frames = [(as_seen_on(trial.device, view, cls.answers), ms) for view, ms in frames]
         where = "Go/no-go practice" if trial.phase == "practice" else "Go/no-go"
         answer = f"pressed after {trial.rt_ms:.0f} ms" if trial.pressed else "not pressed"
         due = "go" if trial.go else "no-go"

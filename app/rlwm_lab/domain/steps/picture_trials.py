@@ -9,7 +9,7 @@ from rlwm.task.feedback import Outcome
 from rlwm_lab.domain.progress import Position, Progress
 from rlwm_lab.domain.records import Count, Measured, Phase, Refused
 from rlwm_lab.domain.steps.base import Player, Step, Taken, TrialTable
-from rlwm_lab.domain.views import Scene, View
+from rlwm_lab.domain.views import Scene, View, as_seen_on
 
 # The least for which a replay shows a key pressed, where the screen changed at once.
 PRESS_MS = 100
@@ -111,11 +111,13 @@ class PictureStep(Step):
         if trial.phase != "test" or trial.action is None:
             shown_ms = trial.feedback_ms or design.feedback_ms[0]
             frames.append((feedback_view(planned, trial.action), shown_ms))
+        frames = [(as_seen_on(trial.device, view, cls.answers), ms) for view, ms in frames]
         where = f"Block {trial.block}" if trial.phase == "learning" else trial.phase.capitalize()
         answer = "missed"
         if trial.action is not None:
-            key, verdict = design.keys[trial.action - 1], "right" if trial.correct else "wrong"
-            answer = f"{key.upper()} after {trial.rt_ms:.0f} ms, {verdict}"
+            is_touch, verdict = trial.device == "touch", "right" if trial.correct else "wrong"
+            key = f"button {trial.action}" if is_touch else design.keys[trial.action - 1].upper()
+            answer = f"{key} after {trial.rt_ms:.0f} ms, {verdict}"
             if outcome and outcome.feedback != trial.correct:
                 answer += ", with misleading feedback"
         return Scene(label=f"{where}, trial {trial.trial}: {answer}", frames=frames)

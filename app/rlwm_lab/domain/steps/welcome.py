@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from rlwm_lab.domain.records import agreements_of
 from rlwm_lab.domain.steps.base import READING_MS, Player, Step
 from rlwm_lab.domain.views import page
 
@@ -16,4 +17,4 @@ class Welcome(Step):
 
     async def play(self, bot: Player) -> None:
         bot.introduce()
-        await bot.show(page("consent"), READING_MS)
+        await bot.show(page(agreements_of(bot.plan.design)[-1]), READING_MS)

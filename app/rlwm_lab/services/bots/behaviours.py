@@ -22,6 +22,7 @@ class Behaviour:
     lapse_rate: float = 0.015  # trials on which attention wanders for seconds
     drop_rate: float = 0.0  # trials at which the connection drops
     name: str = "Bot"  # what it states as its identity
+    prefers_touch: bool = False  # in a study that allows either
     incidents: tuple[Incident, ...] = ()
 
 

@@ -8,8 +8,9 @@ from random import Random
 from rlwm.errors import InputError
 from rlwm.plan import Block
 from rlwm_lab.concurrency import until_one_ends
+from rlwm_lab.domain.records import agreements_of
 from rlwm_lab.domain.steps.own import MAX_RECORDS
-from rlwm_lab.domain.views import View, page
+from rlwm_lab.domain.views import View, as_seen_on, page
 from rlwm_lab.services.bots.behaviours import Behaviour, Mind
 from rlwm_lab.services.bots.client import Client
 from rlwm_lab.services.bots.incidents import Actor
@@ -45,6 +46,9 @@ class Bot:
         self.plan, self.position = self._begun.script.plan, self._begun.position
         if unknown := set(self._behaviour.by_condition) - set(self.plan.design.condition_names):
             raise InputError(f'The study has no condition "{min(unknown)}".')
+        responses = self.plan.design.responses
+        is_touch = responses == "touch" or (responses == "either" and self._behaviour.prefers_touch)
+        self._device = "touch" if is_touch else "keys"
         self._mind = Mind(self._behaviour, self._rng, self.plan.design.n_actions)
         self._actor = Actor(self._client, self._behaviour.incidents, self._speed)
         await until_one_ends(self._client.stay_connected(), self._take_steps(), self._await_end())
@@ -73,18 +77,21 @@ class Bot:
                 client.show(page(steps[index].kind))
                 await self._actor.after_learning()
             client.add("event", event="step_started")
-            await steps[index].play(self)
+            self._step = steps[index]
+            await self._step.play(self)
             client.add("step_done", step=index)
             await client.until(lambda: client.state.step > index and client.is_empty)  # noqa: B023
             await client.until(lambda: client.state.status == "running")
 
     def add(self, kind: str, **fields: object) -> None:
+        if self._device == "touch":  # a released server knows no such field, and assumes keys
+            fields["device"] = self._device
         self._client.add(kind, round_trip_ms=self._client.round_trip_ms, **fields)
         if self._rng.random() < self._behaviour.drop_rate and kind == "trial":
             self._client.go_offline(self._rng.uniform(3, 15) / self._speed)
 
     async def show(self, view: View, ms: float | tuple[int, int]) -> None:
-        self._client.show(view)
+        self._client.show(as_seen_on(self._device, view, self._step.answers))
         await asyncio.sleep(
             (self._rng.uniform(*ms) if isinstance(ms, tuple) else ms) / 1000 / self._speed
         )
@@ -100,8 +107,10 @@ class Bot:
             client.add("event", event="resumed")
 
     def introduce(self) -> None:
-        if consent := self._client.state.consent:
-            self._client.add("consent", version=consent.version, agreed=True)
+        for agreement in agreements_of(self.plan.design):
+            if text := getattr(self._client.state, agreement):
+                named = {} if agreement == "consent" else {"agreement": agreement}
+                self._client.add("consent", version=text.version, agreed=True, **named)
         if self._begun.script.procedure.asks_identity:
             self._client.add("identity", name=self._behaviour.name)
         self._client.add("system", system={"browser": "bot", "screen_width": 0, "screen_height": 0})

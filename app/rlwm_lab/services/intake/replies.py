@@ -5,9 +5,9 @@ from datetime import datetime
 from rlwm_lab.domain import records as r
 from rlwm_lab.domain.events import Event
 from rlwm_lab.domain.snapshot import Snapshot
+from rlwm_lab.services.intake import agreements
 from rlwm_lab.services.sessions import lifecycle
 from rlwm_lab.services.sessions.lifecycle import open_step
-from rlwm_lab.services.studies.wording import is_current_consent
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session
 
@@ -19,7 +19,7 @@ def accept(
     progress = session.progress
     match record:
         case r.ConsentRecord():
-            return _consent(db, session, record, at)
+            return agreements.accept(db, session, snapshot, record, at)
         case r.IdentityRecord():
             open_step(session, snapshot)
             if not record.name.strip():
@@ -59,18 +59,6 @@ def as_request(record: r.Numbered) -> Event | None:
         case r.ConsentRecord(agreed=False):
             return Event("withdrawal_asked", "before consent")
     return None
-
-
-def _consent(db: Db, session: Session, record: r.ConsentRecord, at: datetime) -> list[Event]:
-    if session.consent_version is not None:
-        return []
-    if not record.agreed:
-        return lifecycle.end(session, "declined", at)
-    if not is_current_consent(db, session, record.version):
-        version = session.study.procedure.consent_version
-        raise r.Refused(f"the consent text is version {version}, not {record.version}")
-    session.consent_version = record.version
-    return [Event("consent_given", f"version {record.version}")]
 
 
 def _answers(session: Session, snapshot: Snapshot, record: r.AnswersRecord) -> None:

@@ -4,11 +4,11 @@ import hashlib
 
 from sqlalchemy import literal, select, true
 
-from rlwm_lab.domain.protocol import ChatLine, Consent, ErasureWait, State
+from rlwm_lab.domain.protocol import ChatLine, ErasureWait, State
 from rlwm_lab.domain.snapshot import Snapshot
+from rlwm_lab.services.intake import agreements
 from rlwm_lab.services.recruitment.bonuses import bonus_of
 from rlwm_lab.services.sessions.lifecycle import is_released, snapshot_of
-from rlwm_lab.services.studies.wording import CONSENT, say
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.sessions import GuestLink, Session
@@ -60,9 +60,8 @@ def state_of(
         ],
     )
     if running and session.consent_version is None:
-        procedure = session.study.procedure
-        text = say(procedure, session.language or procedure.language, CONSENT)
-        state.consent = Consent(version=procedure.consent_version, text=text)
+        due = agreements.still_to_give(db, session, snapshot or snapshot_of(db, session))
+        state = state.model_copy(update=due)
     if session.status == "complete":
         state.completion_code = session.details.completion_code
         state.redirect_url = session.details.redirect_url

@@ -105,6 +105,9 @@ def session_rows(db: Db, which: ColumnElement[bool]) -> list[SessionRow]:
             **dict.fromkeys(System.model_fields),
             **(details.system.model_dump() if details.system else {}),
         }
+        if session.assent_version is not None:
+            row["guardian_consent_version"] = session.guardian_consent_version
+            row["assent_version"] = session.assent_version
         questions = {}
         for question in snapshot.procedure.questions if snapshot else ():
             if snapshot and question.kind != "text":

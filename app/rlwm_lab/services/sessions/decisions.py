@@ -40,7 +40,7 @@ def after_declining(db: Db, session: Session) -> None:
     )
     session.progress = Progress(stored=session.progress.stored)
     session.started_at = session.step_since = session.active_at = session.ended_at = None
-    session.design_version = session.questions_version = None
+    session.design_version = session.questions_version = session.guardian_consent_version = None
     details, identity = session.details, session.person.identity
     details.snapshot = details.system = details.redirect_url = None
     details.recruitment_session_id = ""

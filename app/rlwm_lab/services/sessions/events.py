@@ -17,7 +17,7 @@ from rlwm_lab.tables.sessions import Session
 
 EARLY_ENDINGS = ("stopped", "withdrawn", "declined")
 _ENDINGS = {f"session_{status}" for status in ("complete", "cancelled", *EARLY_ENDINGS)}
-_TOLD_TO_BROWSER = {"chat", "consent_given", "step_finished", *_ENDINGS}
+_TOLD_TO_BROWSER = {"chat", "consent_given", "assent_given", "step_finished", *_ENDINGS}
 
 
 def publish(db: Db, session: Session, event: Event, at: datetime, by: str | None = None) -> Entry:

@@ -11,7 +11,7 @@ from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.questions import Question
 from rlwm_lab.domain.snapshot import Snapshot
 from rlwm_lab.services.pictures.library import categories_of
-from rlwm_lab.services.studies import versions
+from rlwm_lab.services.studies import child_consent, versions
 from rlwm_lab.services.studies.assignments import assign
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session, SessionDetails
@@ -22,6 +22,7 @@ def draw_snapshot(db: Db, session: Session) -> Snapshot:
     seed = secrets.randbits(48)
     session.design_version = versions.of_design(db, study)
     session.questions_version = versions.of_questions(db, study)
+    child_consent.keep_texts(db, study)
     drawn, names = assign(db, study, session.person_id), study.design.condition_names
     condition = next((name for name in (drawn.arm, drawn.at(session.visit)) if name in names), None)
     # The design may have changed since they were assigned.

@@ -17,7 +17,7 @@ from rlwm_lab.services.jobs.updates import outdate
 from rlwm_lab.services.labbook import book
 from rlwm_lab.services.pictures import library
 from rlwm_lab.services.pictures.library import require_playable
-from rlwm_lab.services.studies import invitations, versions, wording
+from rlwm_lab.services.studies import child_consent, invitations, versions, wording
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.store.signals import Topic, signal
@@ -82,6 +82,7 @@ def set_design(db: Db, study: Study, design: Design, *, by: str) -> None:
     versions.of_design(db, study)
     study.design = design
     require_playable(db, study)
+    child_consent.keep_texts(db, study)
     note_change(
         db, study, changes and f"design version {versions.of_design(db, study)}: {changes}", by=by
     )

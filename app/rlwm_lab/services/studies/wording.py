@@ -9,7 +9,9 @@ from sqlalchemy import func, select
 from rlwm.common.words import counted, listing
 from rlwm.errors import InputError
 from rlwm_lab.domain.procedure import LANGUAGES, Language, Procedure
+from rlwm_lab.domain.records import CHILD_AGREEMENTS, agreements_of
 from rlwm_lab.domain.texts import Text, catalogue, fill, texts_of
+from rlwm_lab.services.studies import child_consent
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import ConsentText, Study
@@ -24,6 +26,13 @@ IfReworded = Literal["ask", "keep", "delete"]  # what becomes of a reworded text
 
 def say(procedure: Procedure, language: Language, key: str, **values: object) -> str:
     return fill(texts_of(procedure, language)[key], **values)
+
+
+def key_for(study: Study, language: Language, key: str) -> str:
+    """For a text that names what one needs to take part: its variant for the study's responses."""
+    variant, own = f"{study.design.responses}.{key}", study.procedure.texts.get(language, {})
+    is_overruled = key in own and variant not in own
+    return variant if variant in catalogue(language) and not is_overruled else key
 
 
 def editable(procedure: Procedure, language: Language) -> dict[str, Text]:
@@ -91,8 +100,8 @@ def sample_consents() -> Wordings:
     return {language: {CONSENT: catalogue(language)[CONSENT].default} for language in LANGUAGES}
 
 
-def has_sample_consent(procedure: Procedure, language: Language) -> bool:
-    return texts_of(procedure, language)[CONSENT] == catalogue(language)[CONSENT].default
+def is_sample(procedure: Procedure, language: Language, key: str) -> bool:
+    return texts_of(procedure, language)[key] == catalogue(language)[key].default
 
 
 def languages_with_sample_consent(db: Db, study: Study) -> list[str]:
@@ -102,7 +111,8 @@ def languages_with_sample_consent(db: Db, study: Study) -> list[str]:
     return [
         name
         for language, name in LANGUAGES.items()
-        if language in used and has_sample_consent(study.procedure, language)
+        if language in used
+        and any(is_sample(study.procedure, language, key) for key in agreements_of(study.design))
     ]
 
 
@@ -134,7 +144,7 @@ def consent_history(db: Db, study: Study, language: Language) -> list[tuple[Cons
     """Each version in that language, newest first, with how many agreed to those very words."""
     texts = select(ConsentText).filter_by(study_id=study.id, language=language)
     agreed = select(Session.consent_version, func.count()).filter_by(
-        study_id=study.id, language=language
+        study_id=study.id, language=language, assent_version=None
     )
     counts = dict(db.execute(agreed.group_by(Session.consent_version)).all())
     return [
@@ -143,8 +153,20 @@ def consent_history(db: Db, study: Study, language: Language) -> list[tuple[Cons
     ]
 
 
+def versions_in_force(db: Db, study: Study) -> dict[str, int]:
+    """The number of each text that the study's participants agree to, by its key."""
+    if not study.design.for_children:
+        return {CONSENT: study.procedure.consent_version}
+    return {
+        key: newest.version
+        for key in CHILD_AGREEMENTS
+        if (newest := child_consent.in_force(db, study, key, study.procedure.language))
+    }
+
+
 def keep_consent(db: Db, study: Study) -> None:
-    """File the present version of the consent text, unless it has been."""
+    """File the present version of each consent text, unless it has been."""
+    child_consent.keep_texts(db, study)
     version = study.procedure.consent_version
     for language in LANGUAGES:
         if not db.get(ConsentText, (study.id, version, language)):

@@ -19,11 +19,15 @@ SECTIONS = {
     "practice_trials": "Practice",
     "test_passes": "Test phase",
     "go_no_go_trials": "Go/no-go",
+    "responses": "Tablets and children",
 }
 CHOICES = {
-    "shuffle_middle": "Shuffle all but first and last",
-    "shuffle_all": "Shuffle all",
-    "as_listed": "As listed",
+    "block_order": {
+        "shuffle_middle": "Shuffle all but first and last",
+        "shuffle_all": "Shuffle all",
+        "as_listed": "As listed",
+    },
+    "responses": {"keys": "Keys", "touch": "Touch", "either": "Either keys or touch"},
 }
 _PLAIN = {n: f for n, f in Design.model_fields.items() if n not in reward_form.FIELDS}
 _TITLES = {name: field.title for name, field in _PLAIN.items()} | reward_form.TITLES
@@ -56,6 +60,7 @@ def read(form: FormData) -> Design:
         return Design.from_toml(fields.text(form, "toml").removeprefix("\ufeff"))
     try:
         plain = {name: _value(form, name) for name in _PLAIN}
+        plain["responses"] = plain["responses"] or "keys"  # a page from before there was a choice
         return Design().changed(**plain, **reward_form.read(form))
     except InputError as error:
         by_title = _FIELD_NAME.sub(lambda m: f"“{_TITLES[m[0]]}”", str(error))

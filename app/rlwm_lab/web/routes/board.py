@@ -8,11 +8,11 @@ from rlwm_lab.services.board import replay
 from rlwm_lab.services.board.outcomes import fits_page
 from rlwm_lab.services.board.rows import Fields
 from rlwm_lab.services.board.table import BoardTable
+from rlwm_lab.services.intake import agreements
 from rlwm_lab.services.rehearsal import rules as rehearsals
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
 from rlwm_lab.services.studies import invitations
 from rlwm_lab.services.studies.assignments import hides_screen
-from rlwm_lab.services.studies.wording import CONSENT, say
 from rlwm_lab.store.database import Db
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.web.access import (
@@ -89,8 +89,8 @@ def session_stage(session: SupervisedSession, request: Request, db: Transaction)
         return {"hidden": True}
     snapshot = snapshot_of(db, session)
     setup = snapshot.stage_setup(request.scope["root_path"])
-    if session.consent_version is None:
-        setup["texts"][CONSENT] = say(session.study.procedure, snapshot.procedure.language, CONSENT)
+    due = agreements.still_to_give(db, session, snapshot)
+    setup["texts"] |= {key: consent.text for key, consent in due.items() if consent}
     return {"setup": setup, "pictures": snapshot.plan.pictures}
 
 

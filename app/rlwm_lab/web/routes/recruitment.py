@@ -1,7 +1,6 @@
 """The open link, and the page on which a PI sets it up."""
 
 from datetime import timedelta
-from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Form, Request, Response
@@ -62,8 +61,9 @@ def join(token: str, request: Request, form: PostedForm, db: Transaction) -> Res
         MAX_GUESSES, *who
     ):
         return _door(request, link, "join_busy", 429)
-    # Before it takes a place. The page's script also turns tablets away, which hide what they are.
-    if not refusal and not arrival.session and "Mobi" in request.headers.get("user-agent", ""):
+    # Before it takes a place. The page's script checks tablets, which hide what they are.
+    browser = request.headers.get("user-agent", "")
+    if not refusal and not arrival.session and "Mobi" in browser and "iPad" not in browser:
         return _door(request, link, "phone", 403)
     if refusal == "join_code":
         return _door(request, link, refusal, 403 if pressed else 200)
@@ -83,7 +83,11 @@ def _door(
     request: Request, link: OpenLink, key: str, status_code: int, visit: int = 1, said: str = ""
 ) -> Response:
     procedure = link.study.procedure.at_visit(visit)
-    words = partial(wording.say, procedure, procedure.language)
+
+    def words(key: str, **values: object) -> str:
+        variant = wording.key_for(link.study, procedure.language, key)
+        return wording.say(procedure, procedure.language, variant, **values)
+
     minutes = summary.minutes(link.study.design, procedure)
     message = said or words(key, minutes=minutes, platform=PLATFORMS[link.platform].title)
     if key in ("join_full", "join_closed", "join_not_first", "join_code"):
@@ -97,6 +101,7 @@ def _door(
         language=procedure.language,
         title=words("phone_title" if key == "phone" else "start_title"),
         phone=(words("phone_title"), words("phone")),
+        responses=link.study.design.responses,
         message=f"{words('start')}\n\n{message}" if is_open else message,
         button=words("join_start") if is_open or key == "join_code" else None,
         code_label=words("join_code_label") if key == "join_code" else None,

@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
+from rlwm.design import Design
 from rlwm_lab.domain.texts import default_texts
 from rlwm_lab.services.intake import links
 from rlwm_lab.services.intake.state import bonus_in_words, erasure_of
@@ -47,11 +48,11 @@ def participant_page(token: str, request: Request, db: Transaction, lab: TheLab)
     is_new = session is not None and session.status == "invited"
     if session and is_new and own_steps.problems(lab.settings.steps, session.study.procedure):
         return _not_now(request, session)
-    language, wording = browser_language(request), {}
+    language, wording, design = browser_language(request), {}, Design()
     if session:
-        procedure = (
-            snapshot_of(db, session).procedure if session.started_at else session.study.procedure
-        )
+        snapshot = snapshot_of(db, session) if session.started_at else None
+        procedure = snapshot.procedure if snapshot else session.study.procedure
+        design = snapshot.plan.design if snapshot else session.study.design
         language = session.language or procedure.language
         wording = procedure.texts.get(language, {})
     details = session.details if session and session.status == "complete" else None
@@ -62,6 +63,8 @@ def participant_page(token: str, request: Request, db: Transaction, lab: TheLab)
         "language": language,
         "defaults": default_texts(language),
         "wording": wording,
+        "responses": design.responses,
+        "for_children": design.for_children,
         "platform": session and platform_of(db, session),
         "completion_code": details and details.completion_code,
         "redirect_url": details and details.redirect_url,

@@ -6,8 +6,10 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Request, Response
 
 from rlwm_lab.domain.procedure import LANGUAGES, Language
+from rlwm_lab.domain.records import agreements_of
+from rlwm_lab.domain.texts import catalogue, is_used
 from rlwm_lab.errors import NotFound
-from rlwm_lab.services.studies import rules, wording
+from rlwm_lab.services.studies import child_consent, rules, wording
 from rlwm_lab.tables.studies import Study
 from rlwm_lab.web.access import CurrentStaff, OwnedStudy
 from rlwm_lab.web.dependencies import PostedForm, Transaction
@@ -16,6 +18,13 @@ from rlwm_lab.web.forms import fields
 from rlwm_lab.web.pages import page, redirect
 
 router = APIRouter(prefix="/studies/{study_id}/settings/texts")
+
+AGREEMENT_TITLES = {
+    "consent": "Consent",
+    "guardian_consent": "Guardian’s consent",
+    "assent": "Child’s assent",
+}
+FOR_CHILDREN = "For children"  # a group of the catalogue
 
 
 @router.get("")
@@ -29,11 +38,27 @@ def texts_page(
     """Each questionnaire has a page of its own, since together they can have 2,000 items."""
     language = language or study.procedure.language
     texts = wording.editable(study.procedure, language)
-    consent = texts.pop(wording.CONSENT)
+    ours, needed = catalogue(language), agreements_of(study.design)
+    numbers = wording.versions_in_force(db, study)
+    agreements = [
+        {
+            "title": AGREEMENT_TITLES[key],
+            "text": texts[key],
+            "version": numbers.get(key, 1),
+            "is_sample": wording.is_sample(study.procedure, language, key),
+            "history": wording.consent_history(db, study, language)
+            if key == "consent"
+            else child_consent.history(db, study, key, language),
+        }
+        for key in needed
+    ]
+    hidden = {key for key in ours if key in AGREEMENT_TITLES or not is_used(key, study.design)}
+    if not study.design.for_children:
+        hidden |= {key for key, text in ours.items() if text.group == FOR_CHILDREN}
     groups = defaultdict(list)
     of_questionnaire = {key: q.name for q in study.procedure.questionnaires for key in q.texts()}
     for key, text in texts.items():
-        if of_questionnaire.get(key, "") == questionnaire:
+        if key not in hidden and of_questionnaire.get(key, "") == questionnaire:
             groups[text.group].append(text)
     if not groups:
         raise NotFound("This study has no such questionnaire. It may have been removed.")
@@ -43,13 +68,11 @@ def texts_page(
         study=study,
         language=language,
         languages=LANGUAGES,
-        consent=consent,
+        agreements=agreements,
         groups=groups,
         questionnaire=questionnaire,
         shown=_shown(study, language),
         own=study.procedure.texts.get(language, {}),
-        is_sample=wording.has_sample_consent(study.procedure, language),
-        versions=wording.consent_history(db, study, language),
     )
 
 
@@ -64,10 +87,13 @@ def save_texts(
         if name.startswith("text:")
     }
     require_unchanged(form, _shown(study, language))
-    before = study.procedure.consent_version
+    before = wording.versions_in_force(db, study)
     rules.reword(db, study, language, typed, by=staff.name)
-    version = study.procedure.consent_version
-    notice = "Saved." if version == before else f"Saved. The consent text is now version {version}."
+    notice = "Saved." + "".join(
+        f" The {AGREEMENT_TITLES[key].lower()} text is now version {version}."
+        for key, version in wording.versions_in_force(db, study).items()
+        if version != before.get(key)
+    )
     query = {"language": language, "questionnaire": fields.text(form, "questionnaire")}
     chosen = urlencode({name: value for name, value in query.items() if value})
     return redirect(request, f"/studies/{study.id}/settings/texts?{chosen}", notice)

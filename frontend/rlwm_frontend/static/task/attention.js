@@ -2,6 +2,8 @@
  * Whether the participant is with the task: on this tab, in fullscreen, and not in the help panel.
  */
 
+import { mayFillScreen } from "./device.js";
+
 export class Attention {
   /** Something has drawn them away since `reset`, so trials wait at the next boundary. */
   hasLapsed = false;
@@ -38,7 +40,8 @@ export class Attention {
    * Browsers allow this only just after a press. Where it is refused, the task runs in its window.
    */
   async enterFullscreen() {
-    if (!this.isFullscreen) await document.documentElement.requestFullscreen?.().catch(() => {});
+    if (this.isFullscreen || !mayFillScreen()) return;
+    await document.documentElement.requestFullscreen?.().catch(() => {});
   }
 
   async leaveFullscreen() {

@@ -3,9 +3,11 @@
  * withdrawal.
  */
 
-import { el, prose } from "./dom.js";
+import { allowPinchZoom } from "./device.js";
+import { el, prose, reminder } from "./dom.js";
 import { limited, MAX_MESSAGE_CHARACTERS } from "./fields.js";
 import { settle } from "./settle.js";
+import { STEPS } from "./steps/index.js";
 import { markRead, reportEvent } from "./store.js";
 import { keepDraft } from "./typing.js";
 
@@ -18,6 +20,7 @@ export class Bar {
   #panel = el("aside", { className: "help", hidden: true });
   #chat = el("div", { className: "chat", role: "log", tabIndex: 0 });
   #asked = el("small", { role: "status" });
+  #keys = el("div");
   #hasAsked = false;
   #chatShown = "";
   #lastChatRead = 0;
@@ -71,6 +74,7 @@ export class Bar {
   setInTrials(isInTrials) {
     this.#isInTrials = isInTrials;
     document.body.classList.toggle("in-trials", isInTrials);
+    if (this.#app.stage.setup.device === "touch") allowPinchZoom(!isInTrials);
     if (isInTrials) this.#panel.hidden = true;
     // Someone who is writing a message keeps the keyboard, or their next space would turn the page.
     if (isInTrials || !document.activeElement?.closest(".help, dialog")) this.#focusStage();
@@ -93,6 +97,7 @@ export class Bar {
       this.#panel.hidden = false;
     }
     if (this.#panel.hidden) return;
+    this.#refreshKeys();
     this.#refreshChat();
     this.#refreshCall();
     if (newest <= this.#lastChatRead) return;
@@ -112,6 +117,13 @@ export class Bar {
     if (this.#status.dataset.state === state) return;
     this.#status.dataset.state = state;
     this.#status.textContent = this.#texts[`status_${state}`];
+  }
+
+  #refreshKeys() {
+    const { stage, store } = this.#app;
+    const kind = store.script?.procedure.steps[store.place?.step ?? 0]?.kind;
+    const line = reminder((kind && STEPS[kind].answers) || "keys", stage.setup);
+    if (line.textContent !== this.#keys.textContent) this.#keys.replaceChildren(line);
   }
 
   #refreshCall() {
@@ -146,7 +158,9 @@ export class Bar {
     this.#app.attention.lapse();
     this.#panel.hidden = false;
     this.#refresh();
-    this.#panel.querySelector("input")?.focus();
+    // On a tablet, the message box would bring up a keyboard that covers the panel.
+    const isTouch = this.#app.stage.setup.device === "touch";
+    this.#panel.querySelector(isTouch ? "button" : "input")?.focus();
   }
 
   /** @param {boolean} isSupervised */
@@ -166,6 +180,7 @@ export class Bar {
         el("h2", {}, texts.help_title),
         el("button", { name: "close", onclick: close }, texts.button_close),
       ),
+      this.#keys,
       ...prose(isSupervised ? texts.help : texts.help_unsupervised, this.#app.stage.setup),
       el("button", { name: "call", onclick: call }, texts.button_call),
       this.#asked,

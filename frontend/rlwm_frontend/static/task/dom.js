@@ -42,6 +42,10 @@ export function phrase(text, setup, values = {}) {
   });
 }
 
+/** @type {(answers: import("./views.js").Answers, setup: import("./views.js").Setup) => HTMLElement} */
+export const reminder = (answers, setup) =>
+  el("p", { className: "reminder" }, ...phrase(setup.texts[`reminder_${answers}`], setup));
+
 /**
  * A text's paragraphs and lists.
  * @param {string | undefined} text

@@ -1,10 +1,12 @@
 /** Runs trials, frame by frame. Learning, test and go/no-go trials are all of this one form. */
 
 import { Frames } from "./frames.js";
-import { codeOf } from "./keyboard.js";
+import { codeOf, writesCharacter } from "./keyboard.js";
 import { sinceEpoch } from "./store.js";
 import { playTone } from "./tones.js";
 import { BLANK } from "./views.js";
+
+/** @import { Answers, Pressed } from "./views.js" */
 
 /**
  * @typedef {{action: number, time: number}} Press
@@ -38,6 +40,8 @@ const rounded = (ms) => Math.max(0, Math.round(ms * 100) / 100);
 export class Engine {
   #screen;
   #attention;
+  /** The last trial was taken off the screen before it had an answer, and comes again. */
+  #isRepeating = false;
 
   /**
    * @param {import("./screen.js").Screen} screen
@@ -66,13 +70,16 @@ export class Engine {
       await this.frames.until(leadStart + trial.leadMs, mustStop);
       // Nothing of this trial has been seen yet, so it can wait.
       if (mustStop()) return false;
-      leadStart = await this.#present(trial, leadStart);
+      const endedAt = await this.#present(trial, leadStart);
+      this.#isRepeating = endedAt === null;
+      if (endedAt === null) return false;
+      leadStart = endedAt;
     }
     return true;
   }
 
   /**
-   * Gives the time from which the next trial's lead counts.
+   * Gives the time from which the next trial's lead counts, or null if this one was interrupted.
    * @param {Trial} trial
    * @param {number} leadStart
    */
@@ -80,7 +87,8 @@ export class Engine {
     const { frames } = this;
     const onset = frames.now;
     const client_time_ms = sinceEpoch(onset);
-    const { press, offset, pressed } = await this.#collect(trial, onset);
+    const { press, offset, pressed, hint } = await this.#collect(trial, onset);
+    if (!press && this.#isInterrupted()) return null;
     const respondedAt = press?.time ?? frames.now;
     const action = press?.action ?? null;
     await this.#inFrames(
@@ -93,6 +101,7 @@ export class Engine {
         stimulus_ms: rounded(offset - onset),
         feedback_delay_planned_ms: trial.feedback?.delayMs,
         feedback_planned_ms: trial.feedback?.ms,
+        device: this.#screen.isTouch ? "touch" : "keys",
         fullscreen: this.#attention.isFullscreen,
         ...this.#disturbances(),
       }),
@@ -106,6 +115,7 @@ export class Engine {
       feedback: of(action),
       points: points?.(action),
       pressed,
+      hint: press ? undefined : hint,
     });
     if (hasTone) playTone(of(action) === "correct");
     const endedAt = await frames.until(shownAt + ms);
@@ -128,24 +138,33 @@ export class Engine {
     const screen = this.#screen;
     const opens = onset + LEAST_RT_MS;
     const closes = onset + (deadlineMs ?? FOREVER);
-    /** @type {{press: Press | null, pressed?: import("./views.js").Pressed}} */
+    /** @type {{press: Press | null, pressed?: Pressed, hint?: Answers}} */
     const response = { press: null };
     const listening = new AbortController();
     screen.show(stimulus);
-    screen.keyboard.listen((event) => {
-      const action = codes.indexOf(codeOf(event)) + 1;
-      const time = event.timeStamp || performance.now(); // iOS may give 0
-      if (!action || time < opens || time > closes) return;
+    const take = (/** @type {Press} */ press) => {
+      if (press.time < opens || press.time > closes) return;
       listening.abort();
-      response.press = { action, time };
-      response.pressed = stimulus.kind === "shape" ? "space" : action;
-      screen.showPress(response.pressed);
-    }, listening.signal);
+      response.press = press;
+      response.pressed = stimulus.kind === "shape" ? "space" : press.action;
+      screen.add({ pressed: response.pressed });
+    };
+    const takeKey = (/** @type {KeyboardEvent} */ event) => {
+      const action = codes.indexOf(codeOf(event)) + 1;
+      if (action) return take({ action, time: event.timeStamp || performance.now() }); // iOS may give 0
+      if (!writesCharacter(event)) return;
+      response.hint = screen.answers;
+      screen.add({ hint: response.hint });
+    };
+    if (screen.isTouch) screen.touches.listen(take, listening.signal);
+    else screen.keyboard.listen(takeKey, listening.signal);
     try {
-      const answered = () => frames.until(closes, () => response.press);
+      const answered = () => frames.until(closes, () => response.press || this.#isInterrupted());
       const offset = await (stimulusMs ? frames.until(onset + stimulusMs) : answered());
-      screen.show({ ...BLANK, pressed: response.pressed });
+      screen.show({ ...BLANK, pressed: response.pressed, hint: response.hint });
       await answered();
+      // A finger that landed just in time may not have been told from a pinch yet.
+      await frames.until(FOREVER, () => response.press || !screen.touches.isDeciding);
       return { ...response, offset };
     } finally {
       listening.abort();
@@ -165,7 +184,13 @@ export class Engine {
     await work;
   }
 
+  /** A tablet that was locked or turned in mid-trial gave no fair chance to answer. */
+  #isInterrupted() {
+    return this.#screen.isTouch && this.#attention.hasLostFocus;
+  }
+
   #disturbances() {
-    return { late_frames: this.frames.late, focused: !this.#attention.hasLostFocus };
+    const focused = !this.#attention.hasLostFocus && !this.#isRepeating;
+    return { late_frames: this.frames.late, focused };
   }
 }

@@ -1,40 +1,36 @@
-/** The check of room, keyboard, screen, sound and connection. */
+/** The check of room, keys or buttons, sound and connection. */
 
-import { el, keycap } from "./dom.js";
-import { codeOf } from "./keyboard.js";
+import { el, keycap, phrase } from "./dom.js";
+import { codeOf, writesCharacter } from "./keyboard.js";
 import { allowSound, playTone } from "./tones.js";
 import { pageView } from "./views.js";
 
 /** @import { StepContext } from "./step-context.js" */
-/** @import { Extra, Page } from "./types.js" */
+/** @import { Extra, Page, Place } from "./types.js" */
 
-const LEAST_WIDTH = 640;
-const LEAST_HEIGHT = 400;
 const POOR_ROUND_TRIP_MS = 500;
 const PRESSES_TO_SUBSTITUTE = 3;
 
-/** A phone, or a tablet without the trackpad that comes with a keyboard. */
-export const isPhone = () =>
-  /Mobi/.test(navigator.userAgent) ||
-  (matchMedia("(pointer: coarse)").matches && !matchMedia("(any-pointer: fine)").matches);
-
 /** @type {Extra} */
 const responseKeys = (view, setup) => [
-  el(
-    "div",
-    { className: "keys" },
-    ...setup.keys.map((key, index) => keycap(key, index < (view.checked ?? 0) ? "checked" : "")),
-  ),
+  // On a tablet these would look like buttons to touch.
+  setup.device !== "touch" &&
+    el(
+      "div",
+      { className: "keys" },
+      ...setup.keys.map((key, index) => keycap(key, index < (view.checked ?? 0) ? "checked" : "")),
+    ),
 ];
 
 /** @type {Extra} */
-const checks = (view, { texts }) => {
+const checks = (view, setup) => {
+  const { texts } = setup;
   const poor = view.values?.connection === "poor";
   return [
     el(
       "ul",
       { className: "checks" },
-      el("li", {}, texts.check_keyboard),
+      el("li", {}, texts.check_keyboard, " ", ...phrase(texts.reminder_keys, setup)),
       el("li", {}, texts.check_screen),
       poor
         ? el("li", { className: "poor" }, texts.check_connection_poor)
@@ -43,13 +39,17 @@ const checks = (view, { texts }) => {
   ];
 };
 
+/** A page from which trials go on. @type {Page} */
+export const BEFORE_TRIALS = { buttons: ["continue", "recheck"], isDecision: false };
+
 /** @type {Record<string, Page>} */
 export const EQUIPMENT_PAGES = {
   room: { buttons: ["ready"] },
   keyboard: { extra: responseKeys },
+  needs_keyboard: {},
   small_screen: { buttons: ["continue"] },
   sound: { buttons: ["continue", "play"] },
-  equipment: { buttons: ["continue"], extra: checks },
+  equipment: { ...BEFORE_TRIALS, extra: checks },
 };
 
 /** Once for each computer. @param {StepContext} context */
@@ -57,22 +57,56 @@ export async function checkEquipment(context) {
   if (context.place.keyCodes.length) return;
   await context.ready("room");
   const refreshRate = context.engine.frames.measure();
-  const [keyCodes, refresh_hz] = await Promise.all([checkKeys(context), refreshRate]);
-  while (innerWidth < LEAST_WIDTH || innerHeight < LEAST_HEIGHT) {
-    await context.ready("small_screen");
-  }
+  const check = context.screen.isTouch ? checkButtons : checkKeys;
+  let [keyCodes, refresh_hz] = await Promise.all([check(context), refreshRate]);
   while (context.plan.design.feedback_tones && (await context.ask("sound")).button === "play") {
     allowSound();
     playTone(true);
   }
   const { isOffline, roundTripMs } = context.app.sync;
   const isPoor = isOffline || (roundTripMs ?? 0) > POOR_ROUND_TRIP_MS;
-  await context.ask("equipment", { values: { connection: isPoor ? "poor" : "good" } });
+  const values = { connection: isPoor ? "poor" : "good" };
+  for (;;) {
+    const { button } = await context.ask("equipment", { values, lines: substitutes(context) });
+    if (button !== "recheck") break;
+    keyCodes = await checkKeys(context);
+  }
   await context.save((place, add) => {
-    place.keyCodes = keyCodes;
-    place.keyLabels = context.app.stage.setup.keys;
+    keepKeys(context, place, keyCodes);
     add({ kind: "system", system: describeSystem(refresh_hz) });
   });
+}
+
+/** Later in the session, for someone whose keys are not the ones they want. @param {StepContext} context */
+export async function checkKeysAgain(context) {
+  const keyCodes = await checkKeys(context);
+  await context.save((place) => keepKeys(context, place, keyCodes));
+}
+
+/** @type {(context: StepContext, place: Place, keyCodes: string[]) => void} */
+function keepKeys({ app }, place, keyCodes) {
+  const { keys, device } = app.stage.setup;
+  Object.assign(place, { keyCodes, keyLabels: keys, device });
+}
+
+/** A line for each key that stands in for one of the study's. @param {StepContext} context */
+function substitutes({ app, screen, plan }) {
+  return plan.design.keys.flatMap((planned, index) => {
+    const key = app.stage.setup.keys[index];
+    const values = { key, planned: planned.toUpperCase() };
+    return screen.isTouch || key === planned ? [] : { text: "key_substituted", values };
+  });
+}
+
+/** Has each of a tablet's buttons touched in turn. @param {StepContext} context */
+async function checkButtons({ app, screen }) {
+  const labels = app.stage.setup.keys;
+  for (const [index, key] of labels.entries()) {
+    const wanted = index + 1;
+    screen.show({ ...pageView("keyboard", { values: { key } }), pad: "keys", pressed: wanted });
+    await screen.button((action) => action === wanted);
+  }
+  return labels;
 }
 
 /**
@@ -104,10 +138,6 @@ async function checkKeys({ app, screen, plan }) {
   }
   return codes;
 }
-
-/** @param {KeyboardEvent} event */
-export const writesCharacter = ({ key }) =>
-  [...key].length === 1 || key === "Process" || key === "Dead";
 
 /**
  * A Latin layout must give the letter itself. On any other, the key in its usual place will do.

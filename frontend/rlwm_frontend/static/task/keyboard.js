@@ -7,6 +7,13 @@ export const codeOf = (event) => event.code || event.key;
 export const isSpaceOrEnter = (event) =>
   event.code === "Space" || [" ", "Enter"].includes(event.key);
 
+/** @param {KeyboardEvent} event */
+export const writesCharacter = ({ key }) =>
+  [...key].length === 1 || key === "Process" || key === "Dead";
+
+/** Tab leads to Help, and the others belong to the browser. @param {KeyboardEvent} event */
+export const isAnyKey = ({ key }) => !/^(Tab|Escape|F\d+)$/.test(key);
+
 export class Keyboard {
   /**
    * Not every system marks its repeats, so the keys that are down are kept too.

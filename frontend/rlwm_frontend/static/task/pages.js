@@ -2,8 +2,8 @@
  * Draws the pages between trials. Each is a form, so that the keyboard works as it does anywhere.
  */
 
-import { el, phrase, prose } from "./dom.js";
-import { EQUIPMENT_PAGES } from "./equipment.js";
+import { el, phrase, prose, reminder } from "./dom.js";
+import { BEFORE_TRIALS, EQUIPMENT_PAGES } from "./equipment.js";
 import { link } from "./fields.js";
 import { ownPage } from "./own-pages.js";
 import { STEPS } from "./steps/index.js";
@@ -37,9 +37,9 @@ export const PAGES = {
   wait_upload: { extra: dots },
   wait_pictures: { extra: dots },
   paused: { extra: dots },
-  resume: { buttons: ["continue"] },
-  away: { buttons: ["continue"] },
-  returned: { buttons: ["continue"] },
+  resume: BEFORE_TRIALS,
+  away: BEFORE_TRIALS,
+  returned: BEFORE_TRIALS,
   elsewhere: { buttons: ["here"], isDecision: true },
   other_tab: { buttons: ["this_tab"], isDecision: true },
   resync: { buttons: ["continue"] },
@@ -58,7 +58,11 @@ export const PAGES = {
 /** @type {(view: PageView, setup: Setup) => HTMLElement} */
 export function drawPage(view, setup) {
   const { page, texts } = view.step ? ownPage(view, setup) : { ...setup, page: PAGES[view.page] };
-  const { buttons = [], extra, isDecision = buttons.length !== 1 } = page;
+  const { extra, isDecision = page.buttons?.length !== 1 } = page;
+  // A tablet's buttons cannot have been mixed up, so there is nothing to check again.
+  const buttons = (page.buttons ?? []).filter(
+    (button) => button !== "recheck" || setup.device !== "touch",
+  );
   const title = phrase(texts[`${view.page}_title`], setup, view.values);
   const lines = (view.lines ?? []).map(({ text, values }) =>
     el("li", {}, ...phrase(texts[text], setup, values)),
@@ -70,6 +74,7 @@ export function drawPage(view, setup) {
     ...prose(texts[view.text ?? view.page] || undefined, setup, view.values),
     lines.length > 0 && el("ul", {}, ...lines),
     ...(extra?.(view, setup) ?? []),
+    view.reminder && reminder(view.reminder, setup),
     ...(view.said ?? []).map((text) =>
       el("p", { className: "said" }, el("small", {}, texts.chat_staff), text),
     ),
@@ -81,18 +86,25 @@ export function drawPage(view, setup) {
   const isSimple = !isDecision && !form.querySelector("input, textarea, a");
   form.classList.toggle("simple", isSimple);
   form.classList.toggle("decision", isDecision);
-  if (buttons.length) form.append(actions(buttons, texts, isSimple));
+  if (buttons.length) form.append(actions(buttons, texts, isSimple && setup.device !== "touch"));
   return form;
 }
 
-/** @type {(buttons: string[], texts: Setup["texts"], isSimple: boolean) => HTMLElement} */
-function actions(buttons, texts, isSimple) {
+/** @type {(buttons: string[], texts: Setup["texts"], hasHint: boolean) => HTMLElement} */
+function actions(buttons, texts, hasHint) {
+  const [main, ...others] = buttons.map((value, index) =>
+    el(
+      "button",
+      // One can go back from a form that is not filled in.
+      { value, className: index ? "" : "primary", formNoValidate: value === "previous" },
+      texts[`button_${value}`],
+    ),
+  );
   return el(
     "div",
     { className: "actions" },
-    ...buttons.map((value, index) =>
-      el("button", { value, className: index ? "" : "primary" }, texts[`button_${value}`]),
-    ),
-    isSimple && el("small", {}, texts.space_hint),
+    main,
+    hasHint && el("small", {}, texts.space_hint),
+    ...others,
   );
 }

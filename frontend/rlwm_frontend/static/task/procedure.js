@@ -9,7 +9,8 @@ import { pageView } from "./views.js";
 export async function takeSteps(context) {
   while (context.step) {
     await awaitRelease(context);
-    const { run, record, isUntimed } = STEPS[context.step.kind];
+    const { run, record, isUntimed, answers } = STEPS[context.step.kind];
+    context.screen.answers = answers;
     if (record && !isUntimed) await checkEquipment(context);
     await run(context);
     await context.save((place, add) => {

@@ -1,8 +1,10 @@
 /** Draws views, alike for the participant, the experimenter's mirror and a replay. */
 
-import { el, keycap, phrase, prose, signed } from "./dom.js";
+import { el, keycap, phrase, prose, reminder, signed } from "./dom.js";
 import { loadOwnModules } from "./own-pages.js";
+import { buttonLabels, Pad } from "./pad.js";
 import { drawPage } from "./pages.js";
+import { textsFor } from "./wording.js";
 
 /** @import { PreviewView, Setup, View } from "./views.js" */
 
@@ -14,6 +16,9 @@ export class Stage {
    * @type {Map<string, HTMLImageElement>}
    */
   #pictures = new Map();
+  #pad = new Pad();
+  /** @type {HTMLElement | undefined} */
+  #hint;
 
   /**
    * @param {HTMLElement} element with the class `stage`, whose size sets the scale
@@ -28,6 +33,16 @@ export class Stage {
   show(view) {
     this.element.replaceChildren(this.#draw(view));
     this.element.dataset.view = view.kind === "page" ? view.page : view.kind;
+    this.surround(view);
+  }
+
+  /** Draws what lies around a view, and leaves the view itself as it is. @param {View} view */
+  surround({ pad, pressed, hint }) {
+    this.#pad.show(this.element, this.setup, pad);
+    this.#pad.mark(pressed);
+    this.#hint?.remove();
+    this.#hint = hint && reminder(hint, this.setup);
+    if (this.#hint) this.element.after(this.#hint);
   }
 
   /**
@@ -101,7 +116,8 @@ export class Stage {
       el("h1", {}, ...phrase(title, setup, { block, blocks }), ...stakes),
       ...prose(setup.texts.preview, setup),
       el("div", { className: "pictures" }, ...pictures.map((id) => this.#picture(id))),
-      el("div", { className: "keys" }, ...setup.keys.map((key) => keycap(key))),
+      setup.device !== "touch" &&
+        el("div", { className: "keys" }, ...setup.keys.map((key) => keycap(key))),
       el("p", { className: ready ? "prompt ready" : "prompt" }, setup.texts.preview_ready),
     );
   }
@@ -110,11 +126,19 @@ export class Stage {
 /**
  * A stage for a staff page. It fills `host`, takes no input, and shows which key was pressed.
  * @param {HTMLElement} host
- * @param {Setup} setup
+ * @param {Setup & import("./wording.js").Audience & {reworded?: string[]}} setup
  */
 export function createMirror(host, setup) {
+  /** @type {(device: import("./types.js").Device, keys: string[]) => Setup} */
+  const setupOn = (device, keys) => {
+    const texts = textsFor(setup.texts, setup.reworded ?? [], { ...setup, device });
+    return { ...setup, device, keys, texts };
+  };
+  const onComputer = setupOn("keys", setup.keys);
+  const onTablet = setupOn("touch", buttonLabels(setup.keys));
   const stage = new Stage(el("div", { className: "stage" }), setup);
   const keys = [...setup.keys, "␣"].map((key) => keycap(key));
+  const presses = el("div", { className: "presses" }, ...keys);
   const lang = setup.language.replace("_", "-");
   host
     .attachShadow({ mode: "open" })
@@ -122,12 +146,7 @@ export function createMirror(host, setup) {
       ...["stage.css", "controls.css"].map((name) =>
         el("link", { rel: "stylesheet", href: new URL(name, import.meta.url).href }),
       ),
-      el(
-        "div",
-        { className: "frame", inert: true, lang },
-        stage.element,
-        el("div", { className: "presses" }, ...keys),
-      ),
+      el("div", { className: "frame", inert: true, lang }, stage.element, presses),
     );
   return {
     /** A picture that does not load is tried again when it is shown. @param {string[]} ids */
@@ -138,6 +157,8 @@ export function createMirror(host, setup) {
       for (const [index, key] of keys.entries()) {
         key.classList.toggle("pressed", index + 1 === pressed);
       }
+      stage.setup = view.device === "touch" ? onTablet : onComputer;
+      presses.classList.toggle("unused", view.device === "touch");
       try {
         stage.show(view);
       } catch {

@@ -1,8 +1,10 @@
 /** What the page is doing, which follows from what is stored and from what the server says. */
 
-import { isPhone } from "./equipment.js";
+import { deviceFor, isTouchFirst, isWindowTooSmall } from "./device.js";
+import { isSpaceOrEnter } from "./keyboard.js";
 import { forgetOfflineCopy, keepOfflineCopy } from "./offline.js";
 import { loadOwnModules } from "./own-pages.js";
+import { buttonLabels } from "./pad.js";
 import { picturesOf } from "./plan.js";
 import { takeSteps } from "./procedure.js";
 import { StepContext } from "./step-context.js";
@@ -40,8 +42,10 @@ export function sceneFor({ boot, store, sync }) {
  * @type {Scene}
  */
 async function invited(app, screen) {
-  const goesStraightOn = location.hash === "#welcomed" && !isPhone();
-  if (goesStraightOn && (await app.sync.begin()) === "begun") return;
+  if (location.hash === "#welcomed" && app.stage.setup.device) {
+    await checkDevice(screen);
+    if ((await app.sync.begin()) === "begun") return;
+  }
   await offerToBegin(app, screen, "start");
 }
 /** @type {Scene} */
@@ -57,15 +61,25 @@ export const broken = (app, screen) => offerToReload(app, screen, "broken");
  * A run begins only on a press, because it ends the run of any other computer.
  * @type {(app: App, screen: Screen, page: string) => Promise<void>}
  */
-async function offerToBegin({ sync }, screen, page) {
-  if (isPhone()) return screen.show(pageView("phone"));
+async function offerToBegin({ stage, sync }, screen, page) {
+  if (!stage.setup.device) return screen.show(pageView("phone"));
   for (let outcome; ; ) {
     await screen.ask(pageView(page, { note: outcome }));
+    await checkDevice(screen);
     outcome = await sync.begin();
     if (outcome === "begun") return;
     // The link was used or erased meanwhile, and its page says which.
     if (outcome === "refused") return location.reload();
   }
+}
+
+/** Whatever could turn someone away comes before their link is used, and so before consent. @param {Screen} screen */
+async function checkDevice(screen) {
+  while (isWindowTooSmall()) await screen.ask(pageView("small_screen"));
+  if (screen.isTouch || !isTouchFirst()) return;
+  // To a browser, a tablet with a pen looks like one with a keyboard and its trackpad.
+  screen.show(pageView("needs_keyboard"));
+  await screen.key(isSpaceOrEnter);
 }
 
 /** @type {(app: App, screen: Screen, page: string) => Promise<void>} */
@@ -81,9 +95,16 @@ async function underWay(app, screen) {
   const context = new StepContext(app, screen);
   const { plan, procedure } = context;
   // The study may have been edited since the page was loaded. The script is what is consented to.
-  if (procedure.language !== boot.language) return location.reload();
-  stage.setup.texts = { ...boot.defaults, ...procedure.texts[procedure.language] };
-  stage.setup.keys = context.place.keyLabels ?? plan.design.keys;
+  const { keys, responses = "keys", for_children = false } = plan.design;
+  const isAsLoaded =
+    procedure.language === boot.language &&
+    responses === (boot.responses ?? "keys") &&
+    for_children === (boot.for_children ?? false);
+  if (!isAsLoaded) return location.reload();
+  const device = context.place.device ?? deviceFor(responses);
+  if (!device && !context.place.keyCodes.length) return screen.show(pageView("phone"));
+  app.setUp(procedure.texts[procedure.language] ?? {}, device ?? "keys");
+  stage.setup.keys = context.place.keyLabels ?? (screen.isTouch ? buttonLabels(keys) : keys);
   stage.setup.questions = procedure.questions;
   stage.setup.steps = procedure.steps;
   bar.open(procedure, screen.signal);

@@ -6,7 +6,7 @@ import { guardEnter, keepDraft } from "./typing.js";
 import { BLANK } from "./views.js";
 import { waitFor } from "./waiting.js";
 
-/** @import { PageView, Pressed, View } from "./views.js" */
+/** @import { Answers, PageView, Pressed, View } from "./views.js" */
 /** @typedef {{button: string, fields: Record<string, string>}} Answer */
 
 // A wait that is over sooner is not worth a page.
@@ -15,6 +15,8 @@ const SHORT_WAIT_MS = 400;
 export class Screen {
   /** @type {View} */
   #view = BLANK;
+  /** What the present step's trials are answered with. @type {Answers | undefined} */
+  answers;
   #app;
 
   /**
@@ -25,22 +27,33 @@ export class Screen {
     this.#app = app;
     this.signal = signal;
     this.keyboard = app.keyboard;
+    this.touches = app.touches;
+  }
+
+  get isTouch() {
+    return this.#app.stage.setup.device === "touch";
   }
 
   /** @param {View} view */
   show(view) {
     this.signal.throwIfAborted();
-    this.#view = view;
-    this.#app.stage.show(view);
-    this.#app.sync.mirror(view);
+    const pad = view.kind === "page" ? view.pad : this.answers;
+    this.#view = this.isTouch ? { ...view, device: "touch", pad } : view;
+    this.#app.stage.show(this.#view);
+    this.#app.sync.mirror(this.#view);
     if (view.kind !== "page") return;
     this.#app.stage.element.scrollTop = 0;
     this.#app.bar.setInTrials(false);
   }
 
-  /** Only the mirror shows a press. @param {Pressed} pressed */
-  showPress(pressed) {
-    this.#app.sync.mirror({ ...this.#view, pressed });
+  /**
+   * Adds to the view without drawing it again. Only a tablet and the mirror show a press.
+   * @param {{pressed?: Pressed, hint?: Answers}} surroundings
+   */
+  add(surroundings) {
+    this.#view = { ...this.#view, ...surroundings };
+    this.#app.stage.surround(this.#view);
+    this.#app.sync.mirror(this.#view);
   }
 
   enterTrials() {
@@ -102,6 +115,13 @@ export class Screen {
   key(accepts) {
     return waitFor(this.signal, (resolve, during) =>
       this.keyboard.listen((event) => accepts(event) && resolve(event), during),
+    );
+  }
+
+  /** Waits for one of a tablet's buttons. @param {(action: number) => boolean} accepts */
+  button(accepts) {
+    return waitFor(this.signal, (resolve, during) =>
+      this.touches.listen(({ action }) => accepts(action) && resolve(action), during),
     );
   }
 }

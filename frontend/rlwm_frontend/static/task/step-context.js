@@ -1,6 +1,7 @@
 /** What the steps of a session are made of: pages, saved parts, pauses and runs of trials. */
 
 import { Engine } from "./engine.js";
+import { checkKeysAgain } from "./equipment.js";
 import { STEPS } from "./steps/index.js";
 import { reportEvent, reportFeedback } from "./store.js";
 import { allowSound } from "./tones.js";
@@ -73,7 +74,7 @@ export class StepContext {
   async open(instruct) {
     const { passed, position } = this.place;
     if (passed.includes("instructions") || STEPS[this.step.kind].hasTrialsBehind?.(position)) {
-      return this.ready("returned");
+      return this.goOn("returned");
     }
     await this.once("instructions", async () => void (await instruct()));
     await this.start();
@@ -102,14 +103,26 @@ export class StepContext {
    * @param {PageDetails} [details]
    */
   async ready(page, details) {
-    await this.ask(page, details);
+    const answer = await this.ask(page, details);
     if (this.plan.design.feedback_tones) allowSound();
     await this.app.attention.enterFullscreen();
+    return answer;
+  }
+
+  /**
+   * A page after a pause or a break. It names the keys, and lets them be checked again.
+   * @param {string} page
+   * @param {PageDetails} [details]
+   */
+  async goOn(page, details) {
+    const shown = { ...details, reminder: this.screen.answers };
+    while ((await this.ready(page, shown)).button === "recheck") await checkKeysAgain(this);
   }
 
   async heedPause() {
     if (!this.#isPaused) return;
-    this.screen.show(pageView("paused"));
+    const reminder = this.place.keyCodes.length ? this.screen.answers : undefined;
+    this.screen.show(pageView("paused", { reminder }));
     await this.report("paused");
     await this.app.changes.until(() => !this.#isPaused, this.screen.signal);
     await this.report("resumed");
@@ -123,7 +136,7 @@ export class StepContext {
     while (!(await this.engine.run(next, () => this.#isPaused))) {
       const page = this.app.attention.hasLapsed ? "away" : "resume";
       await this.save(reportFeedback);
-      await this.ready(page);
+      await this.goOn(page);
     }
     await this.save(reportFeedback);
   }

@@ -87,6 +87,7 @@ export class Store {
       position,
       keyCodes: this.place?.keyCodes ?? [],
       keyLabels: this.place?.keyLabels,
+      device: this.place?.device,
       shown: [],
       left: null,
       lastChatRead: this.place?.lastChatRead ?? 0,

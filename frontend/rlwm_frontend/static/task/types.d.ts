@@ -2,8 +2,14 @@
 
 export type Range = [number, number];
 
+export type Device = "keys" | "touch";
+export type Responses = Device | "either";
+
 export interface Design {
   keys: string[];
+  // A plan that a browser stored before there were tablets has neither of these.
+  responses?: Responses;
+  for_children?: boolean;
   preview_ms: number;
   fixation_ms: Range;
   deadline_ms: number | null;
@@ -92,6 +98,11 @@ export type Status = "invited" | "running" | "complete" | "stopped" | "withdrawn
 /** Why an erasure is still to come: the PI reviews it, or a safety answer is being followed up. */
 export type ErasureWait = "in_review" | "held";
 
+export interface Consent {
+  version: number;
+  text: string;
+}
+
 export interface State {
   type: "state";
   version: string;
@@ -102,7 +113,9 @@ export interface State {
   paused: boolean;
   chat: { id: number; from_staff: boolean; text: string }[];
   order: number;
-  consent?: { version: number; text: string } | null;
+  consent?: Consent | null;
+  guardian_consent?: Consent | null;
+  assent?: Consent | null;
   is_guest?: boolean;
   erasure?: ErasureWait | null;
   completion_code: string | null;
@@ -142,6 +155,8 @@ export interface Boot {
   language: string;
   defaults: Record<string, string>;
   wording: Record<string, string>;
+  responses?: Responses;
+  for_children?: boolean;
   platform: "prolific" | "sona" | null;
   needs_code_later?: boolean;
   erasure?: ErasureWait | null;
@@ -177,6 +192,8 @@ export interface StepModule {
   /** For a step of trials: the kind of their records, and whether any is done. */
   record?: string;
   isUntimed?: boolean;
+  /** What its timed trials are answered with. */
+  answers?: import("./views.js").Answers;
   hasTrialsBehind?: (position: Position) => boolean;
 }
 
@@ -208,6 +225,8 @@ export interface Place {
   keyCodes: string[];
   /** What the pages call them. */
   keyLabels?: string[];
+  /** What passed that check. On a tablet, the keys are buttons on the screen. */
+  device?: Device;
   /** Measured feedback that is not in the outbox yet. */
   shown: object[];
   /** How the participant ended the session, which the server may not know yet. */

@@ -2,6 +2,7 @@
  * A view is what the participant sees, as plain JSON. It never holds anything that they type.
  *
  * @typedef {number | "space"} Pressed An action from 1, or the go/no-go key.
+ * @typedef {"keys" | "space"} Answers What a step's trials are answered with.
  * @typedef {"correct" | "wrong" | "miss"} Feedback
  * @typedef {{kind: "fixation" | "blank"}
  *   | {kind: "stimulus", picture: string}
@@ -29,6 +30,7 @@
  * @property {string[]} [said] messages from staff that have not been shown yet
  * @property {number} [progress] from 0 to 1
  * @property {number} [checked] how many keys have passed the keyboard check
+ * @property {Answers} [reminder] names what the next trials are answered with
  * @property {string} [label] a questionnaire's
  * @property {string} [step] the folder of the lab's own step whose page this is
  * @property {boolean} [isAsked] whether such a page waits for its button
@@ -38,13 +40,20 @@
  * @typedef {{kind: "page", page: string} & PageDetails} PageView
  * A page's texts are `<page>_title` and `<page>`.
  *
- * @typedef {(TrialView | PreviewView | PageView) & {pressed?: Pressed}} View
+ * @typedef {object} Surroundings
+ * @property {Pressed} [pressed]
+ * @property {"touch"} [device] for the mirror, which then takes a tablet's wording
+ * @property {Answers} [pad] a tablet's buttons
+ * @property {Answers} [hint] names the keys below a trial, after another one was pressed
+ *
+ * @typedef {(TrialView | PreviewView | PageView) & Surroundings} View
  *
  * @typedef {object} Setup What it takes to draw one session's views.
  * @property {string} base
  * @property {string} language
  * @property {Record<string, string>} texts
  * @property {string[]} keys
+ * @property {import("./types.js").Device} [device]
  * @property {import("./types.js").Question[]} questions
  * @property {import("./types.js").Step[]} [steps] at least those that hold their own texts
  */

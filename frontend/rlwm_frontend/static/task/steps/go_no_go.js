@@ -78,6 +78,7 @@ const shapes = (_, { texts }) => [
 export const step = {
   run: goNoGo,
   record: "go_no_go",
+  answers: "space",
   hasTrialsBehind: (position) => position.go_no_go > 0,
   pages: {
     go_no_go: { buttons: ["continue"], extra: shapes },

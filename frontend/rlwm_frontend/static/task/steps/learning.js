@@ -1,16 +1,16 @@
 /** Instructions, practice and the learning blocks. */
 
-import { writesCharacter } from "../equipment.js";
-import { choice } from "../fields.js";
-import { isSpaceOrEnter } from "../keyboard.js";
+import { BEFORE_TRIALS } from "../equipment.js";
+import { isAnyKey } from "../keyboard.js";
 import { blocksOf, drawMs, passLearningTrial, picturesOf, progressAfter } from "../plan.js";
 import { sleep } from "../waiting.js";
-import { bonusLines, quizOf, ruleLines } from "./feedback-rules.js";
+import { ruleLines } from "./feedback-rules.js";
+import { INSTRUCTION_PAGES, instruct } from "./instructions.js";
 import { pictureTrial } from "./picture-trial.js";
 
 /** @import { Trial } from "../engine.js" */
 /** @import { StepContext } from "../step-context.js" */
-/** @import { Block, Extra, StepModule } from "../types.js" */
+/** @import { Block, StepModule } from "../types.js" */
 
 /** @param {StepContext} context */
 async function learning(context) {
@@ -29,27 +29,6 @@ async function learning(context) {
   }
 }
 
-/** @param {StepContext} context */
-async function instruct(context) {
-  const { plan, procedure } = context;
-  const { deadline_ms } = plan.design;
-  const lines = [...ruleLines(plan), ...bonusLines(plan, procedure.language)];
-  const deadline = deadline_ms
-    ? { note: "instructions_deadline", values: { seconds: deadline_ms / 1000 } }
-    : {};
-  for (;;) {
-    await context.ready("instructions", deadline);
-    await context.start();
-    await context.ask("rules");
-    if (lines.length) await context.ask("rule", { lines });
-    const { fields } = await context.ask("quiz", { quiz: quizOf(plan) });
-    if (Object.values(fields).every((answer) => answer === "right")) break;
-    await context.report("comprehension_failed");
-    await context.ask("quiz_failed");
-  }
-  await context.app.attention.enterFullscreen();
-}
-
 /** @type {(context: StepContext, block: Block) => Promise<void>} */
 async function preview({ screen, plan }, { phase, number, pictures, rule }) {
   const block = phase === "practice" ? 0 : number;
@@ -58,16 +37,15 @@ async function preview({ screen, plan }, { phase, number, pictures, rule }) {
   screen.show({ kind: "preview", ...shown, ready: false });
   await sleep(plan.design.preview_ms, screen.signal);
   screen.show({ kind: "preview", ...shown, ready: true });
-  await screen.key((event) => writesCharacter(event) || isSpaceOrEnter(event));
+  await (screen.isTouch ? screen.button(() => true) : screen.key(isAnyKey));
 }
 
 /** @type {(context: StepContext, finished: Block) => Promise<void>} */
 async function takeBreak(context, { phase, number }) {
   const values = { block: number, blocks: context.plan.learning.length };
   await context.report("break_started");
-  if (phase === "practice")
-    await context.ready("practice_done", { lines: ruleLines(context.plan) });
-  else await context.ready("break", { values, progress: progressAfter(context.plan, number) });
+  if (phase === "practice") await context.goOn("practice_done", { lines: ruleLines(context.plan) });
+  else await context.goOn("break", { values, progress: progressAfter(context.plan, number) });
   await context.report("break_ended");
 }
 
@@ -96,27 +74,15 @@ function learningTrial(context, block) {
   };
 }
 
-/** @type {Extra} */
-const quiz = (view, setup) =>
-  (view.quiz ?? [1, 2, 3]).map((number) => {
-    const name = `quiz_${number}`;
-    const order = number % 2 === 0 ? ["wrong", "right"] : ["right", "wrong"];
-    const options = order.map((value) => [value, setup.texts[`${name}_${value}`]]);
-    return choice(setup, setup.texts[name], { name, required: true }, options);
-  });
-
 /** @type {StepModule} */
 export const step = {
   run: learning,
   record: "trial",
+  answers: "keys",
   hasTrialsBehind: ({ block, outcomes }) => block > 0 || outcomes.length > 0,
   pages: {
-    instructions: { buttons: ["continue"] },
-    rules: { buttons: ["continue"] },
-    rule: { buttons: ["continue"] },
-    quiz: { buttons: ["continue"], extra: quiz },
-    quiz_failed: { buttons: ["continue"] },
-    practice_done: { buttons: ["continue"] },
-    break: { buttons: ["continue"] },
+    ...INSTRUCTION_PAGES,
+    practice_done: BEFORE_TRIALS,
+    break: BEFORE_TRIALS,
   },
 };

@@ -56,7 +56,7 @@ function item(view, setup) {
   const asked = content?.items[Number(view.values?.number) - 1];
   if (!content || !asked) return [];
   const answers =
-    asked.minimum === null ? options(content, setup.texts) : numberBox(asked, content, setup);
+    asked.minimum === null ? options(content, setup) : numberBox(asked, content, setup);
   const box = el("fieldset", { className: "item", tabIndex: -1 });
   box.append(el("legend", {}, asked.text), ...answers);
   box.onkeydown = (event) => chooseByKey(box, event);
@@ -92,12 +92,16 @@ function numberBox(asked, { may_skip }, setup) {
   ];
 }
 
-/** @type {(content: Questionnaire, texts: Setup["texts"]) => HTMLElement[]} */
-function options({ scale, may_skip }, texts) {
+/** @type {(content: Questionnaire, setup: Setup) => HTMLElement[]} */
+function options({ scale, may_skip }, { texts, device }) {
   const areDigits = scale.every(({ value }) => value >= 0 && value <= 9);
   const keyOf = (/** @type {number} */ index) =>
     areDigits ? `${scale[index].value}` : scale.length <= 9 ? `${index + 1}` : "";
-  const all = scale.map(({ value, label }, index) => [`${value}`, label, keyOf(index)]);
+  const all = scale.map(({ value, label }, index) => [
+    `${value}`,
+    label,
+    device === "touch" ? "" : keyOf(index),
+  ]);
   if (may_skip) all.push(["", texts.item_skip, ""]);
   return [
     ...all.map(([value, label, key]) => {

@@ -25,6 +25,7 @@ async function test(context) {
 export const step = {
   run: test,
   record: "trial",
+  answers: "keys",
   hasTrialsBehind: (position) => position.test > 0,
   pages: {
     test: { buttons: ["continue"] },

@@ -7,38 +7,49 @@ import { choice, field, numberIn } from "../fields.js";
 /** @import { StepContext } from "../step-context.js" */
 /** @typedef {(context: StepContext) => Promise<import("../store.js").Change>} Part */
 
+/** The button that agrees, on each of the three pages that ask. */
+const AGREEING = { consent: "agree", guardian_consent: "permit", assent: "assent" };
+
 /** @param {StepContext} context */
 async function welcome(context) {
   const { asks_identity, questions } = context.procedure;
   await context.start();
-  await context.once("consent", () => consent(context));
+  const isChild = context.plan.design.for_children;
+  if (isChild && !context.place.passed.includes("consent")) {
+    await context.once("guardian_consent", () => consent(context, "guardian_consent"));
+  }
+  await context.once("consent", () => consent(context, isChild ? "assent" : "consent"));
   if (asks_identity) await context.once("identity", () => identity(context));
   if (questions.length) await context.once("questions", () => answers(context));
   await checkEquipment(context);
 }
 
-/** @type {Part} */
-async function consent(context) {
+/**
+ * @param {StepContext} context
+ * @param {"consent" | "guardian_consent" | "assent"} agreement its page, and the key of its text
+ * @returns {ReturnType<Part>}
+ */
+async function consent(context, agreement) {
   for (;;) {
     // The text can be amended while someone is reading it, and only the new one can be agreed to.
-    const inForce = () => context.app.store.place?.state.consent;
+    const inForce = () => context.app.store.place?.state[agreement];
     const { texts } = context.app.stage.setup;
     const { version, text } = inForce() ?? {
       version: context.procedure.consent_version,
-      text: texts.consent,
+      text: texts[agreement],
     };
-    const note = text === texts.consent ? undefined : "consent_changed";
-    texts.consent = text;
+    const note = text === texts[agreement] ? undefined : "consent_changed";
+    texts[agreement] = text;
     const { button } = await context.ask(
-      "consent",
+      agreement,
       { note },
       () => (inForce()?.text ?? text) !== text,
     );
     if (!button) continue;
-    const agreed = button === "agree";
+    const agreed = button === AGREEING[agreement];
     if (!agreed && (await context.ask("decline")).button === "back") continue;
     return (place, add) => {
-      add({ kind: "consent", version, agreed });
+      add({ kind: "consent", agreement, version, agreed });
       if (!agreed) place.left = place.state.is_guest ? "requested" : "declined";
     };
   }
@@ -83,7 +94,9 @@ const questions = (_, setup) =>
 export const step = {
   run: welcome,
   pages: {
-    consent: { buttons: ["agree", "decline"] },
+    consent: { buttons: [AGREEING.consent, "decline"] },
+    guardian_consent: { buttons: [AGREEING.guardian_consent, "decline"] },
+    assent: { buttons: [AGREEING.assent, "dissent"] },
     decline: { buttons: ["back", "end"] },
     identity: { buttons: ["continue"], extra: identityFields },
     questions: { buttons: ["continue"], extra: questions },
