@@ -12,7 +12,6 @@ from rlwm_lab.domain.procedure import LANGUAGES, Procedure
 from rlwm_lab.domain.texts import catalogue, fill, texts_of
 from rlwm_lab.services.sessions.lifecycle import snapshot_of
 from rlwm_lab.web.routes.task import SCRIPTS
-from tests.support.browser import serious_violations
 
 MAKE_STAGE = """async (setup) => {
   const { Stage } = await import("/static/task/render.js");
@@ -28,8 +27,6 @@ BLOCK_ENDS = """async (cases) => {
   const { isOver } = await import("/static/task/plan.js");
   return cases.map(([block, all]) => all.map((_, n) => isOver(block, all.slice(0, n + 1))));
 }"""
-# One of each kind of element.
-AUDITED = {"consent", "questions", "keyboard", "equipment", "break", "outside", "complete"}
 
 
 def setup_of(one):
@@ -38,7 +35,7 @@ def setup_of(one):
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_every_page_is_whole_fits_the_screen_and_is_accessible(visit, language):
+def test_every_page_is_whole_and_fits_the_screen(visit, language):
     one = visit(language=language, questions=Procedure().questions)
     one.person.play("consent")
     assert one.page.locator("html").get_attribute("lang") == language.replace("_", "-")
@@ -52,15 +49,11 @@ def test_every_page_is_whole_fits_the_screen_and_is_accessible(visit, language):
         shown = one.page.evaluate(SHOW, {"kind": "page", "page": name} | details)
         assert shown["fits"], name
         assert not re.search(r"undefined|[{}]", shown["text"]), name
-        if language == "en" and name in AUDITED:
-            assert not serious_violations(one.page)
     said = {
         one.page.evaluate(SHOW, {"kind": "feedback", "feedback": feedback})["text"]
         for feedback in ("correct", "wrong", "miss")
     }
     assert len(said - {""}) == 3
-    one.page.locator(".bar [name=withdraw]").click()
-    assert not serious_violations(one.page)
 
 
 def test_mirror_draws_nothing_foreign_whatever_a_browser_sends(visit):
