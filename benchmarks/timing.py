@@ -1,6 +1,6 @@
 """Timing in Chromium, beside a jsPsych keyboard trial. It needs npm, and a quiet machine.
 
-python dev.py benchmark timing [rt] [durations] [size] [--trials 100]
+python dev.py benchmark timing [rt] [touch] [durations] [size] [--trials 100]
 """
 
 import argparse
@@ -19,7 +19,7 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 from websockets.sync.client import connect
 
-from benchmarks.timing_pages import JsPsych, Ours, install_jspsych
+from benchmarks.timing_pages import JsPsych, Ours, OursByTouch, Press, install_jspsych
 from rlwm.design import PRESETS, Design
 from tests.frontend.task.computer import Computer
 from tests.frontend.task.network import Wifi
@@ -46,11 +46,11 @@ class Bench:
             closing(Wifi(self.lab.port)) as wifi,
             closing(self.computer.context.new_page()) as page,
         ):
-            task = which(page, self.lab, wifi.url if which is Ours else self.folder, design)
+            task = which(page, self.lab, self.folder if which is JsPsych else wifi.url, design)
             wifi.delay_s = delay_ms / 1000
             yield task
 
-    def press_keys(self, page: Page, count: int) -> list[float]:
+    def send_presses(self, page: Page, press: Press, count: int) -> list[float]:
         """Gives the time at which each press was sent. Chromium stamps it on arrival."""
         target = page.context.new_cdp_session(page).send("Target.getTargetInfo")["targetInfo"]
         rng, times_ms = Random(1), []
@@ -59,18 +59,18 @@ class Bench:
             f"ws://127.0.0.1:{self.computer.port}/devtools/page/{target['targetId']}"
         ) as tab:
             down, up = (
-                json.dumps({"id": 1, "method": "Input.dispatchKeyEvent", "params": params})
-                for params in (
-                    {"type": t, "key": "c", "code": "KeyC"} for t in ("keyDown", "keyUp")
-                )
+                json.dumps({"id": 1, "method": press.method, "params": params})
+                for params in (press.down, press.up)
             )
             for done in range(count):
                 page.evaluate("(count) => probe.until('stimulus', count)", done)
                 time.sleep(rng.uniform(0.1, 0.15))
                 times_ms.append(time.time() * 1000)
-                for message in (down, up):
-                    tab.send(message)
-                    tab.recv()
+                tab.send(down)
+                tab.recv()
+                time.sleep(press.hold_s)
+                tab.send(up)
+                tab.recv()
         return times_ms
 
     def rt_errors_ms(self, which: type, count: int, *, busy: bool) -> dict[str, np.ndarray]:
@@ -79,7 +79,7 @@ class Bench:
             if busy:
                 task.page.evaluate("probe.keepBusy()")
             task.start()
-            sent = self.press_keys(task.page, count)
+            sent = self.send_presses(task.page, task.press(), count)
             reported = np.array(task.reported_rts_ms())
             arrived = task.page.evaluate("probe.presses_ms")
             onsets = screens(task.page).query("name == 'stimulus'")
@@ -89,17 +89,24 @@ class Bench:
         }
 
     def rt(self) -> None:
+        self._compare_rts({"ours": Ours, "jsPsych": JsPsych})
+
+    def touch(self) -> None:
+        self._compare_rts({"touch": OursByTouch, "keys": Ours})
+
+    def _compare_rts(self, tasks: dict[str, type]) -> None:
         count = self.trials // 2
         print(f"\nRT error in ms as mean ± SD, {count} trials each")
         for thread in ("idle", "busy"):
-            ours, theirs = (
-                self.rt_errors_ms(which, count, busy=thread == "busy") for which in (Ours, JsPsych)
-            )
-            for truth in ours:
-                pair = [pd.Series(errors[truth]) for errors in (ours, theirs)]
-                mine, other = (f"{one.mean():5.1f} ± {one.std():5.2f}" for one in pair)
-                ratio = pair[0].std() / pair[1].std()
-                print(f"{thread} {truth:<19} ours {mine}  jsPsych {other}  SD ratio {ratio:.2f}")
+            errors = {
+                name: self.rt_errors_ms(which, count, busy=thread == "busy")
+                for name, which in tasks.items()
+            }
+            for truth in next(iter(errors.values())):
+                table = pd.DataFrame({name: errors[name][truth] for name in tasks})
+                means, sds = table.mean(), table.std()
+                cells = "  ".join(f"{name} {means[name]:5.1f} ± {sds[name]:5.2f}" for name in tasks)
+                print(f"{thread} {truth:<19} {cells}  SD ratio {sds.iloc[0] / sds.iloc[1]:.2f}")
 
     def durations(self) -> None:
         print(f"\nDurations within a frame of {PLANNED_MS} ms, {self.trials} trials each")
@@ -145,7 +152,7 @@ def on_time(shown: pd.DataFrame, screen: str, clock: str) -> int:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["size", "rt", "durations"])
+    parser.add_argument("parts", nargs="*", default=["size", "rt", "touch", "durations"])
     parser.add_argument("--trials", type=int, default=100, choices=range(20, 251, 10))
     arguments = parser.parse_args()
     with (

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from playwright.sync_api import Page
 
@@ -10,6 +11,7 @@ from rlwm.design import Design
 from rlwm_lab.web.routes.task import ISOLATED
 from tests.frontend.task.visit import Visit
 from tests.support.lab import Lab
+from tests.support.tablet import TabletParticipant
 
 PROBE = Path(__file__).with_name("timing_probe.js").read_text(encoding="utf-8")
 JSPSYCH = {
@@ -44,6 +46,19 @@ JSPSYCH_TRIALS = """async ([design, count]) => {
 }"""
 
 
+class Press(NamedTuple):
+    """A command of the DevTools protocol, with its parameters for going down and for coming up."""
+
+    method: str
+    down: dict[str, Any]
+    up: dict[str, Any]
+    hold_s: float = 0
+
+
+KEY = {"key": "c", "code": "KeyC"}
+KEY_PRESS = Press("Input.dispatchKeyEvent", KEY | {"type": "keyDown"}, KEY | {"type": "keyUp"})
+
+
 def install_jspsych(folder: Path) -> None:
     packages = [f"{name}@{version}" for name, version in JSPSYCH.items()]
     npm = shutil.which("npm") or "npm"
@@ -55,7 +70,7 @@ class Ours:
 
     def __init__(self, page: Page, lab: Lab, url: str, design: Design) -> None:
         self.page = page
-        self._visit = Visit(lab, url, design).open(page)
+        self._visit = self._open(lab, url, design)
         self._visit.person.play("preview")
         self._visit.await_offline_copy()
         page.evaluate(PROBE)
@@ -64,12 +79,39 @@ class Ours:
             " () => document.querySelector('.stage').dataset.view)"
         )
 
+    def _open(self, lab: Lab, url: str, design: Design) -> Visit:
+        return Visit(lab, url, design).open(self.page)
+
     def start(self) -> None:
         self.page.keyboard.press("Space")
+
+    def press(self) -> Press:
+        return KEY_PRESS
 
     def reported_rts_ms(self) -> list[float]:
         self.page.evaluate("probe.until('complete')")
         return [trial.rt_ms for trial in self._visit.trials]
+
+
+class OursByTouch(Ours):
+    """Chromium pretends to have a touch screen."""
+
+    def _open(self, lab: Lab, url: str, design: Design) -> Visit:
+        self._tab = self.page.context.new_cdp_session(self.page)
+        self._tab.send("Emulation.setTouchEmulationEnabled", {"enabled": True})
+        visit = Visit(lab, url, design.changed(responses="touch"))
+        visit.page, visit.person = self.page, TabletParticipant(self.page, visit.link)
+        return visit
+
+    def start(self) -> None:
+        self._finger = self._visit.person.on_button(1)
+        self._visit.person.tap(self._finger)
+        self.page.evaluate("probe.presses_ms.length = 0")
+
+    def press(self) -> Press:
+        point = {"x": self._finger.x, "y": self._finger.y}
+        down, up = {"type": "touchStart", "touchPoints": [point]}, {"type": "touchEnd"}
+        return Press("Input.dispatchTouchEvent", down, up | {"touchPoints": []}, hold_s=0.06)
 
 
 class JsPsych:
@@ -92,6 +134,9 @@ class JsPsych:
 
     def start(self) -> None:
         self.page.evaluate("start()")
+
+    def press(self) -> Press:
+        return KEY_PRESS
 
     def reported_rts_ms(self) -> list[float]:
         return self.page.evaluate(

@@ -20,6 +20,8 @@ window.probe = {
     const pressed = (event) =>
       event.code === "KeyC" && this.presses_ms.push(performance.timeOrigin + event.timeStamp);
     addEventListener("keydown", pressed, true);
+    const touched = (event) => this.presses_ms.push(performance.timeOrigin + event.timeStamp);
+    addEventListener("touchstart", touched, true);
     new MutationObserver(() => {
       const name = nameOfScreen();
       if (name === this.screens.at(-1)?.name) return;

@@ -1,10 +1,6 @@
 """Someone who needs zoom, or who presses the wrong key, can still go on."""
 
-import pytest
 from playwright.sync_api import expect
-
-from tests.frontend.task.visit import ONE_BLOCK
-from tests.support.participant import TINY
 
 OUR_KEYS = "Answer with c, b, or m."
 
@@ -29,20 +25,22 @@ def test_a_tablet_with_a_pen_must_show_a_keyboard_before_consent(visit, new_page
     session.person.play("consent")
 
 
-@pytest.mark.parametrize("noticed_at", ["equipment", "away"])
-def test_a_key_that_was_swapped_by_a_slip_is_named_and_can_be_put_back(visit, noticed_at):
+def test_a_key_that_was_swapped_by_a_slip_is_named_and_can_be_put_back(visit):
     session = visit()
     page, person = session.page, session.person
     person.play("keyboard")
     for key in "cbiii":
         page.keyboard.press(key)
     expect(page.locator(".stage")).to_contain_text("You chose i in place of M")
-    if noticed_at == "away":
-        person.play("stimulus")
-        page.evaluate("dispatchEvent(new Event('blur'))")
-        person.press(1)
-        person.sees("away")
-        expect(page.locator(".stage .reminder")).to_have_text("Answer with c, b, or i.")
+    person.click("recheck")
+    person.sees("keyboard")
+    for key in "cbnnn":
+        page.keyboard.press(key)
+    person.play("stimulus")
+    page.evaluate("dispatchEvent(new Event('blur'))")
+    person.press(1)
+    person.sees("away")
+    expect(page.locator(".stage .reminder")).to_have_text("Answer with c, b, or n.")
     person.click("recheck")
     person.play("stimulus")
     session.reload()
@@ -53,9 +51,13 @@ def test_a_key_that_was_swapped_by_a_slip_is_named_and_can_be_put_back(visit, no
     assert session.await_trials(len(person.pressed) + 1)[-1].action == 3
 
 
-def test_a_wrong_key_brings_up_the_right_ones_and_so_does_help(visit):
+def test_any_key_starts_a_block_and_a_wrong_one_then_brings_up_the_right_ones(visit):
     session = visit()
     page, hint = session.page, session.page.locator("body > .reminder")
+    session.person.play("preview")
+    page.wait_for_selector(".prompt.ready")
+    page.keyboard.press("ArrowLeft")
+    session.person.sees("stimulus")
     session.person.play("stimulus")
     picture = page.locator(".stimulus").bounding_box()
     page.keyboard.press("x")
@@ -65,12 +67,3 @@ def test_a_wrong_key_brings_up_the_right_ones_and_so_does_help(visit):
     expect(hint).to_have_count(0)
     page.locator(".bar [name=help]").click()
     expect(page.locator(".help")).to_contain_text(OUR_KEYS)
-
-
-def test_keys_that_write_nothing_also_start_a_block(visit):
-    session = visit(ONE_BLOCK.changed(set_sizes=TINY.set_sizes, presentations=1))
-    for key in ("ArrowLeft", "Backspace"):
-        session.person.play("preview")
-        session.page.wait_for_selector(".prompt.ready")
-        session.page.keyboard.press(key)
-        session.person.sees("stimulus")

@@ -61,7 +61,7 @@ def history(
     db: Db, study: Study, agreement: ChildAgreement, language: Language
 ) -> list[tuple[Filed, int]]:
     """Each version in that language, newest first, with how many agreed to it."""
-    column = getattr(Session, f"{agreement}_version")
+    column = Session.assent_version if agreement == "assent" else Session.guardian_consent_version
     agreed = select(column, func.count()).filter_by(study_id=study.id, language=language)
     counts = dict(db.execute(agreed.group_by(column)).all())
     versions = select(SettingsVersion).filter_by(study_id=study.id, part=agreement)
