@@ -51,11 +51,13 @@ def _task(design: Design) -> list[str]:
     deadline = (
         f"for up to {design.deadline_ms:,} ms" if design.deadline_ms else "until the response"
     )
+    keys, buttons = f"keys ({', '.join(design.keys)})", "buttons on a touch screen"
+    answers = {"keys": keys, "touch": buttons, "either": f"{keys} or {buttons}"}[design.responses]
     feedback = "Truthful feedback" if all(r.is_reliable for r in design.rules) else "Feedback"
     lag = f"after {_span(*design.feedback_delay_ms)} ms " if design.feedback_delay_ms[1] else ""
     return [
         "In the reinforcement learning and working memory (RLWM) task, participants learned by "
-        f"trial and error which of {design.n_actions} keys ({', '.join(design.keys)}) went with "
+        f"trial and error which of {design.n_actions} {answers} went with "
         f"each picture. There {'was' if len(sizes) == 1 else 'were'} {blocks}, {order}.",
         f"Each picture was presented {_span(design.presentations, most or design.presentations)} "
         f"times, for {_span(*design.learning_trials)} trials in all.",

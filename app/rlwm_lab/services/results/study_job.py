@@ -27,7 +27,7 @@ from rlwm_lab.tables.studies import Study
 
 PATIENCE_S = 60
 # The other columns would triple the memory that a large study takes.
-ANALYSED_COLUMNS = [*COLUMNS, "feedback", "points", "condition"]
+ANALYSED_COLUMNS = [*COLUMNS, "feedback", "points", "condition", "device"]
 ANALYSED_COLUMNS += ["n_actions", "person", "visit", "round_trip_ms"]
 _PACKED = select(Simulation.packed).where(Simulation.session_id == bindparam("id"))
 

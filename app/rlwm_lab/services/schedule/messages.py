@@ -13,7 +13,7 @@ from rlwm_lab.domain import summary
 from rlwm_lab.services.schedule.listing import CANCELLED, Visit
 from rlwm_lab.services.schedule.zones import country_of
 from rlwm_lab.services.studies import invitations
-from rlwm_lab.services.studies.wording import say
+from rlwm_lab.services.studies.wording import key_for, say
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.schema import now
 from rlwm_lab.tokens import digest
@@ -69,7 +69,7 @@ def invitation(settings: Settings, visit: Visit) -> Invitation:
     text = say(
         study.procedure,
         language,
-        "invitation_message",
+        key_for(study, language, "invitation_message"),
         name=identity.name,
         minutes=summary.minutes(study.design, study.procedure.at_visit(visit.session.visit)),
         appointment=appointment,
