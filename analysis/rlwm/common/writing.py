@@ -1,12 +1,13 @@
 """Writing results: no cell can become a spreadsheet formula, and no file is left half done."""
 
-import io
+import itertools
 import re
 import shutil
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from rlwm.errors import InputError
@@ -40,27 +41,30 @@ def pieces(table: Chunks) -> Iterator[pd.DataFrame]:
 
 
 def _as_csv(frame: pd.DataFrame, *, header: bool, separator: str, missing: str) -> bytes:
-    import polars as pl  # it writes numbers many times as fast as pandas
+    """Each distinct value of a column is formatted once, where `to_csv` formats every cell."""
+    needs_quotes = re.compile(f'[{re.escape(separator)}"\r\n]').search
+
+    def field(text: str | None) -> str:
+        if text is None:
+            return missing
+        # Where a missing cell has a mark of its own, an empty text is written as "".
+        is_quoted = needs_quotes(text) if text else missing
+        return '"' + text.replace('"', '""') + '"' if is_quoted else text
 
     columns = []
-    for name, cells in frame.items():
+    for _, cells in frame.items():
+        is_mixed = cells.dtype == object  # where 1 and True would count as one value
+        codes, distinct = pd.factorize(cells.map(_text) if is_mixed else cells)
         if cells.dtype.kind in "iuf":
-            dtype: Any = getattr(cells.dtype, "numpy_dtype", cells.dtype)
-            plain = cells.to_numpy(dtype, na_value=0)
-            column = pl.Series(plain).scatter(cells.isna().to_numpy().nonzero()[0], None)
+            numbers = np.asarray(distinct)  # as a Python float, a float32 would gain digits
+            fields = list(map(str, numbers if numbers.dtype == np.float32 else numbers.tolist()))
         else:
-            is_mixed = cells.dtype == object  # where 1 and True would count as one value
-            codes, distinct = pd.factorize(cells.map(_text) if is_mixed else cells)
-            texts = [cell if is_mixed else _text(cell) for cell in distinct]
-            # polars would quote an empty text. A missing cell's code picks the last.
-            texts = [text if text or missing else None for text in texts] + [None]
-            column = pl.Series(texts, dtype=pl.String).gather(codes)
-        columns.append(column.alias(str(guard(name))))
-    written = io.BytesIO()
-    pl.DataFrame(columns).write_csv(
-        written, include_header=header, separator=separator, null_value=missing
-    )
-    return written.getvalue()
+            fields = [field(cell if is_mixed else _text(cell)) for cell in distinct]
+        # A missing cell's code is -1, which picks the last.
+        columns.append(np.array([*fields, missing], object)[codes].tolist())
+    heading = [[field(str(guard(name))) for name in frame]] if header else []
+    lines = map(separator.join, itertools.chain(heading, zip(*columns, strict=True)))
+    return "\n".join([*lines, ""]).encode()
 
 
 def _text(cell: Any) -> str | None:
