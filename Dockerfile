@@ -15,6 +15,8 @@ RUN useradd --create-home --uid 10001 rlwm \
     && install --directory --owner rlwm --mode 700 /data /data/backups
 USER rlwm
 ENV PATH=/opt/rlwm/bin:$PATH RLWM_DATA=/data PYTHONUNBUFFERED=1
+# Compile the models now. numba compiles them again only on another kind of processor.
+RUN python -c "import rlwm_lab.server.warm"
 VOLUME /data
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=10s --start-period=60s \

@@ -13,10 +13,12 @@ from tqdm import tqdm
 from rlwm.errors import InputError
 from rlwm.models._engine.layout import ACTION, RIGHT_ACTION
 from rlwm.models._engine.parallel import in_threads
+from rlwm.models._engine.simd import awaits_compiling
 from rlwm.models._engine.trial_arrays import MIN_TRIALS, TrialArrays, checked, refusal, sessions
 from rlwm.models._optimiser.intervals import profile
 from rlwm.models._optimiser.search import polish, search
 from rlwm.models._optimiser.surface import Surface
+from rlwm.models._optimiser.trust_region import descend
 from rlwm.models.catalog import (
     FitSettings,
     Model,
@@ -160,6 +162,11 @@ def _caution(session: TrialArrays) -> str:
     if (session.trials[:, ACTION] == session.trials[:, RIGHT_ACTION]).all():
         return "Every answer was right, even at first sight, which no learner can know."
     return ""
+
+
+def is_first_run() -> bool:
+    """Whether `warm_up` would compile, and leave the result for other processes."""
+    return awaits_compiling(descend)
 
 
 def warm_up() -> None:

@@ -62,3 +62,4 @@ class Mechanisms(NamedTuple):
     extended: bool
     rt: bool
     address: int  # of a lab's own compiled loop, or 0 for the recurrence
+    recurrence: int  # the address of that, which is compiled once and not into each caller

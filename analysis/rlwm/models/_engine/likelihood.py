@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rlwm.models._engine.layout import Flags, Floats, Integers, Mechanisms, Trials
-from rlwm.models._engine.recurrence import run
 from rlwm.models._engine.response_times import add_times
 from rlwm.models._engine.simd import (
     WIDTH,
     Lanes,
     any_negative,
     call_at,
+    call_with,
     compiled,
     helper,
     inlined,
@@ -72,7 +72,8 @@ def play(
         sizes = (len(trials), len(inputs), len(draws), len(latents))
         failed = call_at(mechanisms.address, arrays, sizes)
     elif len(trials):
-        run(trials, times, mechanisms, inputs, lanes_alike, of_choices, draws, latents)
+        given = (trials, times, mechanisms, inputs, lanes_alike, of_choices, draws, latents)
+        call_with(mechanisms.recurrence, given)
     if mechanisms.rt:
         add_times(trials, times, inputs, choices, likelihoods, draws)
     return failed

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rlwm.models._engine import recurrence
 from rlwm.models._engine.layout import (
     NO_DRAWS,
     NO_LATENTS,
@@ -23,8 +24,9 @@ from rlwm.models.model import Model
 
 
 def mechanisms(model: Model) -> Mechanisms:
-    switches = (bool(getattr(model, name)) for name in Mechanisms._fields[:-1])
-    return Mechanisms._make((*switches, kernel.address(model) if model.own else 0))
+    switches = (bool(getattr(model, name)) for name in Mechanisms._fields[:-2])
+    own = kernel.address(model) if model.own else 0
+    return Mechanisms._make((*switches, own, recurrence.compiled_run().address))
 
 
 def new_problem(

@@ -4,6 +4,7 @@ It runs eight parameter vectors at once, one in each lane. Q and W are held as d
 chance, so that decay is a product, and a picture's decay is applied only when it is next seen.
 """
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from rlwm.models._engine.layout import MAX_ACTIONS, MAX_STIMULI, Floats, Mechani
 from rlwm.models._engine.response_times import RACE_ROOM, race_likelihood, run_race, set_drifts
 from rlwm.models._engine.simd import (
     Lanes,
-    compiled,
+    c_function,
     exp,
     exp_of_two,
     first,
@@ -27,6 +28,7 @@ from rlwm.models._engine.simd import (
     on_stack,
     spread,
     store,
+    unpack,
 )
 
 _N_VALUES = MAX_STIMULI * MAX_ACTIONS
@@ -212,22 +214,13 @@ def _run(
             latents[t, 2] = first(delta)
 
 
-@compiled
-def run(
-    trials: Trials,
-    times: Floats,
-    mechanisms: Mechanisms,
-    inputs: Floats,
-    lanes_alike: bool,
-    likelihoods: Floats,
-    draws: Floats,
-    latents: Floats,
-) -> None:
+def run(given: Any) -> None:
     """Fill `likelihoods` (trials, lanes). `layout` describes the arrays.
 
     `lanes_alike` promises that the lanes' inputs differ only by nudges, which is faster. Choices
     are drawn by the first lane's model, whose values also fill `latents` unless that is empty.
     """
+    trials, times, mechanisms, inputs, lanes_alike, likelihoods, draws, latents = unpack(given)
     n_actions, three = np.int64(trials[0, at.N_ACTIONS]), np.int64(3)
     yes, no = np.bool_(True), np.bool_(False)
     # Each call becomes a copy without the branches that its constants rule out.
@@ -238,3 +231,12 @@ def run(
         _run(trials, times, mechanisms, inputs, yes, likelihoods, draws, latents, three, no)
     else:
         _run(trials, times, mechanisms, inputs, no, likelihoods, draws, latents, three, no)
+
+
+@cache
+def compiled_run() -> Any:
+    """`run` as a C function, which `likelihood.play` calls by its address."""
+    table, switches = np.empty((0, 0)), (False,) * (len(Mechanisms._fields) - 2)
+    trials, inputs = np.empty((0, 0), np.int32), np.empty((0, 0, 0))
+    mechanisms = Mechanisms._make((*switches, 0, 0))
+    return c_function(run, (trials, table, mechanisms, inputs, False, table, table, table))

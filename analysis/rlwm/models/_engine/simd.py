@@ -23,6 +23,8 @@ from numba.core.types.misc import CPointer
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.polynomial import Chebyshev, Polynomial
 
+from rlwm.models._engine.compiling import taking_turns
+
 WIDTH = 8
 # Keeps a product of two probabilities above the smallest float.
 EXP_LIMIT = 320.0
@@ -63,7 +65,26 @@ def compiled(function: _Function) -> _Function:
     # Raised when neither the package's folder nor the user's cache folder can be written.
     with suppress(RuntimeError):
         dispatcher.enable_caching()
+    dispatcher.compile = taking_turns(dispatcher.stats.cache_path)(dispatcher.compile)
     return cast(_Function, dispatcher)
+
+
+def awaits_compiling(function: Any) -> bool:
+    """Whether a `compiled` function is missing from a cache that could hold it."""
+    folder = function.stats.cache_path
+    return bool(folder) and not any(Path(folder).glob(f"*{function.py_func.__qualname__}*"))
+
+
+def c_function(function: Callable[[Any], None], example: tuple[Any, ...]) -> Any:
+    """Compile a function of one argument, which it must `unpack` to a tuple like `example`.
+
+    numba compiles a function anew into each one that calls it by name. A large function is
+    therefore better called through its `address`, by `call_with`.
+    """
+    folder = cast(Any, compiled(function)).stats.cache_path
+    signature = types.none(CPointer(numba.typeof(example)))
+    with taking_turns(folder):
+        return numba.cfunc(signature, cache=bool(folder), error_model="numpy", _nrt=False)(function)
 
 
 def helper(function: _Function) -> _Function:
@@ -350,3 +371,30 @@ def _call_at(_context: Any, address: Any, arrays: Any, sizes: Any) -> Any:
 
 
 call_at = intrinsic(_call_at)
+
+
+def _call_with(_context: Any, address: Any, arguments: Any) -> Any:
+    """Call the `c_function` at `address` with a tuple of the same types as its example."""
+
+    def lower(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        held = context.data_model_manager[arguments].as_data(builder, values[1])
+        pointer = cgutils.alloca_once_value(builder, held)
+        kind = ir.FunctionType(context.get_value_type(types.none), [pointer.type])
+        return builder.call(builder.inttoptr(values[0], kind.as_pointer()), [pointer])
+
+    return types.none(types.int64, arguments), lower
+
+
+call_with = intrinsic(_call_with)
+
+
+def _unpack(_context: Any, pointer: Any) -> Any:
+    """The tuple that `call_with` was given. numba's own `pointer[0]` mistakes its booleans."""
+
+    def lower(context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        return context.unpack_value(builder, pointer.dtype, values[0])
+
+    return pointer.dtype(pointer), lower
+
+
+unpack = intrinsic(_unpack)
