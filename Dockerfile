@@ -9,6 +9,10 @@ RUN python -m venv /opt/rlwm \
     && /opt/rlwm/bin/pip install --no-cache-dir --constraint requirements.lock .
 
 FROM python:3.11-slim
+# rclone copies backups to RLWM_BACKUP_REMOTE.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends rclone \
+    && rm -r /var/lib/apt/lists/*
 COPY --from=build /opt/rlwm /opt/rlwm
 # The home folder takes the caches of numba and matplotlib.
 RUN useradd --create-home --uid 10001 rlwm \

@@ -25,6 +25,9 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 22
+      - uses: mamba-org/setup-micromamba@v2 # for SeaweedFS
+        with:
+          init-shell: none
       - run: git config --global --add safe.directory "$PWD" && .ci/run
 
   others:

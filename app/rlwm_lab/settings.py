@@ -1,11 +1,14 @@
 """An installation's settings, each read from the environment as RLWM_<NAME>."""
 
+import ipaddress
 import re
 from contextlib import suppress
+from email.utils import parseaddr
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
@@ -15,6 +18,25 @@ from rlwm.errors import InputError
 
 LEDGER = "rlwm-ledger.jsonl"
 DEFAULT_ADDRESS = "http://127.0.0.1:8000"
+# Settings that are of no use, or not safe, without an earlier one: each with the reason.
+_GO_TOGETHER = {
+    "mail_from": ("smtp_url", "mail needs a sender, such as Memory Lab <lab@example.org>"),
+    "backup_recipient": ("backup_remote", "only encrypted backups may go to RLWM_BACKUP_REMOTE"),
+    "oidc_client_id": ("oidc_issuer", "single sign-on needs it"),
+    "oidc_client_secret": ("oidc_issuer", "single sign-on needs it"),
+}
+
+
+def is_loopback_host(host: str | None) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host or "").is_loopback
+    return host == "localhost"
+
+
+def is_private_transport(url: str) -> bool:
+    """Whether nobody on the network can read or change what is sent to this address."""
+    parts = urlsplit(url)
+    return parts.scheme == "https" or (parts.scheme == "http" and is_loopback_host(parts.hostname))
 
 
 class Settings(BaseSettings):
@@ -31,6 +53,64 @@ class Settings(BaseSettings):
     steps_folder: Path | None = Field(None, description="Where the lab's own steps are")
     population_on_demand: bool = Field(False, description="Fit populations only for downloads")
     fit_seconds: float = Field(120, gt=0, le=86_400, description="When a session's fit is stopped")
+    smtp_url: str | None = Field(None, repr=False, description="The server that sends mail")
+    mail_from: str | None = Field(None, description="The sender of mail")
+    notify_urls: str | None = Field(None, repr=False, description="Apprise URLs for all notices")
+    backup_remote: str | None = Field(None, repr=False, description="Where rclone copies backups")
+    backup_recipient: str | None = Field(None, description="The age keys that backups are for")
+    oidc_issuer: str | None = Field(None, description="The provider of single sign-on")
+    oidc_client_id: str | None = Field(None, description="What the provider calls this server")
+    oidc_client_secret: str | None = Field(None, repr=False, description="Its secret there")
+
+    @field_validator(*_GO_TOGETHER)
+    @classmethod
+    def _is_set_if_needed(cls, value: str | None, info: ValidationInfo) -> str | None:
+        needed_by, why = _GO_TOGETHER[str(info.field_name)]
+        if info.data.get(needed_by) and not (value or "").strip():
+            raise ValueError(f"it is not set, and {why}")
+        return value
+
+    @field_validator("smtp_url")
+    @classmethod
+    def _is_mail_server(cls, url: str | None) -> str | None:
+        shape = r"smtps?://([^\s/?#\[\]]+@)?([\w.-]+|\[[\da-f:]+\])(:(?P<port>\d{1,5}))?/?"
+        if url and not ((found := re.fullmatch(shape, url)) and int(found["port"] or 0) < 2**16):
+            raise ValueError(
+                "it must look like smtp://user:password@host:587, with any of / ? # [ ] % or a "
+                "space in the password percent-encoded"
+            )
+        return url
+
+    @field_validator("mail_from")
+    @classmethod
+    def _is_sender(cls, sender: str | None) -> str | None:
+        if sender:
+            address = parseaddr(sender)[1]
+            if not (sender.isprintable() and re.fullmatch(r"[!-?A-~]+@[A-Za-z0-9.-]+", address)):
+                raise ValueError("it must look like Memory Lab <lab@example.org>")
+        return sender
+
+    @field_validator("backup_recipient")
+    @classmethod
+    def _are_public_keys(cls, keys: str | None) -> str | None:
+        for key in (keys or "").split():
+            import pyrage
+
+            try:
+                pyrage.x25519.Recipient.from_str(key)
+            except pyrage.RecipientError:
+                raise ValueError(
+                    "it must be a public age key, which starts with age1. Keep the private key "
+                    "off this server"
+                ) from None
+        return keys
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _is_https(cls, url: str | None) -> str | None:
+        if url and not is_private_transport(url):
+            raise ValueError("it must be the provider's https:// address")
+        return url
 
     @field_validator("public_url")
     @classmethod
@@ -64,8 +144,11 @@ class Settings(BaseSettings):
 
     @property
     def is_loopback(self) -> bool:
-        host = urlsplit(self.address).hostname or ""
-        return host in ("localhost", "::1") or host.startswith("127.")
+        return is_loopback_host(urlsplit(self.address).hostname)
+
+    @property
+    def backup_recipients(self) -> list[str]:
+        return (self.backup_recipient or "").split()
 
     def note_address(self, address: str) -> None:
         """Let other commands on the same data make links that reach this server."""
@@ -107,8 +190,13 @@ class Settings(BaseSettings):
 
 
 def load_settings(data: Path | None = None) -> Settings:
+    return checked_settings({"data": data} if data else {})
+
+
+def checked_settings(given: dict[str, Any]) -> Settings:
+    """The environment's settings, with these in their place."""
     try:
-        return Settings(data=data) if data else Settings()
+        return Settings(**given)
     except ValidationError as error:
         first = error.errors()[0]
         name = f"RLWM_{str(first['loc'][0]).upper()}"

@@ -27,16 +27,20 @@ RLWM = [sys.executable, "-m", "rlwm_lab"]
 
 
 class Lab:
-    def __init__(self, data, database_url=None, *, worker=True, public_url=None, port=None):
+    def __init__(self, data, database_url=None, *, worker=True, public_url=None, port=None, **more):
+        """`more` are further settings, such as `smtp_url`."""
         self.port = port or free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.settings = Settings(data=data, database_url=database_url, public_url=public_url)
+        self.settings = Settings(
+            data=data, database_url=database_url, public_url=public_url, **more
+        )
         self.database = Database(self.settings)
         self.env = os.environ | {
             "RLWM_DATA": str(data),
             "RLWM_DATABASE_URL": database_url or "",
             "RLWM_PUBLIC_URL": public_url or "",
             "PYTHONUNBUFFERED": "1",
+            **{f"RLWM_{name.upper()}": str(value) for name, value in more.items()},
         }
         self.log_path = data.parent / f"{data.name}-{self.port}.log"
         self.worker = worker

@@ -27,7 +27,8 @@ def status(settings: "Settings", workers_only: bool) -> None:
     from rlwm_lab.services.jobs.queue import count_jobs, count_workers
 
     with existing_database(settings) as database, database.read() as db:
-        workers, jobs, backup = count_workers(db), count_jobs(db), schedule.last_try(db)
+        workers, jobs = count_workers(db), count_jobs(db)
+        backup_failures = schedule.failures(db, settings)
         answers = Counter(answer.session.study.name for answer in safety.open_answers(db))
     backups = folder.stored(settings)
     open_answers = ", ".join(
@@ -46,7 +47,7 @@ def status(settings: "Settings", workers_only: bool) -> None:
         problems.append("No worker is running, so no session is being fitted.")
     if "failed" in jobs and not workers_only:
         problems.append("Jobs have failed. Each study's Results page shows why, and retries them.")
-    if backup and backup.error and not workers_only:
-        problems.append(f"The last backup failed. {backup.error}")
+    if not workers_only:
+        problems += backup_failures.values()
     if problems:
         raise click.ClickException("\n".join(problems))

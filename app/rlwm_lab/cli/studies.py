@@ -97,10 +97,18 @@ def list_studies(settings: "Settings") -> None:
 @with_settings
 def invite(name: str, count: int, language: "Language | None", settings: "Settings") -> None:
     """Add participants to a study, and print one link a line."""
+    from rlwm_lab.services.notices.channels import leaves_safety_untold
     from rlwm_lab.services.studies import invitations
     from rlwm_lab.services.studies.rules import find_study
 
     with existing_database(settings) as database, database.write() as db:
-        sessions = invitations.invite(db, find_study(db, name), count, language)
+        chosen = find_study(db, name)
+        if leaves_safety_untold(db, settings, chosen):
+            click.echo(
+                "This study has marked answers, and nobody would be told of one. Before you send "
+                f"these links, set up notices at {settings.address}/account/notices",
+                err=True,
+            )
+        sessions = invitations.invite(db, chosen, count, language)
     for session in sessions:
         click.echo(invitations.link(settings, session))

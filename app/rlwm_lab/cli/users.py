@@ -83,6 +83,19 @@ def change(settings: "Settings", username: str, kind: "Kind | None", active: boo
         appointments.unassign_outsider(db, account, by=None)
 
 
+@user.command()
+@with_settings
+def first(settings: "Settings") -> None:
+    """Print a link that creates the first administrator, unless there is one."""
+    from rlwm_lab.services.accounts import links
+
+    with existing_database(settings) as database, database.write() as db:
+        link = links.first_account(db, settings)
+    if link is None:
+        raise InputError("There is an administrator. `rlwm user reset` lets one in again.")
+    click.echo(link)
+
+
 def _account(db: "Db", username: str) -> "Staff":
     from rlwm_lab.services.accounts import staff
 

@@ -6,8 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
-from rlwm_lab.services.backups import schedule
+from rlwm_lab.services.backups import offsite, schedule
 from rlwm_lab.services.erasure import scrubbing
+from rlwm_lab.services.mail import outbox
+from rlwm_lab.services.notices import telling
+from rlwm_lab.services.retention import rules as retention
 from rlwm_lab.services.sessions import decisions
 from rlwm_lab.services.studies import rules as studies
 from rlwm_lab.settings import Settings
@@ -26,7 +29,7 @@ def repeating(database: Database, settings: Settings) -> Iterator[None]:
         with database.write() as db:
             studies.purge_previews(db)
 
-    periodic: list[tuple[str, float, Callable[[], None]]] = [
+    periodic: list[tuple[str, float, Callable[[], object]]] = [
         (
             "Keeping backups",
             schedule.look_every_s(settings),
@@ -35,7 +38,13 @@ def repeating(database: Database, settings: Settings) -> Iterator[None]:
         ("Clearing erased rows", 1, partial(scrubbing.scrub, database, set())),
         ("Deleting old previews", 600, purge_previews),
         ("Carrying out erasures that waited", 10, partial(decisions.erase_those_due, database)),
+        ("Telling staff", telling.LOOK_EVERY_S, partial(telling.tell_staff, database, settings)),
+        ("Ending retention periods", retention.LOOK_EVERY_S, partial(retention.enforce, database)),
     ]
+    if settings.smtp_url:
+        periodic.append(("Queueing mail", outbox.LOOK_EVERY_S, partial(outbox.queue_due, database)))
+    if settings.backup_remote:
+        periodic.append(("Copying the ledger", 1, partial(offsite.send_ledger, settings)))
     stopping = threading.Event()
     for chore in periodic:
         threading.Thread(target=_repeat, args=(*chore, stopping), daemon=True).start()
@@ -45,7 +54,9 @@ def repeating(database: Database, settings: Settings) -> Iterator[None]:
         stopping.set()
 
 
-def _repeat(name: str, every_s: float, work: Callable[[], None], stopping: threading.Event) -> None:
+def _repeat(
+    name: str, every_s: float, work: Callable[[], object], stopping: threading.Event
+) -> None:
     while not stopping.wait(every_s):
         try:
             work()

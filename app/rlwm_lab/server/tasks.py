@@ -12,6 +12,7 @@ TASKS = {
     **dict.fromkeys(queue.RUNS, "rlwm_lab.services.results.study_job:make_run"),
     queue.SCORE_STEPS: "rlwm_lab.services.results.step_scores:score_steps",
     queue.SEND_FITS: "rlwm_lab.services.jobs.worker:send_fits",
+    queue.SEND_MAIL: "rlwm_lab.services.mail.sending:send_mail",
 }
 
 

@@ -21,7 +21,7 @@ from rlwm_lab.tokens import digest, key_digest
 
 log = logging.getLogger(__name__)
 
-Kind = Literal["study", "erasure", "erasure_asked", "ending", "link", "access"]
+Kind = Literal["study", "erasure", "erasure_asked", "ending", "link", "access", "names", "mail"]
 
 
 # Release 0.2.0 wrote authenticator keys into the ledger.
@@ -74,8 +74,12 @@ def append(path: Path, lines: list[Line]) -> None:
 
 def read(path: Path) -> list[Line]:
     """In the order in which they were written."""
+    return parse(path.read_bytes() if path.is_file() else b"")
+
+
+def parse(content: bytes) -> list[Line]:
     lines = []
-    for text in _KEY.sub(_as_digest, path.read_bytes() if path.is_file() else b"").splitlines():
+    for text in _KEY.sub(_as_digest, content).splitlines():
         with suppress(ValidationError):
             lines.append(Line.model_validate_json(text))
     return lines

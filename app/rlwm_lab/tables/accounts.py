@@ -9,7 +9,8 @@ from rlwm_lab.store.schema import NEVER_REUSE_IDS, NOT_BACKED_UP, CreatedAt, Id,
 Role = Literal["pi", "experimenter"]
 # What an account may do outside its studies: run the installation, create studies, or neither.
 Kind = Literal["admin", "pi", "experimenter"]
-Purpose = Literal["first", "invitation", "reset", "login"]
+# A link to "tie" an account to single sign-on is never shown: it lives in a cookie.
+Purpose = Literal["first", "invitation", "reset", "login", "tie"]
 
 
 class Staff(Table):
@@ -25,6 +26,8 @@ class Staff(Table):
     kind: Mapped[Kind] = mapped_column(Text)
     active: Mapped[bool] = mapped_column(default=True)
     created_at: Mapped[CreatedAt]
+    # A digest of the provider of single sign-on and of its subject, which is its id for someone.
+    sso_subject: Mapped[str | None] = mapped_column(index=True)
     # The second factor.
     code_digest: Mapped[str | None]  # of the app's key, which a restore may have lost
     code_step: Mapped[int] = mapped_column(default=0, server_default="0")  # of the last code used

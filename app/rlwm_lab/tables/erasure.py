@@ -19,7 +19,8 @@ class Erasure(Table):
     study_id: Mapped[int]
     person_id: Mapped[int | None]  # empty for the whole study
     # Of someone who declined, the session stays. Only people count in a study's flow.
-    what: Mapped[Literal["person", "study", "upload", "declined"]] = mapped_column(Text)
+    # With "names", a study's retention period has ended for its names and contacts.
+    what: Mapped[Literal["person", "study", "upload", "declined", "names"]] = mapped_column(Text)
     erased_at: Mapped[CreatedAt]
     scrubbed: Mapped[bool] = mapped_column(
         default=False, index=True

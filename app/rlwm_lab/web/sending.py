@@ -69,6 +69,9 @@ class Sender:
     def confidential(self) -> Response:
         return self._stream(f"{CONTENTS}:confidential_file")
 
+    def public(self) -> Response:
+        return self._stream(f"{CONTENTS}:public_file")
+
     def _choose_run(self, *, complete: bool) -> int | None:
         if self._run_id:
             with self._database.read() as db:

@@ -38,6 +38,10 @@ def test_the_page_states_the_limits_on_requests():
         ("RLWM_DATABASE_URL", "postgresql://rlwm:secret@localhost:port/rlwm"),
         ("RLWM_BACKUP_KEEP_DAYS", "0"),
         ("RLWM_LOGIN_HOURS", "a day"),
+        ("RLWM_SMTP_URL", "smtp://lab:secret/word@smtp.example.org"),
+        ("RLWM_MAIL_FROM", "Lab <lab@example.org>\nBcc: secret@example.org"),
+        ("RLWM_BACKUP_RECIPIENT", "a secret key"),
+        ("RLWM_OIDC_ISSUER", "http://login.example.org"),
     ],
 )
 def test_an_unusable_setting_is_named_and_its_value_is_not_shown(monkeypatch, name, value):
@@ -45,3 +49,9 @@ def test_an_unusable_setting_is_named_and_its_value_is_not_shown(monkeypatch, na
     with pytest.raises(InputError, match=f"{name} is not usable") as refusal:
         load_settings()
     assert "secret" not in str(refusal.value)
+
+
+def test_backups_cannot_be_sent_anywhere_without_a_key(monkeypatch):
+    monkeypatch.setenv("RLWM_BACKUP_REMOTE", "offsite:bucket")
+    with pytest.raises(InputError, match=r"RLWM_BACKUP_RECIPIENT .* only encrypted backups"):
+        load_settings()

@@ -10,7 +10,7 @@ from rlwm_lab.tables.accounts import AuditEntry, Membership, Staff
 from rlwm_lab.tables.studies import Study
 
 _ACCESS = (
-    *("kind", "active", "password_hash"),
+    *("kind", "active", "password_hash", "sso_subject"),
     *("code_digest", "code_step", "recovery_digests", "code_required"),
 )
 

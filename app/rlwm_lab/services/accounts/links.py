@@ -1,4 +1,4 @@
-"""One-time links. The product sends no mail: whoever makes a link passes it on."""
+"""One-time links. They are never mailed: whoever makes a link passes it on."""
 
 from datetime import timedelta
 from urllib.parse import urlencode
@@ -22,6 +22,7 @@ LIFETIMES: dict[Purpose, timedelta] = {
     "invitation": timedelta(days=7),
     "reset": timedelta(days=1),
     "login": timedelta(days=1),
+    "tie": timedelta(minutes=15),
 }
 
 
@@ -44,6 +45,11 @@ def reset(db: Db, settings: Settings, staff: Staff, *, by: Staff | None) -> str:
     db.execute(delete(OneTimeLink).filter_by(purpose="reset", staff_id=staff.id))
     audit.record(db, by, "password link made", staff.username)
     return _issue(db, settings, OneTimeLink(purpose="reset", staff_id=staff.id))
+
+
+def for_tying(db: Db, settings: Settings, staff: Staff) -> str:
+    """The token by which a sign-on that they are about to begin is tied to their account."""
+    return _issue(db, settings, OneTimeLink(purpose="tie", staff_id=staff.id)).rpartition("/")[2]
 
 
 def invitation(db: Db, settings: Settings, name: str, kind: Kind, *, by: Staff) -> str:
@@ -71,14 +77,14 @@ def withdraw(db: Db, link_id: int, study: Study | None = None) -> None:
     db.execute(chosen.filter_by(study_id=study.id) if study else chosen)
 
 
-def find(db: Db, token: str) -> OneTimeLink | None:
+def find(db: Db, token: str, *, may_tie: bool = False) -> OneTimeLink | None:
     link = db.scalar(select(OneTimeLink).filter_by(digest=digest(token)))
-    return link if link and _is_good(db, link) else None
+    return link if link and _is_good(db, link) and (may_tie or link.purpose != "tie") else None
 
 
-def use(db: Db, token: str) -> OneTimeLink:
+def use(db: Db, token: str, *, may_tie: bool = False) -> OneTimeLink:
     """Use a link up, unless someone was faster. Each start prints a first link, and all go."""
-    if link := find(db, token):
+    if link := find(db, token, may_tie=may_tie):
         which = (
             OneTimeLink.purpose == "first" if link.purpose == "first" else OneTimeLink.id == link.id
         )
@@ -91,7 +97,8 @@ def set_password(db: Db, token: str, password_hash: str, username: str, name: st
     """For the link's account, or for the new one that it offers."""
     link = use(db, token)
     is_new = link.purpose in ("first", "invitation")
-    staff = _make_account(db, link, username, name) if is_new else accounts.get(db, link.staff_id)
+    staff = make_account(db, link, username, name) if is_new else accounts.get(db, link.staff_id)
+    staff.sso_subject = None  # whoever had the old password could have tied their own login
     accounts.set_password(db, staff, password_hash)
     return staff
 
@@ -108,7 +115,7 @@ def join_team(db: Db, token: str, staff: Staff) -> Study:
     return study
 
 
-def _make_account(db: Db, link: OneTimeLink, username: str, name: str) -> Staff:
+def make_account(db: Db, link: OneTimeLink, username: str, name: str) -> Staff:
     """What a first link or an invitation offers."""
     assert link.kind
     inviter = db.get(Staff, link.staff_id) if link.staff_id else None

@@ -53,11 +53,11 @@ def create(db: Db, username: str, name: str, kind: Kind, *, by: Staff | None) ->
     return staff
 
 
-def set_password(db: Db, staff: Staff, password_hash: str) -> None:
+def set_password(db: Db, staff: Staff, password_hash: str | None) -> None:
     """Whoever had the old password, or a link to set one, is locked out."""
     staff.password_hash = password_hash
     _shut_out(db, staff)
-    audit.record(db, staff, "password set")
+    audit.record(db, staff, "password set" if password_hash else "password removed")
     audit.note_access(db, staff)
 
 

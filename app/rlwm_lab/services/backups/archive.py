@@ -9,8 +9,8 @@ import json
 import os
 import tempfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -22,7 +22,7 @@ from alembic.runtime.migration import MigrationContext
 from pydantic import AfterValidator, BaseModel, ConfigDict, TypeAdapter
 
 from rlwm.errors import InputError
-from rlwm_lab.services.backups import counters
+from rlwm_lab.services.backups import counters, encryption
 from rlwm_lab.services.erasure.discarding import delete_discarded
 from rlwm_lab.store.database import Database
 from rlwm_lab.store.ledger import mark_of
@@ -59,8 +59,11 @@ class Manifest(BaseModel):
     ledger: Path | None = None  # where the installation keeps it
 
 
-def write(database: Database, path: Path) -> None:
-    """Back up one moment's state, without holding up anyone. The file appears whole or never."""
+def write(database: Database, path: Path, recipients: Sequence[str] = ()) -> None:
+    """Back up one moment's state, without holding up anyone. The file appears whole or never.
+
+    With `recipients`, it is encrypted to those age keys, and has its checksum beside it.
+    """
     for left_by_a_crash in path.parent.glob(f"{glob.escape(path.name)}*.partial"):
         left_by_a_crash.unlink(missing_ok=True)
     with suppress(sa.exc.OperationalError):  # as when the backup is a rescue from a full disk
@@ -68,9 +71,15 @@ def write(database: Database, path: Path) -> None:
     handle, partial = tempfile.mkstemp(".partial", path.name, path.parent)  # for its owner only
     try:
         with os.fdopen(handle, "wb") as file:
-            _write_snapshot(database, file)
+            if recipients:
+                encryption.encrypt(lambda pipe: _write_snapshot(database, pipe), file, recipients)
+            else:
+                _write_snapshot(database, file)
             file.flush()
             os.fsync(file.fileno())
+        if recipients:
+            checksum = encryption.checksum_line(Path(partial), path.name)
+            encryption.checksum_file(path).write_text(checksum, encoding="utf-8")
         Path(partial).replace(path)
     except sa.exc.DBAPIError as error:
         raise InputError(f"The database cannot be read for a backup: {error.orig}") from None
@@ -139,6 +148,12 @@ class Backup:
         with _plain_errors(path):
             self.manifest = Manifest.model_validate_json(zip_.read(MANIFEST))
 
+    def is_whole(self) -> bool:
+        """It reads every table, and compares it with the zip's checksum."""
+        with _plain_errors(self.path):
+            names = {f"{table}.jsonl" for table in self.manifest.tables}
+            return names <= set(self._zip.namelist()) and self._zip.testzip() is None
+
     def study_marks(self) -> set[str]:
         """Those of its studies, by which a ledger is known to be its installation's."""
         return self.marks("studies", purpose="research")
@@ -166,16 +181,36 @@ class Backup:
 
 
 def is_backup(path: Path) -> bool:
+    if encryption.is_encrypted(path):
+        return is_whole(path)
     with suppress(InputError), opened(path):
         return True
     return False
 
 
+def is_whole(path: Path) -> bool:
+    """Whether it is still, byte for byte, what was written."""
+    with suppress(InputError, FileNotFoundError, UnicodeError):
+        if encryption.is_encrypted(path):
+            noted = encryption.checksum_file(path).read_text(encoding="utf-8")
+            return noted == encryption.checksum_line(path, path.name)
+        with opened(path) as backup:
+            return backup.is_whole()
+    return False
+
+
 @contextmanager
-def opened(path: Path) -> Iterator[Backup]:
-    with _plain_errors(path):
-        zip_ = ZipFile(path)
-    with zip_:
+def opened(
+    path: Path, identities: encryption.Identities = (), scratch: Path | None = None
+) -> Iterator[Backup]:
+    """An encrypted one is decrypted into a nameless file in the folder `scratch`."""
+    with ExitStack() as stack:
+        source: Path | IO[bytes] = path
+        if encryption.is_encrypted(path):
+            source = stack.enter_context(tempfile.TemporaryFile(dir=scratch))
+            encryption.decrypt(path, source, identities)
+        with _plain_errors(path):
+            zip_ = stack.enter_context(ZipFile(source))
         yield Backup(path, zip_)
 
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from rlwm_lab.services.backups import encryption
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.schema import now
 
 # With whatever follows, so that a copy cut short by a crash expires too.
-_NAME = re.compile(r"rlwm-backup-(\d{8}T\d{6}\.\d{3}Z)\.zip(\w+\.partial)?")
+_NAME = re.compile(r"rlwm-backup-(\d{8}T\d{6}\.\d{3}Z)\.zip(\.age)?(\w+\.partial|\.sha256)?")
 
 
 @dataclass
@@ -19,19 +20,27 @@ class Stored:
     size: int
 
 
-def new_name() -> str:
-    return f"rlwm-backup-{now():%Y%m%dT%H%M%S.%f}"[:-3] + "Z.zip"
+def new_name(settings: Settings) -> str:
+    suffix = encryption.SUFFIX if settings.backup_recipients else ""
+    return f"rlwm-backup-{now():%Y%m%dT%H%M%S.%f}"[:-3] + f"Z.zip{suffix}"
+
+
+def made_at(name: str) -> datetime | None:
+    """None for a file that is no backup of ours, and no part of one."""
+    found = _NAME.fullmatch(name)
+    return datetime.fromisoformat(found[1]) if found else None
 
 
 def new_path(settings: Settings) -> Path:
     settings.backups.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return settings.backups / new_name()
+    return settings.backups / new_name(settings)
 
 
 def stored(settings: Settings) -> list[Stored]:
     """The whole backups, newest first."""
     found = sorted(_dated(settings).items(), reverse=True)
-    return [Stored(path, at, path.stat().st_size) for path, at in found if path.suffix == ".zip"]
+    suffixes = (".zip", encryption.SUFFIX)
+    return [Stored(path, at, path.stat().st_size) for path, at in found if path.suffix in suffixes]
 
 
 def oldest_kept(settings: Settings) -> datetime:
@@ -39,11 +48,11 @@ def oldest_kept(settings: Settings) -> datetime:
 
 
 def delete_expired(settings: Settings) -> None:
-    for path, made_at in _dated(settings).items():
-        if made_at < oldest_kept(settings):
+    for path, at in _dated(settings).items():
+        if at < oldest_kept(settings):
             path.unlink(missing_ok=True)
 
 
 def _dated(settings: Settings) -> dict[Path, datetime]:
-    names = {path: _NAME.fullmatch(path.name) for path in settings.backups.glob("rlwm-backup-*")}
-    return {path: datetime.fromisoformat(name[1]) for path, name in names.items() if name}
+    paths = settings.backups.glob("rlwm-backup-*")
+    return {path: at for path in paths if (at := made_at(path.name))}

@@ -18,6 +18,7 @@ from rlwm_lab.services.alerts import rules as alerts
 from rlwm_lab.services.backups import counters
 from rlwm_lab.services.backups.archive import Manifest
 from rlwm_lab.services.erasure import rules as erasing
+from rlwm_lab.services.mail import opt_outs
 from rlwm_lab.services.sessions import decisions, events, lifecycle
 from rlwm_lab.services.studies import invitations
 from rlwm_lab.store import ledger
@@ -51,6 +52,7 @@ def standing(db: Db) -> Iterator[Line]:
     yield from map(invitations.link_line, db.scalars(sessions.where(Session.id.in_(replaced))))
     for staff in db.scalars(select(Staff)).all():
         yield audit.access_line(db, staff)
+    yield from opt_outs.ledger_lines(db)
 
 
 def catch_up(database: Database, path: Path) -> None:
@@ -107,10 +109,11 @@ class LaterChanges:
         for line in self.lines:
             if line.kind == "access":
                 _keep_access(db, line)
-            elif line.kind in ("ending", "erasure_asked", "link"):
+            elif line.kind in ("ending", "erasure_asked", "link", "mail"):
                 _keep_decision(db, line)
         second_factor.restore_keys(db, self.authenticator_keys)
-        return sum(erasing.apply_again(db, line) for line in self.lines if line.kind == "erasure")
+        erasures = [line for line in self.lines if line.kind in ("erasure", "names")]
+        return sum(erasing.apply_again(db, line) for line in erasures)
 
 
 def _keep_safety_answer(db: Db, mark: str, answer: SafetyAnswer) -> None:
@@ -149,6 +152,8 @@ def _keep_decision(db: Db, line: Line) -> None:
             events.publish(db, session, event, at)
             if session.status == "declined":
                 decisions.after_declining(db, session)
+    elif line.kind == "mail":
+        opt_outs.choose(db, session, opts_out=line.value["opts_out"], by=None)
     elif line.kind == "link" and session.token != line.value["token"]:
         invitations.replace_link(db, session, line.value["token"], by=None)
     elif line.kind == "erasure_asked" and line.value.get("erase_by"):

@@ -1,5 +1,6 @@
 """Replaces a database's contents with a backup's, in one transaction."""
 
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -15,11 +16,13 @@ from psycopg import sql
 from rlwm.errors import InputError
 from rlwm_lab.services.accounts import audit, second_factor
 from rlwm_lab.services.alerts import safety
-from rlwm_lab.services.backups import counters, folder
+from rlwm_lab.services.backups import counters, encryption, folder, offsite
 from rlwm_lab.services.backups.archive import Backup, Rows, reflect, write
 from rlwm_lab.services.backups.later_changes import LaterChanges, catch_up
 from rlwm_lab.services.erasure import scrubbing
 from rlwm_lab.services.jobs import queue
+from rlwm_lab.services.mail import outbox
+from rlwm_lab.services.retention import rules as retention
 from rlwm_lab.settings import LEDGER, Settings
 from rlwm_lab.store import ledger, migrate
 from rlwm_lab.store.database import Database
@@ -59,10 +62,21 @@ def check_release(database: Database, backup: Backup) -> None:
         )
 
 
-def ledger_lines(settings: Settings, backup: Backup, named: Path | None) -> list[ledger.Line]:
-    """From every ledger within reach: ours, that beside the backup, and that of its own lab."""
-    paths = {settings.ledger, backup.path.with_name(LEDGER), backup.manifest.ledger, named}
-    return ledger.merged(ledger.read(path) for path in paths if path)
+def ledger_lines(
+    settings: Settings, backup: Backup, named: Iterable[Path], identities: encryption.Identities
+) -> list[ledger.Line]:
+    """From every ledger within reach: ours, those beside the backup, and that of its own lab."""
+    paths = {settings.ledger, backup.path.with_name(LEDGER), backup.manifest.ledger, *named}
+    if identities:
+        paths.update(backup.path.parent.glob(offsite.LEDGER_COPIES))
+    return ledger.merged(_lines_in(path, identities) for path in paths if path)
+
+
+def _lines_in(path: Path, identities: encryption.Identities) -> list[ledger.Line]:
+    if not (path.is_file() and encryption.is_encrypted(path)):
+        return ledger.read(path)
+    encryption.decrypt(path, decrypted := io.BytesIO(), identities)
+    return ledger.parse(decrypted.getvalue())
 
 
 def require_safety_answers_kept(database: Database, backup: Backup) -> None:
@@ -100,7 +114,7 @@ def retiring_sqlite(
             keys = second_factor.keys(db)
         if is_the_same_lab:
             catch_up(old, settings.ledger)
-            write(old, kept := folder.new_path(settings))
+            write(old, kept := folder.new_path(settings), settings.backup_recipients)
     yield kept
     with database.write() as db:
         second_factor.restore_keys(db, keys)
@@ -124,6 +138,8 @@ def restore(database: Database, backup: Backup, lines: list[ledger.Line]) -> int
             counters.move_past(db.connection(), manifest.last_ids, since.last_ids)
             queue.renew_pending(db)
             erased = since.apply(db)
+            outbox.skip_after_restore(db)
+            retention.warn_anew(db)
             audit.record(db, None, "restore", f"backup of {manifest.made_at:%Y-%m-%d %H:%M} UTC")
     except (sa.exc.DBAPIError, psycopg.Error) as error:
         reason = str(getattr(error, "orig", error)).splitlines()[0]

@@ -9,7 +9,7 @@ from datetime import timedelta
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
 
-from rlwm_lab.services.backups import folder
+from rlwm_lab.services.backups import folder, offsite
 from rlwm_lab.services.backups.later_changes import catch_up
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.database import Database, Db
@@ -32,16 +32,29 @@ def last_try(db: Db) -> Schedule | None:
     return db.get(Schedule, 1)
 
 
+def failures(db: Db, settings: Settings) -> dict[str, str]:
+    """What is going wrong at present, by the part that it concerns."""
+    last = last_try(db)
+    found = {"making": f"The last backup failed. {last.error}"} if last and last.error else {}
+    if settings.backup_remote:
+        found["backups"] = offsite.progress(settings, "backups").error
+        found["ledger"] = offsite.progress(settings, "ledger").error
+    return {part: error for part, error in found.items() if error}
+
+
 def keep(database: Database, settings: Settings) -> None:
-    """Complete the ledger, make a backup if one is due, and delete those that have expired."""
+    """Complete the ledger, make a backup if one is due, copy it, and delete the expired ones."""
     catch_up(database, settings.ledger)
     if settings.backup_every_hours and _take_turn(database, settings):
         back_up(database, settings)
     with database.read() as db:
-        schedule = last_try(db)
+        schedule, has_study = last_try(db), _has_study(db)
     # While backups fail, the old ones may be all that is left.
-    if not (schedule and schedule.error and settings.backup_every_hours):
+    may_expire = not (schedule and schedule.error and settings.backup_every_hours)
+    if may_expire:
         folder.delete_expired(settings)
+    # An empty installation may be about to be restored from those in the other place.
+    offsite.send_backups(settings, may_expire=may_expire and has_study)
 
 
 def back_up(database: Database, settings: Settings) -> str:
@@ -50,6 +63,7 @@ def back_up(database: Database, settings: Settings) -> str:
     environment = os.environ | {
         "RLWM_DATABASE_URL": settings.database_url or "",
         "RLWM_BACKUP_FOLDER": str(settings.backups),
+        "RLWM_BACKUP_RECIPIENT": settings.backup_recipient or "",
         "PYTHONUTF8": "1",
     }
     command = [sys.executable, "-m", "rlwm_lab", "backup", "--data", str(settings.data), "--child"]
@@ -65,11 +79,15 @@ def back_up(database: Database, settings: Settings) -> str:
     return error
 
 
+def _has_study(db: Db) -> bool:
+    return db.scalar(select(Study.id).limit(1)) is not None
+
+
 def _take_turn(database: Database, settings: Settings) -> bool:
     interval = timedelta(hours=settings.backup_every_hours)
     try:
         with database.write() as db:
-            if db.scalar(select(Study.id).limit(1)) is None:
+            if not _has_study(db):
                 return False
             if last := db.get(Schedule, 1, with_for_update=True):
                 wait = interval if last.succeeded_at == last.tried_at else RETRY_AFTER

@@ -1,6 +1,7 @@
 """What an export holds: one run, and the recorded data that it has read."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 from sqlalchemy import select
@@ -11,6 +12,7 @@ from rlwm.exports.dataset import Codebook
 from rlwm_lab.errors import NotFound, NotReady
 from rlwm_lab.services.downloads.confidential import confidential_zip
 from rlwm_lab.services.downloads.names import RECORDED, is_recorded, recorded
+from rlwm_lab.services.downloads.public import public_dataset
 from rlwm_lab.services.erasure.rules import removals
 from rlwm_lab.services.jobs.processes import Installation
 from rlwm_lab.services.results import runs
@@ -74,14 +76,28 @@ def table_file(here: Installation, study: Study, name: str, run_id: int | None) 
 
 def export_file(here: Installation, study: Study, format: str, run_id: int | None) -> Download:
     yield f"{format}{FORMATS[format].suffix}", FORMATS[format].media_type
-    with here.database.read() as db:
+    with _unless_someone_leaves(here.database, study):
+        whole = dataset(here.database, study, run_id)
+        if format == "xlsx":  # draws would take most of its time, and are of no use in a sheet
+            results = {name: rows for name, rows in whole.results.items() if "draws" not in name}
+            whole = replace(whole, results=results)
+        yield from download(whole, format)
+
+
+def public_file(here: Installation, study: Study) -> Download:
+    yield "public.zip", "application/zip"
+    with _unless_someone_leaves(here.database, study):
+        yield from download(public_dataset(here.database, study), "csv")
+
+
+@contextmanager
+def _unless_someone_leaves(database: Database, study: Study) -> Iterator[None]:
+    """If someone is erased meanwhile, the download breaks off, and is not kept."""
+    with database.read() as db:
         before = removals(db, study)
-    whole = dataset(here.database, study, run_id)
-    if format == "xlsx":  # they would take most of its time, and a spreadsheet has no use for them
-        whole = replace(whole, results={n: t for n, t in whole.results.items() if "draws" not in n})
-    yield from download(whole, format)
-    with here.database.read() as db:
-        if removals(db, study) != before:  # the download breaks off, and is not kept
+    yield
+    with database.read() as db:
+        if removals(db, study) != before:
             raise NotReady
 
 

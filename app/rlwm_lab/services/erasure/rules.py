@@ -11,6 +11,7 @@ from rlwm_lab.services.erasure.discarding import (
     discard_study,
     discard_upload,
 )
+from rlwm_lab.services.erasure.names import blank_names
 from rlwm_lab.services.jobs.updates import delete_runs
 from rlwm_lab.store import ledger
 from rlwm_lab.store.database import Db
@@ -54,6 +55,13 @@ def delete_study(db: Db, study: Study, *, by: Staff | None) -> None:
     if discard_study(db, study.id):
         _keep(db, study, Erasure(mark=mark_of(study), what="study"))
         audit.record(db, by, "erasure", "the whole study", study=study)
+
+
+def delete_names(db: Db, study: Study) -> None:
+    """The names and contacts of all its people. Their data stay."""
+    blank_names(db, study.id, now())
+    _keep(db, study, Erasure(mark=digest(f"names {mark_of(study)} {now()}"), what="names"))
+    audit.record(db, None, "erasure", "all names and contacts", study=study)
 
 
 def has_open_safety_answer(db: Db, *any_of: ColumnElement[bool]) -> bool:
@@ -101,19 +109,26 @@ def removals(db: Db, study: Study) -> tuple[int, int]:
 
 def ledger_line(erasure: Erasure) -> ledger.Line:
     value = {name: getattr(erasure, name) for name in ("study_mark", "person_id", "what")}
+    # A kind of its own, which earlier releases pass over. They would delete the whole study.
+    kind: ledger.Kind = "names" if erasure.what == "names" else "erasure"
     return ledger.Line(
-        kind="erasure", id=erasure.study_id, mark=erasure.mark, at=erasure.erased_at, value=value
+        kind=kind, id=erasure.study_id, mark=erasure.mark, at=erasure.erased_at, value=value
     )
 
 
 def apply_again(db: Db, line: ledger.Line) -> bool:
     """Make a restored database honour an erasure. Says whether it found something."""
+    is_in_backup = db.get(Erasure, line.mark) is not None
     erasure = db.merge(
         Erasure(mark=line.mark, study_id=line.id, erased_at=line.at, scrubbed=False, **line.value)
     )
     study = db.scalar(select(Study).filter_by(id=erasure.study_id))
     if study is None or mark_of(study) != erasure.study_mark:
         return False
+    if erasure.what == "names":
+        if not is_in_backup:  # or else its names are ones that were entered afterwards
+            blank_names(db, study.id, line.at)
+        return not is_in_backup
     if erasure.person_id is None:
         return discard_study(db, study.id)
     is_them = erasure.mark in _person_marks(db, study, [erasure.person_id]).values()

@@ -32,6 +32,7 @@ FIT_SESSION = "fit_session"
 SCORE_STEPS = "score_steps"
 OF_SESSIONS = (FIT_SESSION, SCORE_STEPS)  # a run waits for these
 SEND_FITS = "send_fits"
+SEND_MAIL = "send_mail"
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,10 @@ LIVE = Queue("live", 4, 2, 0.1)
 RESULTS = Queue("results", 3, 1, 0.3)
 BULK = Queue("bulk", 2, 1, 0.2, gives_way=True)
 POPULATION = Queue("population", 2, 1, 1, gives_way=True)
-QUEUES = {queue.name: queue for queue in (LIVE, RESULTS, BULK, POPULATION)}
+MAIL = Queue("mail", 2, 1, 1)
+QUEUES = {queue.name: queue for queue in (LIVE, RESULTS, BULK, POPULATION, MAIL)}
 _USUAL = {ANALYZE_STUDY: RESULTS, SEND_FITS: RESULTS, FIT_POPULATION: POPULATION}
-_USUAL[ANALYZE_FOR_EXPORT] = POPULATION
+_USUAL |= {ANALYZE_FOR_EXPORT: POPULATION, SEND_MAIL: MAIL}
 
 
 def enqueue(

@@ -72,6 +72,10 @@ def record_for_study(
     db.add(Entry(study_id=study_id, kind=kind, detail=detail, text=text, author=by))
 
 
+def count(db: Db, session: Session, kind: str) -> int:
+    return db.scalar(select(func.count(Entry.id)).filter_by(session_id=session.id, kind=kind)) or 0
+
+
 def words(text: str, what: str) -> str:
     """What a member of staff typed, fit to be kept."""
     text = text.replace("\0", "").strip()

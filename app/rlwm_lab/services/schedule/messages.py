@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from urllib.parse import quote, urlencode
 
 from babel.dates import format_date, format_time, get_timezone_location
 from icalendar import Calendar, Event
 
 from rlwm_lab.domain import summary
+from rlwm_lab.domain.procedure import Language
 from rlwm_lab.services.schedule.listing import CANCELLED, Visit
 from rlwm_lab.services.schedule.zones import country_of
 from rlwm_lab.services.studies import invitations
@@ -63,8 +64,7 @@ def invitation(settings: Settings, visit: Visit) -> Invitation:
     link = invitations.link(settings, visit.session)
     appointment = ""
     if when := visit.their_time:
-        day, clock = format_date(when, "full", language), format_time(when, "short", None, language)
-        time = f"{day}, {clock} ({get_timezone_location(when, language, return_city=True)})"
+        time = time_in_words(when, language)
         appointment = say(study.procedure, language, "invitation_appointment", time=time)
     text = say(
         study.procedure,
@@ -75,12 +75,25 @@ def invitation(settings: Settings, visit: Visit) -> Invitation:
         appointment=appointment,
         link=link,
     )
-    # Close the gaps that a missing name or appointment leaves.
-    text = re.sub(r"\n{3,}", "\n\n", re.sub(r"(?m) ([,:!])$", r"\1", text))
     subject = say(study.procedure, language, "invitation_subject")
     return Invitation(
-        subject, text, link, identity.email, identity.phone, country_of(visit.time_zone)
+        subject,
+        without_gaps(text),
+        link,
+        identity.email,
+        identity.phone,
+        country_of(visit.time_zone),
     )
+
+
+def time_in_words(local: datetime, language: Language) -> str:
+    day, clock = format_date(local, "full", language), format_time(local, "short", None, language)
+    return f"{day}, {clock} ({get_timezone_location(local, language, return_city=True)})"
+
+
+def without_gaps(text: str) -> str:
+    """Close the gaps that a missing name or appointment leaves."""
+    return re.sub(r"\n{3,}", "\n\n", re.sub(r"(?m) ([,:!])$", r"\1", text))
 
 
 def participant_calendar(settings: Settings, visit: Visit) -> bytes:

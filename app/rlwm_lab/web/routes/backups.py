@@ -5,7 +5,7 @@ from fastapi.responses import FileResponse
 
 from rlwm_lab.errors import NotFound
 from rlwm_lab.services.accounts import audit
-from rlwm_lab.services.backups import folder, schedule
+from rlwm_lab.services.backups import folder, offsite, schedule
 from rlwm_lab.web.access import Administrator
 from rlwm_lab.web.dependencies import TheLab, Transaction
 from rlwm_lab.web.pages import page, redirect
@@ -15,8 +15,16 @@ router = APIRouter(prefix="/admin/backups")
 
 @router.get("")
 def backups_page(request: Request, _admin: Administrator, lab: TheLab, db: Transaction) -> Response:
-    backups = folder.stored(lab.settings)
-    return page(request, "backups/backups.html", backups=backups, schedule=schedule.last_try(db))
+    return page(
+        request,
+        "backups/backups.html",
+        backups=folder.stored(lab.settings),
+        schedule=schedule.last_try(db),
+        copies=[
+            offsite.progress(lab.settings, "backups"),
+            offsite.progress(lab.settings, "ledger"),
+        ],
+    )
 
 
 @router.post("")
@@ -25,6 +33,8 @@ def back_up_now(request: Request, admin: Administrator, lab: TheLab) -> Response
         raise HTTPException(503, f"The backup failed. {error}")
     with lab.database.write() as db:
         audit.record(db, admin, "backup")
+    if error := offsite.send_backups(lab.settings, may_expire=False, at_once=True):
+        raise HTTPException(503, f"The backup is made, on this server only. {error}")
     return redirect(request, "/admin/backups", "The backup is made.")
 
 

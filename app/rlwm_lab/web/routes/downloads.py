@@ -53,6 +53,11 @@ def everything(format: ExportFormat, sender: PageSender) -> Response:
     return sender.everything(format)
 
 
+@router.get("/public.zip")
+def public(sender: PageSender) -> Response:
+    return sender.public()
+
+
 @router.post("/confidential")
 def confidential(sender: PageSender) -> Response:
     return sender.confidential()

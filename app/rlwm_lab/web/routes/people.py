@@ -23,6 +23,7 @@ from rlwm_lab.web.access import CurrentStaff, DetachedSupervisedStudy, Supervise
 from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
 from rlwm_lab.web.forms import fields
 from rlwm_lab.web.pages import calendar_file, page, redirect
+from rlwm_lab.web.study_warnings import study_warnings
 
 router = APIRouter(prefix="/studies/{study_id}")
 
@@ -55,6 +56,7 @@ def people_page(
         team=appointments.team_of(db, study),
         languages=LANGUAGES,
         zones=zones.zone_names(),
+        **study_warnings(request, db, study),
     )
 
 

@@ -3,8 +3,10 @@
 from fastapi import APIRouter, Request, Response
 from starlette.datastructures import FormData
 
+from rlwm_lab.domain.mail_settings import MAIL_KINDS
 from rlwm_lab.domain.procedure import LANGUAGES
 from rlwm_lab.errors import NotFound
+from rlwm_lab.services.mail import opt_outs, outbox
 from rlwm_lab.services.recruitment.bonuses import bonus_of
 from rlwm_lab.services.schedule import appointments, entries, listing, messages, zones
 from rlwm_lab.services.sessions import decisions
@@ -18,6 +20,7 @@ from rlwm_lab.web.dependencies import PostedForm, TheLab, Transaction
 from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.forms import fields
 from rlwm_lab.web.pages import calendar_file, page, redirect
+from rlwm_lab.web.study_warnings import study_warnings
 
 router = APIRouter()
 
@@ -57,9 +60,14 @@ def person_page(
         drawn=assignments.shown_to(db, study, person.id, request.state.role),
         visits=[(visit, messages.invitation(lab.settings, visit)) for visit in visits],
         sample_consent_in=wording.languages_with_sample_consent(db, study),
+        mail=outbox.settings_of(db, study.id),
+        mail_kinds=MAIL_KINDS,
+        letters=outbox.of_person(db, person.id),
+        has_opted_out=opt_outs.has_opted_out(db, person.id),
         team=appointments.team_of(db, study),
         languages=LANGUAGES,
         zones=zones.zone_names(),
+        **study_warnings(request, db, study),
     )
 
 
@@ -119,6 +127,8 @@ def set_appointment(
     team = appointments.team_of(db, session.study)
     booking = entries.read_booking(fields.cells(form, entries.FIELDS), team)
     appointments.schedule(db, session, booking, by=staff.name)
+    if outbox.mails_invitation(db, session):
+        return _back(request, session.person, "Booked. They are mailed any new time.")
     return _back(request, session.person, "Booked. The invitation has the new time: send it.")
 
 

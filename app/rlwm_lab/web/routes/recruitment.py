@@ -21,6 +21,7 @@ from rlwm_lab.web.dependencies import PostedForm, Transaction
 from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.forms import fields
 from rlwm_lab.web.pages import browser_language, page, redirect, set_cookie
+from rlwm_lab.web.study_warnings import study_warnings
 
 router = APIRouter()
 
@@ -118,6 +119,7 @@ def recruitment_page(study: OwnedStudy, request: Request, db: Transaction) -> Re
         link=(link := completion.link_of(db, study)),
         shown=_shown(link),
         platforms=PLATFORMS,
+        **study_warnings(request, db, study),
         sample_consent_in=wording.languages_with_sample_consent(db, study),
         taken=joining.places_taken(db, study.id),
         payments=bonuses.unlisted(db, study),

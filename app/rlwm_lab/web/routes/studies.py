@@ -17,6 +17,7 @@ from rlwm_lab.web.dependencies import PostedForm, Transaction
 from rlwm_lab.web.edits import require_unchanged
 from rlwm_lab.web.forms import design_form, fields
 from rlwm_lab.web.pages import page, redirect
+from rlwm_lab.web.study_warnings import study_warnings
 
 router = APIRouter()
 
@@ -67,6 +68,7 @@ def overview_page(study: SupervisedStudy, request: Request, db: Transaction) -> 
         steps=study.procedure.steps_for(study.design),
         sample_consent_in=wording.languages_with_sample_consent(db, study),
         languages=LANGUAGES,
+        **study_warnings(request, db, study),
     )
 
 

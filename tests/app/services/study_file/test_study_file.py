@@ -22,6 +22,8 @@ from tests.support.staff import staff_client
 # Of the tables that hang on a study, those that are in its file, and those that must not be.
 IN_FILE = {"variables", "analysis_plans", "fitting", "pictures", "study_alerts"}
 OF_ONE_SERVER = {"api_tokens", "memberships", "one_time_links", "open_links", "rehearsals"}
+# An imported study must not begin to send mail, or to delete, before its PI has chosen that.
+OF_ONE_SERVER |= {"study_mail", "retention_periods"}
 OF_ITS_RUNNING = {"consent_texts", "settings_versions", "people", "sessions", "lab_book", "jobs"}
 OF_ITS_RUNNING |= {"erasures", "uploads", "power_analyses"}
 OF_ITS_RUNNING |= {"runs", "bonus_files"}

@@ -1,0 +1,1 @@
+"""Making a Debian or Ubuntu server into a running HTTPS service: `rlwm setup`."""

@@ -1,0 +1,1 @@
+"""Checks of all that a participant will depend on, for `rlwm doctor` and for Administration."""
