@@ -20,7 +20,7 @@ _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 _functions_begun = itertools.count(1)
 
 
-class _Status(event.Listener):
+class _Status(event.Listener):  # type: ignore[misc]
     """A line on a terminal, which appears only if there is something to compile or to wait for."""
 
     def __init__(self) -> None:
