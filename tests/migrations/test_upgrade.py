@@ -16,6 +16,7 @@ import pyotp
 import pytest
 import tomli_w
 
+from rlwm import MODELS
 from rlwm_lab.tables.accounts import Staff
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.results import SessionFit
@@ -39,6 +40,9 @@ class UnicodeDammit:
 """
 SECOND_FACTOR = "/account/second-factor"
 PACKAGES = ("analysis", "app", "frontend", "migrations")
+# The changelog says how these columns differ from the second release's.
+ESTIMATES = [name + end for name in MODELS["classic"].free for end in ("", "_low", "_high")]
+COMPUTED_ANEW = ("status", "fit_version", "delay_effect", "note", *ESTIMATES)
 
 
 def environment_of(commit, folder):
@@ -203,7 +207,7 @@ def test_a_study_of_the_second_release_opens_whole_from_its_folder_and_its_backu
         eventually(lambda ledger=new.settings.ledger: app.secret not in ledger.read_text())
 
         for name, table in tables_of(pi).items():
-            same = [column for column in before[name] if column not in ("status", "fit_version")]
+            same = [column for column in before[name] if column not in COMPUTED_ANEW]
             pd.testing.assert_frame_equal(table[same], before[name][same], obj=name)
         assert {"arm", "iq", "mood_total"} <= set(before["summary"].dropna(axis=1, how="all"))
         declared = pi.get("/studies/1/results/variables").text

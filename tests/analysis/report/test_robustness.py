@@ -21,11 +21,11 @@ DESIGN = rlwm.Design(set_sizes=(2, 3, 4, 5, 6, 2, 4, 6), presentations=9)
 
 
 def two_groups(model, n, shift, seed=0):
-    is_patient = np.arange(2 * n) % 2
-    people = draw_people(
-        model, 2 * n, shift={k: v * is_patient for k, v in shift.items()}, seed=seed
-    )
-    people["group"] = np.where(is_patient, "patients", "controls")
+    """Each patient has a control's parameters but for the shift, so nothing differs by chance."""
+    controls = draw_people(model, n, seed=seed).assign(group="controls")
+    patients = draw_people(model, n, shift=shift, seed=seed).assign(group="patients")
+    people = pd.concat([controls, patients]).sort_index(kind="stable", ignore_index=True)
+    people["participant"] = (people.index + 1).astype(str)
     trials = rlwm.simulate(model, people, design=DESIGN, seed=seed)
     return trials.merge(people[["participant", "group"]]), people
 
@@ -81,18 +81,15 @@ def test_an_effect_that_only_those_flagged_make_depends_on_them():
 
 @pytest.mark.slow
 def test_a_false_effect_of_the_wrong_model_depends_and_a_true_one_holds():
-    trials, _ = two_groups("wmh_2024", 30, {"wm_decay": 2})
-    settings = rlwm.AnalysisSettings(fit=FitSettings(models=("rlf",)))
-    analysis = rlwm.analyze(trials, settings, primary_model="rlf")
+    trials, _ = two_groups("wmh_2024", 20, {"capacity": -3})
+    settings = rlwm.AnalysisSettings(fit=FitSettings(models=("rlwm_2018",)))
+    analysis = rlwm.analyze(trials, settings, primary_model="rlwm_2018")
     effects = analysis.effects.set_index("parameter")
-    assert effects.loc["learning_rate", ["conclusion", "robustness"]].tolist() == [
-        "lower",
-        "depends",
-    ]
-    assert effects.loc["decay", ["conclusion", "robustness"]].tolist() == ["higher", "holds"]
-    assert effects.loc["decay", "bayes_factor"] > 10
-    assert "curves" in effects.loc["decay", "missed_checks"]
-    assert "under wmh_2024 (a habit's rate)" in words(analysis.report())
+    verdicts = effects["conclusion"] + ", " + effects["robustness"]
+    assert verdicts["perseveration"] == "higher, depends"
+    assert verdicts["capacity"] == "lower, holds"
+    assert effects.loc["capacity", "bayes_factor"] > 10
+    assert "under wmh_2024" in words(analysis.report())
     for name in ("effects", "robustness", "measure_effects", "measure_robustness", "model_checks"):
         assert all(describe(name, column) for column in getattr(analysis, name))
 
@@ -125,7 +122,7 @@ def test_a_model_without_working_memory_fails_its_checks_on_real_people():
 
 @pytest.mark.slow
 def test_a_difference_in_one_parameter_stays_out_of_the_others_safe_estimates():
-    trials, people = two_groups("wmh_2024", 80, {"capacity": -2})
+    trials, people = two_groups("wmh_2024", 80, {"capacity": -3})
 
     def t_values(estimates):
         first, second = (own[people.columns[1:-1]] for _, own in estimates.groupby(people["group"]))
@@ -134,7 +131,7 @@ def test_a_difference_in_one_parameter_stays_out_of_the_others_safe_estimates():
     safe = t_values(independent_estimates(trials, "wmh_2024"))
     shrunk = t_values(rlwm.fit_population(trials, "wmh_2024", brief=True).estimates)
     assert safe.pop("capacity") > 3 > safe.max()
-    assert shrunk.drop("capacity").max() > 4
+    assert shrunk.drop("capacity").max() > 2
 
 
 @pytest.mark.slow

@@ -1,5 +1,7 @@
 """Slopes within a group, curves, awkward covariates, and designs or devices that differ."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,7 +92,7 @@ def test_four_people_give_no_effect_in_sds(trials):
     four = trials[trials["participant"].astype(int) <= 4].merge(PEOPLE[["participant", "group"]])
     analysis = model_free(four)
     assert analysis.measure_effects["in_sd"].isna().all()
-    assert " SD (" not in text(analysis)
+    assert not re.search(r"\d SD \(", text(analysis))
 
 
 def shortened(trials, labels):
