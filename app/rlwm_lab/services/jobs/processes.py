@@ -3,6 +3,7 @@
 `ProcessPoolExecutor` cannot kill one task, and neither it nor Pebble streams a result.
 """
 
+import ctypes
 import faulthandler
 import gc
 import importlib
@@ -35,7 +36,6 @@ T = TypeVar("T")
 File = tuple[str, bytes]  # its name and content
 
 LOOK_EVERY_S = 0.5
-KEPT_IDLE = 2
 PIECE_BYTES = 1_000_000
 # Work that has taken this long has probably left its process large.
 RETIRED_AFTER_S = 10
@@ -43,6 +43,8 @@ RETIRED_AFTER_S = 10
 # Sharing needs a socket in the temporary folder, and a socket's path may have only 107 bytes.
 _SHARES = sys.platform == "linux" and len(os.fsencode(tempfile.gettempdir())) <= 70
 _CONTEXT: Any = multiprocessing.get_context("forkserver" if _SHARES else "spawn")
+# A process that shares them starts at once, so a second idle one is not worth its memory.
+KEPT_IDLE = 1 if _SHARES else 2
 _USUAL_PRIORITY = ThreadPoolExecutor(1)
 
 
@@ -84,9 +86,13 @@ class Processes:
         self._lock = threading.Lock()
 
     def keep_one_ready(self) -> None:
+        """Returns once it is ready, which on a new server includes compiling the models."""
         with self._lock:
-            if not self._idle:
-                self._idle.append(self._start())
+            if self._idle:
+                return
+        child = self._start()
+        with self._lock:
+            self._idle.append(child)
 
     def call(self, function: str, *arguments: object, **options: Any) -> Any:
         [result] = self.stream(function, *arguments, **options)
@@ -147,9 +153,12 @@ class Processes:
     def _take(self) -> _Child:
         with self._lock:
             self._idle = [child for child in self._idle if child.process.is_alive()]
-            return self._idle.pop() if self._idle else self._start()
+            if self._idle:
+                return self._idle.pop()
+        return self._start()
 
     def _start(self) -> _Child:
+        """Wait until it has loaded its libraries, so that no time limit runs meanwhile."""
         if _SHARES:
             _CONTEXT.set_forkserver_preload([__name__, self._preload])
         ours, theirs = _CONTEXT.Pipe()
@@ -157,7 +166,13 @@ class Processes:
         process = _CONTEXT.Process(target=_serve, args=arguments, daemon=True)
         process.start()
         theirs.close()
-        return _Child(process, ours)
+        child = _Child(process, ours)
+        try:
+            ours.recv()
+        except (EOFError, ConnectionError):
+            child.end()
+            raise Failed("Its process died as it started, perhaps for lack of memory.") from None
+        return child
 
 
 def end_with_parent() -> None:
@@ -198,6 +213,7 @@ def _serve(settings: Settings, preload: str, pipe: Any) -> None:
     gc.set_threshold(100_000)  # by default, reading rows would start one collection after another
     here = Installation(settings, Database(settings))
     with suppress(EOFError, ConnectionError), Path(os.devnull).open("wb") as nowhere:
+        pipe.send("ready")
         while True:
             function, arguments, names, limit_s = pipe.recv()
             if names is not None:
@@ -208,6 +224,13 @@ def _serve(settings: Settings, preload: str, pipe: Any) -> None:
                 pipe.send(message)
             faulthandler.cancel_dump_traceback_later()
             del arguments
+            _give_memory_back()
+
+
+def _give_memory_back() -> None:
+    gc.collect()
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)  # glibc keeps what has been freed
 
 
 def _answers(

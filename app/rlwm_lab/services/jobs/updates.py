@@ -6,12 +6,15 @@ from rlwm.models.catalog import FitSettings
 from rlwm_lab.services.jobs import queue
 from rlwm_lab.services.jobs.queue import ANALYZE_STUDY, FIT_SESSION
 from rlwm_lab.store.database import Db
-from rlwm_lab.tables.jobs import Job
+from rlwm_lab.store.schema import now
+from rlwm_lab.tables.jobs import Job, Worker
 from rlwm_lab.tables.results import Fitting, SessionFit
 from rlwm_lab.tables.runs import Run
 from rlwm_lab.tables.sessions import IN_DATA, Session
 
 GATHER_S = 2.0
+# A worker gives its signs of life under this prefix until it can take jobs.
+STARTING = "starting "
 # What a quick run costs for each session, and how many times that it waits.
 _QUICK_S_A_SESSION, _WAITS = 0.01, 3
 
@@ -73,6 +76,12 @@ def pending_fits(db: Db, study_id: int) -> set[int]:
         select(Job.session_id).filter_by(study_id=study_id).where(Job.kind.in_(queue.OF_SESSIONS))
     )
     return {id_ for id_ in db.scalars(jobs.where(Job.state != "failed")) if id_}
+
+
+def is_worker_starting(db: Db) -> bool:
+    """Whether there are workers, but each is still loading or compiling the models."""
+    alive = db.scalars(select(Worker.id).where(Worker.alive_at >= now() - queue.DEAD_AFTER)).all()
+    return bool(alive) and all(worker_id.startswith(STARTING) for worker_id in alive)
 
 
 def is_refitting(db: Db, study_id: int) -> bool:

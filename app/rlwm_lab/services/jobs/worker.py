@@ -6,6 +6,7 @@ Each job runs in a process, which is killed if the job is withdrawn or takes too
 import logging
 import pkgutil
 import secrets
+import threading
 import time
 from collections.abc import Callable, Mapping
 from datetime import timedelta
@@ -18,8 +19,9 @@ from sqlalchemy.exc import OperationalError, SQLAlchemyError
 from rlwm.errors import InputError
 from rlwm_lab.logs import log_outage
 from rlwm_lab.services.jobs import queue
-from rlwm_lab.services.jobs.processes import Installation, Processes, TooSlow, giving_way
+from rlwm_lab.services.jobs.processes import Failed, Installation, Processes, TooSlow, giving_way
 from rlwm_lab.services.jobs.queue import DEAD_AFTER, count_workers
+from rlwm_lab.services.jobs.updates import STARTING
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.database import Database, Db
 from rlwm_lab.store.schema import now
@@ -44,6 +46,10 @@ RETRIES: StepOptions = {
 BEAT_S = 2.0
 FORGOTTEN_AFTER = timedelta(minutes=5)
 CLEARED_AT_ONCE = 200
+# DBOS's look at a queue costs ten times as much as ours at the table of jobs. So it looks seldom
+# by itself, and we wake it while there is a job.
+IDLE_LOOK_S, DBOS_LOOK_S = 0.25, 10.0
+_ANY_PENDING = select(Job.id).where(Job.state != "failed").limit(1)
 
 
 class AttemptFailed(Exception):
@@ -67,8 +73,7 @@ class Runner:
     def work(self) -> None:
         """Run jobs until interrupted."""
         worker_id = secrets.token_hex(8)
-        self._processes.keep_one_ready()
-        self._beat(worker_id)
+        self._get_ready(worker_id)
         DBOS(
             config={
                 "name": "rlwm-lab",
@@ -93,22 +98,60 @@ class Runner:
                 kind_of_queue.name,
                 worker_concurrency=kind_of_queue.at_once,
                 partition_worker_concurrency=kind_of_queue.for_a_study,
-                polling_interval_sec=kind_of_queue.look_every_s,
+                polling_interval_sec=DBOS_LOOK_S,
                 on_conflict="always_update",
             )
         queued = DBOS.list_workflows(queue_name=queue.LIVE.name, load_output=False)
         had = {workflow.input["args"][0] for workflow in queued if workflow.input}
         queue.send_waiting(self._database, had=had)  # a migration can add only the rows
+        threading.Thread(target=self._wake_queues, name="waking", daemon=True).start()
         log.info("The worker is ready")
         while True:
             time.sleep(BEAT_S)
-            self._processes.keep_one_ready()
             try:
                 self._beat(worker_id)
                 self._report_the_dead()
                 self._clear_ended()
             except SQLAlchemyError as error:
                 log.warning("The worker's upkeep failed: %s", error)
+
+    def _get_ready(self, worker_id: str) -> None:
+        """Wait for the first process, and meanwhile let pages say that a worker is starting."""
+        has_tried = threading.Event()
+
+        def keep_one_ready() -> None:
+            while True:
+                try:
+                    self._processes.keep_one_ready()
+                except (Failed, EOFError, OSError) as error:
+                    log.warning("A process for jobs could not be started: %s", error)
+                has_tried.set()
+                time.sleep(BEAT_S)
+
+        log.info(
+            "The worker is starting. The first time, it compiles the models, in under a minute"
+        )
+        threading.Thread(target=keep_one_ready, name="processes", daemon=True).start()
+        while not has_tried.is_set():
+            self._beat(STARTING + worker_id)
+            has_tried.wait(BEAT_S)
+        self._beat(worker_id)
+        with self._database.write() as db:
+            db.execute(delete(Worker).filter_by(id=STARTING + worker_id))
+
+    def _wake_queues(self) -> None:
+        due = dict.fromkeys(queue.QUEUES, 0.0)
+        while True:
+            try:
+                with self._database.glance() as connection:
+                    has_jobs = bool(connection.execute(_ANY_PENDING).all())
+            except SQLAlchemyError:  # the upkeep reports it
+                has_jobs = False
+            for name, kind_of_queue in queue.QUEUES.items():
+                if has_jobs and time.monotonic() >= due[name]:
+                    due[name] = time.monotonic() + kind_of_queue.look_every_s
+                    DBOS.wake_queue(name)
+            time.sleep(queue.LIVE.look_every_s if has_jobs else IDLE_LOOK_S)
 
     def finish(self, study_id: int, *kinds: str) -> list[Job]:
         """Wait for a study's pending jobs of these kinds, or try each once if no worker is running.

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from sqlalchemy import Row, func, select
 
-from rlwm_lab.services.jobs import queue
+from rlwm_lab.services.jobs import queue, updates
 from rlwm_lab.store.database import Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.jobs import Job
@@ -31,6 +31,8 @@ def in_words(db: Db, study_id: int) -> str:
         return ""
     if not queue.count_workers(db):
         return "No worker is running just now. If this stays, tell the administrator."
+    if updates.is_worker_starting(db):
+        return "The server is starting. The first time, it compiles the models, in about a minute."
     if n_fits := pending[queue.FIT_SESSION] or pending[queue.SCORE_STEPS]:
         lately = select(func.count(), func.min(SessionFit.fitted_at)).join(Session)
         lately = lately.where(Session.study_id == study_id, SessionFit.fitted_at > now() - PACE_OF)

@@ -1,3 +1,4 @@
+import multiprocessing
 import subprocess
 import sys
 
@@ -6,8 +7,9 @@ import pytest
 from sqlalchemy import delete
 
 from rlwm.models import FitSettings
-from rlwm_lab.services.jobs import queue, updates
+from rlwm_lab.services.jobs import processes, queue, updates
 from rlwm_lab.services.jobs.worker import MAX_ATTEMPTS, Runner
+from rlwm_lab.services.results import progress
 from rlwm_lab.store.migrate import open_database
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.labbook import Entry
@@ -22,6 +24,18 @@ from rlwm_lab.store.database import Database
 worker.BEAT_S, worker.DEAD_AFTER = 0.1, datetime.timedelta(seconds=0.5)
 worker.Runner._attempt = lambda *_: os._exit(9)
 worker.Processes.keep_one_ready = lambda _: None
+worker.Runner(load_settings(), Database(load_settings()), {}, "os").work()
+"""
+GATED = """
+import os, sys, time
+from rlwm_lab.services.jobs import worker
+from rlwm_lab.settings import load_settings
+from rlwm_lab.store.database import Database
+def wait_at_the_gate(_):
+    while not os.path.exists(sys.argv[1]):
+        time.sleep(0.1)
+worker.Processes.keep_one_ready = wait_at_the_gate
+worker.Runner._attempt = lambda *_: time.sleep(600)
 worker.Runner(load_settings(), Database(load_settings()), {}, "os").work()
 """
 
@@ -118,3 +132,33 @@ def test_a_job_that_takes_too_long_is_stopped_and_not_tried_again(new_lab):
     runner = Runner(settings, lab.database, {"endless": "tests.support.tasks:endless"}, "os")
     [failed] = runner.finish(study.id, "endless")
     assert "stopped after 1 s" in failed.error
+
+
+def test_the_time_that_a_process_takes_to_start_does_not_count_against_its_job(
+    new_lab, tmp_path, monkeypatch
+):
+    (tmp_path / "slow_to_load.py").write_text("import time; time.sleep(2.5)")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(processes, "_SHARES", False)  # as on Windows and macOS
+    monkeypatch.setattr(processes, "_CONTEXT", multiprocessing.get_context("spawn"))
+    pool = processes.Processes(new_lab(worker=False).settings, "slow_to_load")
+
+    assert pool.call("builtins:bool", limit_s=2) is True
+
+
+def test_pages_say_that_a_worker_is_starting_until_it_takes_jobs(new_lab, tmp_path):
+    lab, gate = new_lab(worker=False), tmp_path / "gate"
+    open_database(lab.settings).close()
+    study = lab.new_study()
+    with lab.database.write() as db:
+        db.add(Job(kind=queue.ANALYZE_STUDY, study_id=study.id))
+
+    def words():
+        with lab.database.read() as db:
+            return progress.in_words(db, study.id)
+
+    assert "No worker" in words()
+    lab.workers.append(subprocess.Popen([sys.executable, "-c", GATED, gate], env=lab.env))
+    eventually(lambda: "compiles the models" in words(), 60)
+    gate.touch()
+    eventually(lambda: words() == "The study is being analysed.", 60)
