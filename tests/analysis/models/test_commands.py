@@ -111,11 +111,12 @@ FIT_AND_COUNT_COMPILATIONS = """
 import rlwm
 from rlwm.models._optimiser import trust_region
 from rlwm.models._engine import objective
-from rlwm.models._engine import recurrence
+from rlwm.models._engine import likelihood, recurrence
 trials = rlwm.simulate("wm", design="short", n_participants=5)
 rlwm.models.hierarchical(trials, rlwm.fit(trials, ["wm", "wmh_2024"]))
-compiled = (trust_region.descend, objective.screen, recurrence.run)
-print(sum(len(function.stats.cache_misses) for function in compiled))
+compiled = (trust_region.descend, objective.screen, likelihood.play)
+misses = sum(len(function.stats.cache_misses) for function in compiled)
+print(misses + 1 - recurrence.compiled_run().cache_hits)
 """
 
 
@@ -131,7 +132,7 @@ def test_an_installation_that_cannot_be_written_caches_for_the_user_or_not_at_al
     copy = shutil.copytree(Path(rlwm.__file__).parent, tmp_path / "rlwm", ignore=ignored)
     # A file in the folder's place stops even root from writing there.
     (blocked := copy / "models" / "_engine" / "__pycache__").touch()
-    code = "from rlwm.models._engine.recurrence import run; print(run.stats.cache_path)"
+    code = "from rlwm.models._engine.likelihood import play; print(play.stats.cache_path)"
     paths = {"PYTHONPATH": str(tmp_path), "NUMBA_CACHE_DIR": ""}
 
     assert python(code, **paths, XDG_CACHE_HOME=str(tmp_path)).startswith(str(tmp_path / "numba"))
