@@ -13,6 +13,7 @@ from rlwm.models.catalog import Model, find_model
 from rlwm.models.population import _tables
 from rlwm.models.population._effects import EffectDraws, effects_table
 from rlwm.models.population._sample import Sample, estimates_table, gather, require_options
+from rlwm.models.population._sampler.modes import two_accounts
 from rlwm.models.population._sampler.run import (
     MAX_R_HAT,
     MIN_ESS,
@@ -127,7 +128,7 @@ def fit_population(
         n_sessions=sample.units["participant"].nunique(),
         converged=posterior.converged,
         warning="" if brief or posterior.converged else _warning(posterior, diagnostics),
-        notes=sample.notes,
+        notes=sample.notes + ([] if brief else two_accounts(posterior.weights, design, bank.scale)),
         method=_method(model, sample, posterior, prior is None),
         estimates=estimates_table(sample, names, figures),
         effects=effects_table(effects, terms, priors),

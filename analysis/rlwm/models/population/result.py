@@ -46,7 +46,7 @@ class PopulationFit:
     warning : str
         What to show beside the results of a full fit that did not converge, else empty.
     notes : list of str
-        Who was left out for a missing covariate.
+        Who was left out for a missing covariate, and whether two different accounts fit the trials.
     method : str
         A paragraph for a paper's methods.
     population : Population

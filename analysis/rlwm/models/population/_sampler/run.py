@@ -24,6 +24,9 @@ MAX_R_HAT, MIN_ESS, MAX_SWEEPS = 1.01, 400, 50_000
 _WARM_UP, _BRIEF_WARM_UP = (15, 25, 50, 110), (15, 25, 40, 70)
 _FIRST_CHECK, _BRIEF_SWEEPS = 250, 160
 _KEPT_OF_POPULATION, _KEPT_OF_SESSIONS = 1024, 160
+# A chain can need thousands of sweeps to leave where it began, in a minor mode or far from the mean
+# of a large study. So each check may discard one of these shares of the run as further warm-up.
+_DISCARDED_SHARES = (0.0, 0.25, 0.5)
 # The first gain of the Robbins-Monro tuning of step sizes, and the sweeps over which it halves.
 _TUNING, _TUNING_HALVES_AFTER = 0.15, 20
 # A run that falls short by some factor is lengthened by less than that, as R-hat and ESS are noisy
@@ -54,6 +57,13 @@ class Posterior(NamedTuple):
     @property
     def converged(self) -> bool:
         return bool(self.r_hat.max() <= MAX_R_HAT and self.ess.min() >= MIN_ESS)
+
+
+class Check(NamedTuple):
+    shortfall: float  # the factor by which the draws miss the rule for stopping
+    discarded: float  # the share of the run, from its start, that they leave out
+    r_hat: Floats
+    ess: Floats
 
 
 class _Thinned(Generic[_Draw]):
@@ -117,7 +127,7 @@ def sample_population(
             hierarchy.adapt(*map(np.array, zip(*recent, strict=True)))
 
         population: _Thinned[tuple[Floats, Floats]] = _Thinned(_KEPT_OF_POPULATION)
-        sessions: _Thinned[NDArray[np.float32]] = _Thinned(_KEPT_OF_SESSIONS)
+        sessions: _Thinned[NDArray[np.float32]] = _Thinned(2 * _KEPT_OF_SESSIONS)
         done, next_adaptation = 0, _FIRST_CHECK
         while True:
             for sweep in range(done, planned):
@@ -132,22 +142,43 @@ def sample_population(
             chains.check()
             done = planned
             weights, covariances = map(np.array, zip(*population.draws, strict=True))
-            r_hat, ess = _diagnose(weights, covariances)
-            shortfall = max(MIN_ESS / ess.min(), (r_hat.max() - 1) / (MAX_R_HAT - 1))
+            shares = _DISCARDED_SHARES[:1] if brief else _DISCARDED_SHARES
+            shortfall, discarded, r_hat, ess = best_check(weights, covariances, shares)
             if brief or shortfall <= 1 or done >= MAX_SWEEPS:
                 break
             # Diminishing adaptation (Roberts & Rosenthal 2007) keeps the posterior as the limit.
             if done >= next_adaptation:
                 chains.adapt()
-                hierarchy.adapt(weights, covariances)
-                next_adaptation = 3 * done
+                hierarchy.adapt(_after(0.25, weights), _after(0.25, covariances))
+                next_adaptation = 2 * done
             growth = np.clip(shortfall**_GROWTH_POWER, _LEAST_GROWTH, _MOST_GROWTH)
             planned = min(MAX_SWEEPS, math.ceil(done * growth))
             bar.total = sum(windows) + planned
             bar.set_postfix_str(f"R-hat {r_hat.max():.3f}, ESS {ess.min():.0f}")
-    points = np.concatenate(sessions.draws, axis=2).transpose(0, 2, 1)
-    weights, covariances = weights.swapaxes(0, 1), covariances.swapaxes(0, 1)
+    kept = sessions.draws[int(discarded * len(sessions.draws)) :]
+    kept = kept[:: math.ceil(len(kept) / _KEPT_OF_SESSIONS)]
+    sessions.draws.clear()
+    points = np.concatenate(kept, axis=2).transpose(0, 2, 1)
+    weights, covariances = (_after(discarded, x).swapaxes(0, 1) for x in (weights, covariances))
     return Posterior(weights, covariances, points, chains.surrogates.curvatures, r_hat, ess, done)
+
+
+def _after(share: float, draws: Floats) -> Floats:
+    return draws[int(share * len(draws)) :]
+
+
+def best_check(
+    weights: Floats, covariances: Floats, shares: tuple[float, ...] = _DISCARDED_SHARES
+) -> Check:
+    """With the first share to discard that leaves converged draws, or else the nearest to it."""
+    checks = []
+    for share in shares:
+        r_hat, ess = _diagnose(_after(share, weights), _after(share, covariances))
+        shortfall = max(MIN_ESS / ess.min(), (r_hat.max() - 1) / (MAX_R_HAT - 1))
+        checks.append(Check(shortfall, share, r_hat, ess))
+        if shortfall <= 1:
+            break
+    return min(checks)
 
 
 def _diagnose(weights: Floats, covariances: Floats) -> tuple[Floats, Floats]:
