@@ -1,8 +1,9 @@
 """What storing trials costs, beside an oTree 6 live page that stores the same record.
 
-    python dev.py benchmark load [pace] [cost] [crowd] [history] [--postgres]
+    python dev.py benchmark load [pace] [cost] [crowd] [history] [footprint] [--postgres]
 
-The clients run on the same machine, over loopback. CPU is that of the web process.
+The clients run on the same machine, over loopback. CPU is that of the web process, but in
+`footprint` that of all the server's processes.
 """
 
 import argparse
@@ -17,6 +18,7 @@ import psutil
 
 from benchmarks import load_lab
 from benchmarks.load_crowd import Client, Measure, all_connected, measure
+from benchmarks.load_footprint import footprint
 from benchmarks.load_otree import otree
 from rlwm_lab.tables.jobs import Job
 from tests.support.lab import Lab
@@ -148,7 +150,7 @@ def history(new_lab: Callable, _folder: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (pace, cost, crowd, history)}
+    parts = {part.__name__: part for part in (pace, cost, crowd, history, footprint)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--postgres", action="store_true", help="instead of SQLite")
