@@ -1,6 +1,5 @@
 """The part `footprint` of `load.py`: what all of a server's processes take together. Linux only."""
 
-import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,12 +10,15 @@ import psutil
 
 from benchmarks import load_lab
 from rlwm_lab.tables.jobs import Job
+from rlwm_lab.tables.studies import Study
 from tests.support.lab import Lab
 from tests.support.staff import staff_client
 from tests.support.waiting import eventually
 
 IDLE_S = 30
+SIZES = (20, 70)
 AT_ONCE = 10
+N_LAST, APART_S = 4, 20
 
 
 def of_each(lab: Lab, figure: Callable[[psutil.Process], float]) -> list[float]:
@@ -37,6 +39,27 @@ def cpu_s(process: psutil.Process) -> float:
     return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
 
 
+def all_cpu_s(process: psutil.Process) -> float:
+    """With that of the children that have ended."""
+    return sum(process.cpu_times()[:4])
+
+
+def play_and_wait(lab: Lab, study: Study, count: int) -> None:
+    """Most sessions in bursts and the last few one by one, until the results are complete."""
+    for left in range(count - N_LAST, 0, -AT_ONCE):
+        lab.play(lab.invite(study, min(left, AT_ONCE)))
+    eventually(lambda: not lab.rows(Job), 1800)
+    due = 0.0
+    for session in lab.invite(study, N_LAST):
+        time.sleep(max(0, due - time.monotonic()))
+        due = time.monotonic() + APART_S
+        lab.play([session])
+    ended, cpu_before = time.monotonic(), sum(of_each(lab, all_cpu_s))
+    eventually(lambda: not lab.rows(Job), 1800)
+    wait_s, used_s = time.monotonic() - ended, sum(of_each(lab, all_cpu_s)) - cpu_before
+    print(f"From the last session's end to complete results: {wait_s:.0f} s, {used_s:.0f} CPU s")
+
+
 @contextmanager
 def peak_memory(lab: Lab, name: str) -> Iterator[None]:
     samples, stopping = [], threading.Event()
@@ -44,7 +67,7 @@ def peak_memory(lab: Lab, name: str) -> Iterator[None]:
     def sample() -> None:
         while True:
             samples.append(of_each(lab, pss_mb))
-            if stopping.wait(0.3):
+            if stopping.wait(1):
                 return
 
     (sampler := threading.Thread(target=sample, daemon=True)).start()
@@ -65,12 +88,10 @@ def footprint(new_lab: Callable, _folder: Path) -> None:
         print(f"Idle: {sum(shares):.2%} of a core, by process {[f'{s:.2%}' for s in shares]}")
         print(f"Idle: PSS by process {[round(mb) for mb in of_each(lab, pss_mb)]} MB")
         study, n_played = lab.new_study(load_lab.DESIGN), 0
-        for n_sessions in map(int, os.environ.get("SESSIONS", "20 70").split()):
+        for n_sessions in SIZES:
             with peak_memory(lab, f"{n_sessions} sessions"):
-                while n_played < n_sessions:
-                    lab.play(lab.invite(study, AT_ONCE))
-                    n_played += AT_ONCE
-                eventually(lambda: not lab.rows(Job), 1800)
+                play_and_wait(lab, study, n_sessions - n_played)
+            n_played = n_sessions
             with peak_memory(lab, "  their export"):
                 answer = staff_client(lab).get(
                     f"/studies/{study.id}/downloads/export/csv", timeout=600

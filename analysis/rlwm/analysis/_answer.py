@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import pandas as pd
 
@@ -46,33 +47,54 @@ class Fits:
 def fit_all(study: Study, fitted: list[str], begin: Callable[[int], Fitter]) -> Fits:
     """`fitted` are the models of the parameter table, and `begin` gives each step's fitter."""
     notes, groups, settings = study.notes, study.covariates["group"], study.settings.fit
-    primary = begin(1).primary(study.question.model, study.coded, notes) if fitted else None
-    checks = model_checks(study.included(study.finished), primary, groups, settings)
+    trials = study.included(study.finished)
+    if not fitted:
+        return Fits(model_checks(trials, None, groups, settings))
+    fitter, has_terms = begin(1), bool(study.coded.products)
+
+    def fit_and_check() -> tuple[PopulationFit | None, pd.DataFrame]:
+        fit = fitter.primary(study.question.model, study.coded, notes)
+        return fit, model_checks(trials, fit, groups, settings)
+
+    # The full fit of a small study keeps only one core busy, so the variations begin on the others.
+    brief_fits = _brief_fits(study, fitted, fitter, has_terms)
+    results = fitter.side_by_side([fit_and_check, *brief_fits])
+    primary, checks = next(results)
+    outcomes = begin(2).collect(results, len(brief_fits))
     if primary is None:
         return Fits(checks)
-    variations = _variations.of_model(study, fitted)
-    if primary.terms:
-        variations += _variations.of_sample(study)
-    elif study.persons.nunique() < _FEWEST_FOR_OTHER_MODELS:
-        variations = []
-
-    def vary(fitter: Fitter, variation: Variation) -> Varied | str:
-        model, width = variation.model, variation.prior_width
-        try:
-            if primary.terms:
-                fit = fitter.with_terms(model, variation.coded, brief=True, prior_width=width)
-            else:
-                fit = fitter.without_terms(model, fitter.trials, brief=True)
-        except InputError as error:
-            return f'The variation "{variation.name}" cannot be estimated. {error}'
-        return Varied(variation, fit.effects, fit.estimates)
-
-    outcomes = begin(2).each(vary, variations)
+    if has_terms and not primary.terms:
+        brief_fits = _brief_fits(study, fitted, fitter, has_terms=False)
+        outcomes = begin(2).collect(fitter.side_by_side(brief_fits), len(brief_fits))
     notes += [outcome for outcome in outcomes if isinstance(outcome, str)]
     varied = [outcome for outcome in outcomes if isinstance(outcome, Varied)]
     rivals = [primary.model, *(own.variation.model for own in varied)] if primary.terms else []
     compared = dict.fromkeys([*fitted, *(find_model(name).choice_model for name in rivals)])
     return Fits(checks, primary, varied, begin(3).held_out(list(compared), notes))
+
+
+def _brief_fits(
+    study: Study, fitted: list[str], fitter: Fitter, has_terms: bool
+) -> list[Callable[[], Varied | str]]:
+    """For each variation, a function that gives its fit, or else a note that says why not."""
+    variations, alone = _variations.of_model(study, fitted), fitter.alone
+    if has_terms:
+        variations += _variations.of_sample(study)
+    elif study.persons.nunique() < _FEWEST_FOR_OTHER_MODELS:
+        variations = []
+
+    def vary(variation: Variation) -> Varied | str:
+        model, width = variation.model, variation.prior_width
+        try:
+            if has_terms:
+                fit = alone.with_terms(model, variation.coded, brief=True, prior_width=width)
+            else:
+                fit = alone.without_terms(model, alone.trials, brief=True)
+        except InputError as error:
+            return f'The variation "{variation.name}" cannot be estimated. {error}'
+        return Varied(variation, fit.effects, fit.estimates)
+
+    return [partial(vary, variation) for variation in variations]
 
 
 def parameter_effects(study: Study, fits: Fits) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -1,8 +1,10 @@
 """The population fits of a study: in full for the primary model, and briefly for all else."""
 
-from collections.abc import Callable, Sequence
+import operator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import pandas as pd
@@ -57,16 +59,29 @@ class Fitter:
         settings = self.settings
         return {"min_rt_ms": settings.min_rt_ms, "seed": settings.seed, "jobs": self.jobs}
 
+    @property
+    def alone(self) -> "Fitter":
+        """For a fit that runs beside others: on one core, and with no progress of its own."""
+        return replace(self, jobs=1, progress=False)
+
+    def side_by_side(self, fits: Sequence[Callable[[], Any]]) -> Iterator[Any]:
+        """The results of fits that are independent of each other, with one on each core."""
+        return in_threads(operator.call, fits, self.jobs)
+
+    def collect(self, results: Iterator[_Result], total: int) -> list[_Result]:
+        """Wait for brief fits, and tell how many are done."""
+        collected = []
+        with progress_bar(self.progress, "Brief fits", total, "fit") as bar:
+            for result in results:
+                collected.append(result)
+                bar.update()
+        return collected
+
     def each(
         self, work: Callable[["Fitter", _Item], _Result], items: Sequence[_Item]
     ) -> list[_Result]:
-        """Fits that are independent of each other, with one on each core."""
-        alone, results = replace(self, jobs=1, progress=False), []
-        with progress_bar(self.progress, "Brief fits", len(items), "fit") as bar:
-            for result in in_threads(lambda item: work(alone, item), items, self.jobs):
-                results.append(result)
-                bar.update()
-        return results
+        fits = [partial(work, self.alone, item) for item in items]
+        return self.collect(self.side_by_side(fits), len(fits))
 
     def without_terms(self, model: str, trials: pd.DataFrame, *, brief: bool) -> PopulationFit:
         options: dict[str, Any] = self._options | {"brief": brief, "progress": self.progress}

@@ -1,5 +1,7 @@
 """When a study's results are computed again."""
 
+from datetime import timedelta
+
 from sqlalchemy import delete, func, select
 
 from rlwm.models.catalog import FitSettings
@@ -17,6 +19,8 @@ GATHER_S = 2.0
 STARTING = "starting "
 # What a quick run costs for each session, and how many times that it waits.
 _QUICK_S_A_SESSION, _WAITS = 0.01, 3
+# While sessions keep ending, a population fit is let finish once the last is this old.
+FRESH_FOR = timedelta(minutes=10)
 
 
 def fit_now(db: Db, session: Session) -> None:
@@ -43,6 +47,14 @@ def outdate(db: Db, study_id: int) -> None:
     begun = select(Session.id).filter_by(study_id=study_id).where(Session.status != "invited")
     if db.scalar(begun.limit(1)):
         update_now(db, study_id)
+
+
+def withdraw_overtaken_fit(db: Db, study_id: int) -> None:
+    """Stop a population fit that lacks the newest data, so that the next need not wait for it."""
+    complete = select(Run.id).filter_by(study_id=study_id, is_complete=True)
+    if db.scalar(complete.where(Run.as_of > now() - FRESH_FOR)):
+        under_way = delete(Job).filter_by(study_id=study_id, state="running")
+        db.execute(under_way.filter_by(kind=queue.FIT_POPULATION))
 
 
 def delete_runs(db: Db, study_id: int) -> None:

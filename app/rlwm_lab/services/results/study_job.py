@@ -114,6 +114,8 @@ def make_run(here: Installation, job: Job) -> Store:
         failed = delete(Job).filter_by(study_id=study.id, state="failed")
         db.execute(failed.where(Job.kind.in_(queue.RUNS)))
         signal(db, Topic.LAB_BOOK, *run.estimates)
+        if not (is_complete or here.settings.population_on_demand):
+            updates.withdraw_overtaken_fit(db, study.id)
         _go_on(here, run, db)
 
     return store
