@@ -90,6 +90,18 @@ class Settings(BaseSettings):
                 raise ValueError("it must look like Memory Lab <lab@example.org>")
         return sender
 
+    @field_validator("backup_remote")
+    @classmethod
+    def _is_place(cls, place: str | None) -> str | None:
+        """rclone would take a bare name for a folder on this disk, and report success."""
+        is_rclones = place and re.match(r"(:\w+|[\w.+@ -]+)(,.*)?:(?!//)", place)
+        if place and not (is_rclones or Path(place).is_absolute()):
+            raise ValueError(
+                "it must be a whole path such as /mnt/share/rlwm, or a place as rclone names it, "
+                "such as offsite:bucket/rlwm. The page on backups has an example for S3"
+            )
+        return place
+
     @field_validator("backup_recipient")
     @classmethod
     def _are_public_keys(cls, keys: str | None) -> str | None:

@@ -23,7 +23,9 @@ def doctor(settings: "Settings", mail_to: str | None) -> None:
     memory, mail, notices and backups. It exits with 1 if a check fails.
     """
     from rlwm_lab.services.health.checks import check_all
+    from rlwm_lab.services.mail.smtp import plain_address
 
+    mail_to = mail_to and plain_address(mail_to)
     with existing_database(settings) as database:
         results = check_all(database, settings, mail_to)
     for result in results:

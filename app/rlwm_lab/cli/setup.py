@@ -27,7 +27,7 @@ _QUESTIONS = {
     "domain": "The domain name that points at this server, such as lab.example.org",
     "smtp_url": "The mail server, as smtp://user:password@host:587",
     "mail_from": "The sender of mail, such as Memory Lab <lab@example.org>",
-    "backup_remote": "A place off this server for backups, as rclone names it",
+    "backup_remote": "A place off this server for backups, such as /mnt/share/rlwm or an S3 bucket",
     "backup_recipient": "The public age key to encrypt them to, or nothing to make a new key",
 }
 _FOLLOWS = {"mail_from": "smtp_url", "backup_recipient": "backup_remote"}
@@ -127,6 +127,7 @@ def _asked(answers: "Answers", names: list[str]) -> "Answers":
 def _check(name: str, typed: str, so_far: "Answers") -> None:
     """One answer by itself, so that a slip costs no more than typing it again."""
     from rlwm_lab.server.setup.files import checked_domain
+    from rlwm_lab.services.backups.encryption import new_key_pair
     from rlwm_lab.settings import checked_settings
 
     if name == "domain":
@@ -135,6 +136,8 @@ def _check(name: str, typed: str, so_far: "Answers") -> None:
         checked_settings({name: typed or None, "mail_from": "lab@example.org"})
     elif name == "mail_from":
         checked_settings({name: typed or None, "smtp_url": so_far.smtp_url})
+    elif name == "backup_remote":
+        checked_settings({name: typed or None, "backup_recipient": new_key_pair()[0]})
     elif name == "backup_recipient":
         checked_settings({name: typed or None, "backup_remote": None})
 

@@ -1,4 +1,6 @@
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -41,6 +43,8 @@ def test_the_page_states_the_limits_on_requests():
         ("RLWM_SMTP_URL", "smtp://lab:secret/word@smtp.example.org"),
         ("RLWM_MAIL_FROM", "Lab <lab@example.org>\nBcc: secret@example.org"),
         ("RLWM_BACKUP_RECIPIENT", "a secret key"),
+        ("RLWM_BACKUP_REMOTE", "secret-bucket"),
+        ("RLWM_BACKUP_REMOTE", "s3://secret-bucket/rlwm"),
         ("RLWM_OIDC_ISSUER", "http://login.example.org"),
     ],
 )
@@ -55,3 +59,11 @@ def test_backups_cannot_be_sent_anywhere_without_a_key(monkeypatch):
     monkeypatch.setenv("RLWM_BACKUP_REMOTE", "offsite:bucket")
     with pytest.raises(InputError, match=r"RLWM_BACKUP_RECIPIENT .* only encrypted backups"):
         load_settings()
+
+
+def test_a_server_loads_no_library_of_a_part_that_is_not_set_up():
+    code = "import sys, rlwm_lab.server.serving; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "rlwm_lab.web.routes.single_sign_on" in loaded
+    optional = {"apprise", "authlib", "httpx", "joserfc", "psutil", "pyrage", "requests"}
+    assert not optional.intersection(loaded)

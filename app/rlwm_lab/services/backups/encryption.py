@@ -1,4 +1,7 @@
-"""Encrypting with age. The server holds only public keys, so it cannot read what it has written."""
+"""Encrypting with age. The server holds only public keys, so it cannot read what it has written.
+
+Each function imports pyrage itself, so that a server which encrypts nothing does not load it.
+"""
 
 import hashlib
 import os
@@ -6,8 +9,6 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, Any
-
-import pyrage
 
 from rlwm.errors import InputError
 
@@ -20,12 +21,16 @@ Identities = Sequence[Any]  # private keys; pyrage has no types
 
 def new_key_pair() -> tuple[str, str]:
     """The public key and the private one."""
+    import pyrage
+
     identity = pyrage.x25519.Identity.generate()
     return str(identity.to_public()), str(identity)
 
 
 def read_identities(text: str) -> Identities:
     """From a file as `age-keygen` writes it."""
+    import pyrage
+
     lines = [line.strip() for line in text.lstrip("\ufeff").splitlines()]
     try:
         keys = [pyrage.x25519.Identity.from_str(line) for line in lines if line[:1] not in "#"]
@@ -45,6 +50,8 @@ def encrypt(
     write: Callable[[IO[bytes]], object], target: IO[bytes], recipients: Sequence[str]
 ) -> None:
     """What `write` writes goes through a pipe, so that it never lies on a disk unencrypted."""
+    import pyrage
+
     keys = [pyrage.x25519.Recipient.from_str(recipient) for recipient in recipients]
     reading, writing = os.pipe()
 
@@ -63,6 +70,8 @@ def encrypt(
 
 
 def decrypt(path: Path, target: IO[bytes], identities: Identities) -> None:
+    import pyrage
+
     if not identities:
         raise InputError(f"{path.name} is encrypted. Name its private key's file with --identity.")
     try:

@@ -15,6 +15,7 @@ from rlwm_lab.settings import Settings
 from rlwm_lab.store.database import Database, Db
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.backups import Schedule
+from rlwm_lab.tables.erasure import Erasure
 from rlwm_lab.tables.studies import Study
 
 log = logging.getLogger(__name__)
@@ -48,13 +49,14 @@ def keep(database: Database, settings: Settings) -> None:
     if settings.backup_every_hours and _take_turn(database, settings):
         back_up(database, settings)
     with database.read() as db:
-        schedule, has_study = last_try(db), _has_study(db)
+        schedule = last_try(db)
+        has_had_study = _has_study(db) or db.scalar(select(Erasure.mark).limit(1)) is not None
     # While backups fail, the old ones may be all that is left.
     may_expire = not (schedule and schedule.error and settings.backup_every_hours)
     if may_expire:
         folder.delete_expired(settings)
-    # An empty installation may be about to be restored from those in the other place.
-    offsite.send_backups(settings, may_expire=may_expire and has_study)
+    # A new installation may be about to be restored from those in the other place.
+    offsite.send_backups(settings, may_expire=may_expire and has_had_study)
 
 
 def back_up(database: Database, settings: Settings) -> str:

@@ -30,7 +30,8 @@ COLUMNS_LEFT_OUT = {
     *("round_trip_ms", "late_frames", "n_connections_lost", "run", "seq"),
     *("fixation_ms", "stimulus_ms", "feedback_ms"),
     # By these, a row could be found again in the lab's or a platform's records.
-    *("plan_seed", "consent_version", "fit_version"),
+    *("plan_seed", "fit_version"),
+    *("consent_version", "guardian_consent_version", "assent_version"),
     *("bonus", "bonus_currency", "bonus_points", "bonus_accuracy"),
 }
 _MONTHS = {

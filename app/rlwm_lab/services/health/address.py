@@ -10,12 +10,11 @@ import httpx
 from websockets import WebSocketException
 from websockets.sync.client import connect
 
-from rlwm_lab.services.health.result import Result
+from rlwm_lab.services.health.result import GREETING, SOCKET_PATH, Result
 from rlwm_lab.settings import Settings
 from rlwm_lab.store.schema import now
 
 TIMEOUT_S = 8
-SOCKET_PATH, GREETING = "/healthz/socket", "ok"
 # Caddy renews a certificate with a third of its life left, so with less it has been failing to.
 LEAST_LIFE_SHARE, LEAST_LIFE = 1 / 6, timedelta(days=14)
 

@@ -1,7 +1,9 @@
-"""What a check finds."""
+"""What a check finds, and what the server answers to the check of websockets."""
 
 from dataclasses import dataclass
 from typing import Literal, Self
+
+SOCKET_PATH, GREETING = "/healthz/socket", "ok"
 
 
 @dataclass(frozen=True)

@@ -9,10 +9,12 @@ import pytest
 
 from rlwm_lab.services.backups import archive, encryption, folder, offsite, schedule
 from rlwm_lab.services.backups.remote import Remote
+from rlwm_lab.services.erasure import rules as erasure
+from rlwm_lab.services.erasure.discarding import delete_discarded
 from rlwm_lab.services.health.checks import check_all
 from rlwm_lab.store.schema import now
 from rlwm_lab.tables.sessions import Session
-from rlwm_lab.tables.studies import Identity
+from rlwm_lab.tables.studies import Identity, Study
 from tests.support.in_process import InProcess
 from tests.support.mail import Clock
 from tests.support.offline import migrated, rlwm
@@ -120,6 +122,16 @@ def test_copies_expire_as_local_ones_do_and_nothing_else_goes(copying, tmp_path,
     schedule.keep(copying.database, copying.settings.model_copy(update={"backup_every_hours": 0}))
     assert [path.name in newer for path in place.glob("*.zip.age")] == [True]
     assert len(list(place.iterdir())) == 4  # with its checksum, the ledger and the thesis
+
+
+def test_copies_still_expire_once_the_last_study_is_deleted(copying, tmp_path, monkeypatch):
+    rlwm(copying, "backup")
+    with copying.database.write() as db:
+        erasure.delete_study(db, db.get(Study, copying.rows(Study)[0].id), by=None)
+    delete_discarded(copying.database)
+    Clock(monkeypatch, now() + timedelta(days=31))
+    schedule.keep(copying.database, copying.settings)
+    assert not list((tmp_path / "place").glob("rlwm-backup-*"))
 
 
 def test_a_new_server_on_the_same_place_spoils_nothing_there(
