@@ -11,6 +11,7 @@ changed. Delete the folder afterwards.
 import argparse
 import os
 import shutil
+import socket
 import subprocess
 import time
 from contextlib import contextmanager
@@ -54,7 +55,7 @@ def install(root: Path, suite: str) -> None:
     script = "\n".join([*installing, *for_the_walk])
     command = [*NSPAWN, "--directory", root, "--chdir", CHECKOUT, "--pipe", "sh", "-exc", script]
     subprocess.run(command, input=b"y\n" * 5, check=True)
-    (root / "etc/hosts").write_text(f"127.0.0.1 localhost {DOMAIN} {root.name}\n")
+    (root / "etc/hosts").write_text(f"127.0.0.1 localhost {DOMAIN} {socket.gethostname()}\n")
     (root / "etc/apt/apt.conf.d/offline").write_text('Acquire::Retries "0";\n')
 
 
@@ -62,7 +63,8 @@ def install(root: Path, suite: str) -> None:
 def booted(root: Path):
     """Yields a function that runs a command in it. It is shut down in any case."""
     command = [*NSPAWN, "--directory", root, "--boot", "--private-network", "--console=passive"]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL) as machine:
+    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
+    with subprocess.Popen(command, **quiet) as machine:
 
         def find_init():
             assert machine.poll() is None, "it did not boot"

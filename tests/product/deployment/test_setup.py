@@ -64,6 +64,12 @@ def test_a_second_run_keeps_the_answers_and_the_administrators_own_lines():
     assert "RLWM_LOGIN_HOURS=8" in without_mail
 
 
+def test_a_second_run_keeps_the_sub_path_of_the_labs_own_proxy():
+    edited = "RLWM_DATA=/srv\nRLWM_PUBLIC_URL=https://example.org/rlwm\n"
+    assert texts(Answers.of_earlier_setup(edited, ""), edited)["rlwm.env"] == edited
+    assert "=https://new.org\n" in texts(Answers("new.org", "own-proxy"), edited)["rlwm.env"]
+
+
 def test_it_shows_every_file_and_no_password(dry_run):
     remote = ":s3,access_key_id=lab,secret_access_key=hunter3:bucket"
     options = ["--smtp-url", MAILING.smtp_url, "--mail-from", "lab@example.org"]

@@ -111,7 +111,11 @@ def planned(answers: Answers, settings_text: str) -> list[File]:
     if not re.fullmatch(r"[\w/.+-]+", sys.executable):
         raise InputError(f"A service cannot start {sys.executable}. Install into /opt/rlwm.")
     ours = {f"RLWM_{name.upper()}": value for name, value in answers.settings().items()}
-    if "RLWM_DATA" not in read_settings(settings_text):
+    present = read_settings(settings_text)
+    address = present.get("RLWM_PUBLIC_URL", "")
+    if answers.https == "own-proxy" and urlsplit(address).hostname == answers.domain:
+        ours["RLWM_PUBLIC_URL"] = address  # with any port or sub-path that the lab has given it
+    if "RLWM_DATA" not in present:
         ours = {"RLWM_DATA": (HOME / "data").as_posix()} | ours
     web = f"serve --no-worker --port {PORT}"
     files = [

@@ -30,7 +30,9 @@ from rlwm_lab.server.setup.files import (
 
 CADDY_ROOT = Path("/var/lib/caddy/.local/share/caddy/pki/authorities/local/root.crt")
 TRUSTED_ROOT = Path("/usr/local/share/ca-certificates/rlwm-caddy.crt")
-START_WITHIN_S = 180
+START_WITHIN_S = 120
+# On its first start, the worker compiles the models, which is slow on a small or busy server.
+COMPILE_WITHIN_S = 600
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ def steps(answers: Answers, files: list[File]) -> Iterator[Step]:
     yield _command("systemctl", "restart", "rlwm", *(["caddy"] if has_caddy else []))
     if answers.https == "own-authority":
         yield Step(f"Trust Caddy's own authority, in {TRUSTED_ROOT}", _trust_caddy)
-    yield Step("Wait for the web server and the worker", _await_service)
+    yield Step("Wait for the web server and the worker, a few minutes at first", _await_service)
 
 
 def as_service(*arguments: str) -> subprocess.CompletedProcess[str]:
@@ -147,22 +149,25 @@ def _trust_caddy() -> None:
 
 
 def _await_service() -> None:
-    def is_up() -> bool:
-        return _is_listening(PORT) and as_service("status", "--workers-only").returncode == 0
-
     _wait_until(
-        is_up,
-        "RLWM Lab has not started. See why with `journalctl -u rlwm -u rlwm-worker`, and check "
-        f"{SETTINGS_FILE}.",
+        partial(_is_listening, PORT),
+        f"RLWM Lab has not started. See why with `journalctl -u rlwm`, and check {SETTINGS_FILE}.",
+    )
+    _wait_until(
+        lambda: as_service("status", "--workers-only").returncode == 0,
+        "The worker has not started. See why with `journalctl -u rlwm-worker`.",
+        COMPILE_WITHIN_S,
     )
 
 
-def _wait_until(condition: Callable[[], bool], otherwise: str) -> None:
-    deadline = time.monotonic() + START_WITHIN_S
+def _wait_until(
+    condition: Callable[[], bool], otherwise: str, within_s: float = START_WITHIN_S
+) -> None:
+    deadline = time.monotonic() + within_s
     while not condition():
         if time.monotonic() > deadline:
             raise InputError(otherwise)
-        time.sleep(2)
+        time.sleep(5)
 
 
 def _succeeds(*command: str) -> bool:

@@ -28,7 +28,7 @@ COLUMNS_LEFT_OUT = {
     # The computer and its connection. Measured durations give away the screen's refresh rate.
     *System.model_fields,
     *("round_trip_ms", "late_frames", "n_connections_lost", "run", "seq"),
-    *("fixation_ms", "stimulus_ms", "feedback_ms"),
+    *("fixation_ms", "stimulus_ms", "feedback_delay_ms", "feedback_ms"),
     # By these, a row could be found again in the lab's or a platform's records.
     *("plan_seed", "fit_version"),
     *("consent_version", "guardian_consent_version", "assent_version"),

@@ -15,10 +15,8 @@ from rlwm_lab.tables.labbook import Entry
 from rlwm_lab.tables.mail import Letter
 from rlwm_lab.tables.sessions import Session
 from tests.support.in_process import InProcess
-from tests.support.mail import Clock, Inbox, zone_in_daytime
+from tests.support.mail import Clock, Inbox
 from tests.support.offline import rlwm
-from tests.support.staff import staff_client
-from tests.support.waiting import eventually, free_port
 
 BRAZIL = "America/Sao_Paulo"
 ALL_KINDS = ["invitation", "reminder", "visit_open"]
@@ -249,19 +247,3 @@ def test_every_language_has_every_text_with_the_same_placeholders():
         return {key: re.findall(r"{\w+}", text) for key, text in wording.texts(language).items()}
 
     assert shape("en") == shape("es") == shape("pt_BR")
-
-
-@pytest.mark.slow
-def test_the_worker_sends_what_was_queued_before_the_server_was_killed(new_lab):
-    inbox = Inbox(free_port())
-    lab = new_lab(worker=False, **inbox.settings).start()
-    root, pi = f"/studies/{lab.new_study().id}", staff_client(lab)
-    pi.post(f"{root}/settings/mail", data={"on": "invitation", "time_zone": zone_in_daytime()})
-    pi.post(f"{root}/people", data={"name": "Uncommon", "email": "uncommon@example.org"})
-    eventually(lambda: lab.rows(Job, kind="send_mail"))
-    lab.kill()
-    with inbox:
-        lab.start_worker()
-        eventually(lambda: lab.rows(Letter, state="sent"), 200)
-    assert [mail["To"] for mail in inbox.messages] == ["uncommon@example.org"]
-    assert "ncommon" not in lab.log

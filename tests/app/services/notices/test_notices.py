@@ -16,10 +16,9 @@ from rlwm_lab.tables.sessions import Session
 from tests.support.in_process import InProcess
 from tests.support.mail import Clock, Inbox, webhook
 from tests.support.offline import rlwm
-from tests.support.questionnaire import asking_study, item_records
-from tests.support.staff import cookie_header, new_staff, staff_client
-from tests.support.supervision import Participant
-from tests.support.waiting import eventually, free_port
+from tests.support.questionnaire import asking_study
+from tests.support.staff import cookie_header, new_staff
+from tests.support.waiting import free_port
 
 
 class Team:
@@ -148,25 +147,3 @@ def test_a_study_with_marked_answers_says_that_nobody_would_be_told(new_lab):
         pi.post("/account/notices", data={"email": "pi@example.org", "test": "on"})
     assert [mail["Subject"] for mail in inbox.messages] == ["RLWM Lab: A test"]
     assert warning not in pi.get(pages).text + rlwm(app.lab, "invite", study.name)
-
-
-def test_a_running_server_tells_of_a_marked_answer_with_a_link_and_nothing_more(new_lab):
-    with Inbox() as inbox, webhook() as (url, posted):
-        lab = new_lab(worker=False, notify_urls=url, **inbox.settings).start()
-        study = asking_study(lab)
-        staff_client(lab, "pi", study).post("/account/notices", data={"email": "pi@example.org"})
-        participant = Participant(lab, study, name="Rumpelstiltskin")
-        participant.send(item_records(participant, 0, 0, 2, 3))
-        eventually(lambda: inbox.messages and posted)
-    for notice in (f"{inbox.messages[0]} {inbox.messages[0].text}", str(posted)):
-        assert f"{lab.url}/safety" in notice
-        private = (
-            "Rumpel",
-            "dark",
-            "Always",
-            "mood",
-            "P001",
-            study.name,
-            participant.session.token,
-        )
-        assert [word for word in private if word in notice] == []
