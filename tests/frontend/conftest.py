@@ -6,18 +6,18 @@ from tests.frontend.task.visit import Visit
 
 
 @pytest.fixture
-def wifi(sqlite_lab):
-    line = Wifi(sqlite_lab.port)
+def wifi(idle_lab):
+    line = Wifi(idle_lab.port)
     yield line
     line.close()
 
 
 @pytest.fixture
-def visit(sqlite_lab, wifi, new_page):
+def visit(idle_lab, wifi, new_page):
     """Makes a study with one session, and opens its link through `wifi`."""
 
     def make(*design, page=None, **procedure):
-        return Visit(sqlite_lab, wifi.url, *design, **procedure).open(page or new_page())
+        return Visit(idle_lab, wifi.url, *design, **procedure).open(page or new_page())
 
     return make
 

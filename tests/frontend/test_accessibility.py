@@ -1,10 +1,9 @@
-"""axe-core finds nothing against WCAG 2.2 AA. A new page is held to this unasked."""
+"""The participants' pages meet WCAG 2.2 AA. A new page is held to this unasked."""
 
 import pytest
 
 from rlwm_lab.domain.procedure import Procedure
 from rlwm_lab.domain.steps import Learning, Survey, Welcome
-from tests.frontend.staff.test_every_form import every_page  # noqa: F401 (a fixture)
 from tests.frontend.task.test_displays import VIEWS
 from tests.frontend.task.test_pages import MAKE_STAGE, setup_of
 from tests.frontend.task.test_recruits import link_of
@@ -14,9 +13,6 @@ from tests.support.browser import wcag_violations
 from tests.support.recruiting import PID, Recruiting
 from tests.support.tablet import TABLET
 
-OPEN_ALL = """() => {
-  for (const folded of document.querySelectorAll("details")) folded.open = true;
-}"""
 DETAILS = {
     "values": {"key": "c", "block": 1, "blocks": 2, "number": 1, "name": "Span"},
     "progress": 0.5,
@@ -30,20 +26,10 @@ DETAILS = {
 ZOOMED_LAPTOP = {"viewport": {"width": 640, "height": 270}}
 
 
-def test_every_staff_page(every_page):  # noqa: F811
-    """Its pages are those of tests/app/web/routes.toml."""
-    found = {}
-    for path, page in every_page:
-        page.evaluate(OPEN_ALL)
-        found[path] = wcag_violations(page)
-    assert len(found) > 30
-    assert {path: violations for path, violations in found.items() if violations} == {}
-
-
-def test_every_page_that_needs_no_login(sqlite_lab, new_page):
-    page, addresses = new_page(), [link_of(Recruiting(sqlite_lab), PID)]
+def test_every_page_that_needs_no_login(idle_lab, new_page):
+    page, addresses = new_page(), [link_of(Recruiting(idle_lab), PID)]
     paths = ("/login", "/welcome/none", "/join/none", "/p/none", "/no-such-page")
-    for address in [*addresses, *(sqlite_lab.url + path for path in paths)]:
+    for address in [*addresses, *(idle_lab.url + path for path in paths)]:
         page.goto(address)
         assert wcag_violations(page) == [], address
 

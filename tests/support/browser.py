@@ -9,7 +9,7 @@ import pytest
 from tests.support.data import ROOT
 
 AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
-WCAG_22_AA = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"]
+WCAG_22_AA = {"wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa"}
 # Chromium draws these as web pages, which costs most of a second for each window that nobody sees.
 OWN_WINDOW_PARTS = ("WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup")
 OWN_WINDOW_PARTS += ("PreloadTopChromeWebUI", "InitialWebUI", "WebUIReloadButton")
@@ -26,21 +26,14 @@ def launch_chromium(playwright, *arguments):
     return launch(args=["--disable-quic", f"--disable-features={disabled}", *arguments])
 
 
-def serious_violations(page):
-    """What axe-core's default rules find on the page, of the two gravest kinds."""
-    return _violations(page, {}, ("serious", "critical"))
-
-
 def wcag_violations(page):
-    """Whatever axe-core finds on the page against WCAG 2.2 AA, however slight."""
-    return _violations(page, {"runOnly": WCAG_22_AA}, ("minor", "moderate", "serious", "critical"))
-
-
-def _violations(page, options, impacts):
+    """What axe-core finds against WCAG 2.2 AA, however slight, and whatever else is serious."""
     if not AXE.exists():
         pytest.skip("axe-core is not installed: run npm ci")
     if page.evaluate("!window.axe"):
         page.evaluate(AXE.read_text(encoding="utf-8"))
+    # The one rule that WCAG 2.2 added is off by default. A page in a frame is checked on its own.
+    options = {"rules": {"target-size": {"enabled": True}}, "iframes": False}
     found = page.evaluate(
         "async (options) => (await axe.run(options)).violations",
         options | {"resultTypes": ["violations"]},
@@ -48,5 +41,8 @@ def _violations(page, options, impacts):
     return [
         (rule["id"], [node["html"][:150] for node in rule["nodes"]])
         for rule in found
-        if rule["impact"] in impacts
+        if rule["impact"] in ("serious", "critical") or WCAG_22_AA.intersection(rule["tags"])
     ]
+
+
+serious_violations = wcag_violations

@@ -26,9 +26,9 @@ PRESET_NAMES = {
 
 def design_name(design: Design) -> str:
     """A preset keeps its name on a tablet, and for another age."""
-    audience = {"responses": design.responses, "for_children": design.for_children}
+    kept = {"responses": design.responses, "for_children": design.for_children}
     for preset, name in PRESET_NAMES.items():
-        if PRESETS[preset].model_copy(update=audience) == design:
+        if PRESETS[preset].model_copy(update=kept) == design:
             return name
     return "Own design"
 
@@ -37,7 +37,15 @@ def describe(design: Design, procedure: Procedure) -> str:
     fewest, most = design.learning_trials
     trials = f"{fewest:,}" if fewest == most else f"{fewest:,} to {most:,}"
     blocks = counted(len(design.set_sizes), "block")
-    return f"{blocks}, {trials} learning trials, about {minutes(design, procedure)} minutes in all"
+    length = f"about {minutes(design, procedure)} minutes in all"
+    return ", ".join([blocks, f"{trials} learning trials", length, *audience(design)])
+
+
+def audience(design: Design) -> list[str]:
+    """Who takes part and on what, as far as that is not adults at a keyboard."""
+    devices = {"keys": [], "touch": ["on a tablet"], "either": ["on a computer or a tablet"]}
+    ages = ["with a guardian’s consent"] if design.for_children else []
+    return [*devices[design.responses], *ages]
 
 
 def minutes(design: Design, procedure: Procedure) -> int:

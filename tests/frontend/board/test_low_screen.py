@@ -25,11 +25,11 @@ def board_of(lab, page, one):
     return page
 
 
-def test_a_message_is_in_view_beside_four_alerts(sqlite_lab, new_page):
-    one = at_work(sqlite_lab)
+def test_a_message_is_in_view_beside_four_alerts(idle_lab, new_page):
+    one = at_work(idle_lab)
     one.events("help_asked", "focus_lost", "fullscreen_left")
     one.send([one.record("chat", text="My keyboard has stopped working")])
-    page = board_of(sqlite_lab, new_page(viewport=LAPTOP), one)
+    page = board_of(idle_lab, new_page(viewport=LAPTOP), one)
     with one.online():
         page.get_by_role("button", name="Reply").click()
         expect(page.locator("#drawer .alerts li:visible")).to_have_count(4)
@@ -37,8 +37,8 @@ def test_a_message_is_in_view_beside_four_alerts(sqlite_lab, new_page):
             assert page.locator(f"#drawer {part}").evaluate(IS_UNCOVERED), part
 
 
-def test_a_reply_clears_only_the_messages_that_were_seen(sqlite_lab):
-    one, staff = at_work(sqlite_lab), staff_client(sqlite_lab)
+def test_a_reply_clears_only_the_messages_that_were_seen(idle_lab):
+    one, staff = at_work(idle_lab), staff_client(idle_lab)
     one.send([one.record("chat", text=text) for text in ("First", "Second")])
     first, second = one.entries("chat")
     for read, is_cleared in ((first, False), (second, True)):
@@ -46,12 +46,12 @@ def test_a_reply_clears_only_the_messages_that_were_seen(sqlite_lab):
         assert ("chat" not in one.active()) == is_cleared
 
 
-def test_no_alert_or_state_is_cut_off(sqlite_lab, new_page):
-    study = sqlite_lab.new_study(NO_PRACTICE)
-    one, ended = at_work(sqlite_lab, study), at_work(sqlite_lab, study)
+def test_no_alert_or_state_is_cut_off(idle_lab, new_page):
+    study = idle_lab.new_study(NO_PRACTICE)
+    one, ended = at_work(idle_lab, study), at_work(idle_lab, study)
     one.events("help_asked")
     ended.send([ended.record("withdrawal", erase=False)])
-    page = board_of(sqlite_lab, new_page(viewport=LAPTOP), one)
+    page = board_of(idle_lab, new_page(viewport=LAPTOP), one)
     titles = [kind.title for kind in KINDS.values()]
     assert page.locator("#live").get_by_text("Asked for help").evaluate(CUT_OFF, titles) == []
     labels = [state.label for state in STATES.values()]

@@ -11,7 +11,7 @@ from rlwm_lab.tables.alerts import StudyAlerts
 from rlwm_lab.tables.sessions import Session, Trial
 from rlwm_lab.tables.studies import Identity
 from tests.frontend.task.network import Wifi
-from tests.support.browser import serious_violations
+from tests.support.browser import wcag_violations
 from tests.support.participant import QUICK, TINY, Participant
 from tests.support.staff import log_in, staff_client
 from tests.support.supervision import MARKUP, NO_PRACTICE, at_work
@@ -45,9 +45,9 @@ def button(within, name):
 
 
 def test_one_experimenter_takes_three_participants_through_from_the_board(
-    sqlite_lab, staff_page, new_page
+    idle_lab, staff_page, new_page
 ):
-    lab, page = sqlite_lab, staff_page
+    lab, page = idle_lab, staff_page
     study = lab.new_study(QUICK, supervised=True, reviews_erasures=True)
     open_board(page, lab, study)
     expect(page.get_by_text("Nobody is taking part right now")).to_be_visible()
@@ -63,7 +63,7 @@ def test_one_experimenter_takes_three_participants_through_from_the_board(
     button(first, "Check identity").click()
     expect(drawer.locator("[data-part=stated]")).to_have_text(MARKUP)
     expect(drawer.locator(".stage")).to_have_attribute("data-view", "wait_identity")
-    assert serious_violations(page) == []
+    assert wcag_violations(page) == []
     button(drawer, "Confirm identity").click()
     button(first, "Release").click()
     steady.play(trials=8)
@@ -115,7 +115,7 @@ def test_one_experimenter_takes_three_participants_through_from_the_board(
     page.get_by_label("Search the lab book").fill("unwell")
     page.keyboard.press("Enter")
     expect(page.locator(".book tbody tr")).to_contain_text(["Told to stop"])
-    assert serious_violations(page) == []
+    assert wcag_violations(page) == []
 
 
 def test_the_session_view_follows_a_session_to_its_fits_and_replays_it(
@@ -147,7 +147,7 @@ def test_the_session_view_follows_a_session_to_its_fits_and_replays_it(
     expect(page.locator("#replay-place")).to_contain_text(f"after {trials[4].rt_ms:.0f} ms")
     button(page, "Replay").click()
     expect(page.locator("#replay-place")).not_to_contain_text("trial 5:")
-    assert serious_violations(page) == []
+    assert wcag_violations(page) == []
 
     page.get_by_role("link", name="Board", exact=True).click()
     expect(row_of(page, session, "results")).to_contain_text(re.compile(r"learning_rate\s\S+\s\["))
@@ -162,8 +162,8 @@ def test_the_session_view_follows_a_session_to_its_fits_and_replays_it(
         expect(button(page, "Erase…")).to_be_visible(visible=role == "pi")
 
 
-def test_the_needy_come_first_but_no_row_moves_under_the_pointer(sqlite_lab, staff_page):
-    lab, page = sqlite_lab, staff_page
+def test_the_needy_come_first_but_no_row_moves_under_the_pointer(idle_lab, staff_page):
+    lab, page = idle_lab, staff_page
     study = lab.new_study(NO_PRACTICE)
     people = [at_work(lab, study) for _ in range(3)]
     page.add_init_script(COUNT_NOTES)
@@ -197,8 +197,8 @@ def test_the_needy_come_first_but_no_row_moves_under_the_pointer(sqlite_lab, sta
     expect(codes).to_have_text(["P001"])
 
 
-def test_a_board_says_when_it_is_cut_off_and_then_catches_up(sqlite_lab, new_page):
-    lab, page = sqlite_lab, new_page()
+def test_a_board_says_when_it_is_cut_off_and_then_catches_up(idle_lab, new_page):
+    lab, page = idle_lab, new_page()
     study = lab.new_study(NO_PRACTICE)
     staying, erased = at_work(lab, study), at_work(lab, study)
     with lab.database.write() as db:
@@ -218,11 +218,11 @@ def test_a_board_says_when_it_is_cut_off_and_then_catches_up(sqlite_lab, new_pag
         expect(row_of(page, erased)).to_have_count(0)
 
 
-def test_alert_settings_are_saved_as_shown_and_a_rehearsal_starts(sqlite_lab, staff_page):
-    lab, page, study = sqlite_lab, staff_page, sqlite_lab.new_study()
+def test_alert_settings_are_saved_as_shown_and_a_rehearsal_starts(idle_lab, staff_page):
+    lab, page, study = idle_lab, staff_page, idle_lab.new_study()
     log_in(page, lab, "pi", study)
     page.goto(f"{lab.url}/studies/{study.id}/settings/alerts")
-    assert serious_violations(page) == []
+    assert wcag_violations(page) == []
     page.get_by_label("Long gap (min)").fill("7.5")
     button(page, "Save").click()
     expect(page.get_by_text("The alerts are saved.")).to_be_visible()
@@ -232,7 +232,7 @@ def test_alert_settings_are_saved_as_shown_and_a_rehearsal_starts(sqlite_lab, st
     page.get_by_role("link", name="Board", exact=True).click()
     button(page, "Rehearse").click()
     expect(page.locator("#live")).to_contain_text("Bot Alder")
-    assert serious_violations(page) == []
+    assert wcag_violations(page) == []
     page.once("dialog", lambda dialog: dialog.accept())
     button(page, "End and delete").click()
     expect(page.get_by_text("The rehearsal and its data are deleted.")).to_be_visible()

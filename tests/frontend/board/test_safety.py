@@ -3,14 +3,14 @@
 from playwright.sync_api import expect
 
 from rlwm_lab.tables.studies import Person
-from tests.support.browser import serious_violations
+from tests.support.browser import wcag_violations
 from tests.support.participant import Participant
 from tests.support.questionnaire import asking_study
 from tests.support.staff import log_in
 
 
-def test_it_reaches_a_page_that_is_no_board_and_holds_up_an_erasure(sqlite_lab, new_page):
-    lab, study, staff = sqlite_lab, asking_study(sqlite_lab), new_page()
+def test_it_reaches_a_page_that_is_no_board_and_holds_up_an_erasure(idle_lab, new_page):
+    lab, study, staff = idle_lab, asking_study(idle_lab), new_page()
     log_in(staff, lab, "pi", study)
     staff.goto(f"{lab.url}/account")
     expect(staff.locator("#safety")).to_be_hidden()
@@ -32,7 +32,7 @@ def test_it_reaches_a_page_that_is_no_board_and_holds_up_an_erasure(sqlite_lab, 
     staff.locator("#safety a").click()
     for told in ("I had <b>dark</b> thoughts.", "Always (3)", "A Name", "waiting to be erased"):
         expect(staff.locator("main form")).to_contain_text(told)
-    assert not serious_violations(staff)
+    assert not wcag_violations(staff)
 
     staff.get_by_label("What you did").fill("Rang them, and they are safe")
     staff.get_by_role("button", name="Record the follow-up").click()

@@ -14,10 +14,10 @@ TITLES = """async () => {
 }"""
 
 
-def test_nothing_typed_in_the_chat_is_lost(sqlite_lab, new_page):
-    study, page, held = sqlite_lab.new_study(NO_PRACTICE), new_page(), []
-    one, other = at_work(sqlite_lab, study), at_work(sqlite_lab, study)
-    open_board(page, sqlite_lab, study)
+def test_nothing_typed_in_the_chat_is_lost(idle_lab, new_page):
+    study, page, held = idle_lab.new_study(NO_PRACTICE), new_page(), []
+    one, other = at_work(idle_lab, study), at_work(idle_lab, study)
+    open_board(page, idle_lab, study)
     row_of(page, one).get_by_role("link").click()
     field, stock = page.get_by_label("Message", exact=True), page.get_by_label("Stock replies")
     page.route("**/chat", lambda route: held.append(route), times=1)
@@ -40,13 +40,13 @@ def test_nothing_typed_in_the_chat_is_lost(sqlite_lab, new_page):
 
 
 def test_the_board_finds_what_it_shows_fits_small_screens_and_offers_no_dead_end(
-    sqlite_lab, new_page
+    idle_lab, new_page
 ):
-    study, page = sqlite_lab.new_study(NO_PRACTICE), new_page()
-    one, other = at_work(sqlite_lab, study, name="João Ávila"), at_work(sqlite_lab, study)
+    study, page = idle_lab.new_study(NO_PRACTICE), new_page()
+    one, other = at_work(idle_lab, study, name="João Ávila"), at_work(idle_lab, study)
     one.events("help_asked", "fullscreen_left", "focus_lost")
     page.set_viewport_size({"width": 1366, "height": 620})
-    open_board(page, sqlite_lab, study)
+    open_board(page, idle_lab, study)
     expect(button(row_of(page, one), "Reply")).to_be_visible()
     for words, found in (("avila joao", 1), ("learning", 2), ("help", 1), ("nobody", 0), ("", 2)):
         page.get_by_label("Find a participant").fill(words)
@@ -60,7 +60,7 @@ def test_the_board_finds_what_it_shows_fits_small_screens_and_offers_no_dead_end
     assert page.evaluate("document.documentElement.scrollWidth") == 360
     assert page.evaluate(TITLES) == ["Connection restored", "Connection lost"]
     other.events("help_asked")
-    staff_client(sqlite_lab).post(f"{other.path}/stop", data={"reason": "Unwell"})
+    staff_client(idle_lab).post(f"{other.path}/stop", data={"reason": "Unwell"})
     expect(button(row_of(page, other), "Open")).to_be_visible()
 
 
@@ -75,17 +75,17 @@ def test_the_lab_book_finds_what_it_shows_without_accents(lab):
         assert client.get(book, params={"q": words}).text.count('<td class="muted">') == 1, words
 
 
-def test_a_note_on_someone_who_has_not_begun_is_shown(sqlite_lab, new_page):
-    [session], page = sqlite_lab.invite(sqlite_lab.new_study()), new_page()
-    log_in(page, sqlite_lab)
-    page.goto(f"{sqlite_lab.url}/sessions/{session.id}")
+def test_a_note_on_someone_who_has_not_begun_is_shown(idle_lab, new_page):
+    [session], page = idle_lab.invite(idle_lab.new_study()), new_page()
+    log_in(page, idle_lab)
+    page.goto(f"{idle_lab.url}/sessions/{session.id}")
     page.get_by_label("Note", exact=True).press_sequentially("Prefers mornings\n")
     expect(page.locator("#timeline")).to_contain_text("Prefers mornings")
 
 
-def test_a_rehearsal_is_found_again_and_never_replaced_unasked(sqlite_lab, new_page):
-    study, page = sqlite_lab.new_study(), new_page()
-    open_board(page, sqlite_lab, study)
+def test_a_rehearsal_is_found_again_and_never_replaced_unasked(idle_lab, new_page):
+    study, page = idle_lab.new_study(), new_page()
+    open_board(page, idle_lab, study)
     (earlier := page.context.new_page()).goto(page.url)
     button(page, "Rehearse").click()
     expect(button(page, "Start again")).to_be_visible()

@@ -115,20 +115,20 @@ def test_no_page_shows_a_stop_as_done_before_it_has_arrived(visit, wifi, new_pag
         assert "Stopped" in text_at(path, part), path
 
 
-def test_a_colleagues_pause_does_not_turn_mine_into_a_resume(sqlite_lab, new_page):
-    one = at_work(sqlite_lab)
-    page = watch(new_page(), sqlite_lab, one.session)
+def test_a_colleagues_pause_does_not_turn_mine_into_a_resume(idle_lab, new_page):
+    one = at_work(idle_lab)
+    page = watch(new_page(), idle_lab, one.session)
     pause = page.get_by_role("button", name="Pause")
     pause.hover()
     box = pause.bounding_box()
-    staff_client(sqlite_lab).post(f"{one.path}/pause")
+    staff_client(idle_lab).post(f"{one.path}/pause")
     expect(page.get_by_role("button", name="Resume")).to_be_enabled()
     click_where(page, box)
-    assert sqlite_lab.session(one.session).paused
+    assert idle_lab.session(one.session).paused
 
 
-def test_a_colleagues_acknowledgement_does_not_turn_mine_into_a_release(sqlite_lab, new_page):
-    lab, page = sqlite_lab, new_page()
+def test_a_colleagues_acknowledgement_does_not_turn_mine_into_a_release(idle_lab, new_page):
+    lab, page = idle_lab, new_page()
     study = lab.new_study(NO_PRACTICE, supervised=True, asks_identity=False)
     one = Participant(lab, study)
     with one.online():
@@ -144,11 +144,11 @@ def test_a_colleagues_acknowledgement_does_not_turn_mine_into_a_release(sqlite_l
     assert not one.entries("step_released")
 
 
-def test_an_identity_is_confirmed_only_once_typed_and_again_if_retyped(sqlite_lab, new_page):
-    [session] = sqlite_lab.invite(sqlite_lab.new_study(supervised=True))
-    wire, staff = Wire(sqlite_lab.link(session)), staff_client(sqlite_lab)
+def test_an_identity_is_confirmed_only_once_typed_and_again_if_retyped(idle_lab, new_page):
+    [session] = idle_lab.invite(idle_lab.new_study(supervised=True))
+    wire, staff = Wire(idle_lab.link(session)), staff_client(idle_lab)
     assert "not typed a name" in staff.post(f"/sessions/{session.id}/confirm-identity").text
-    page = watch(new_page(), sqlite_lab, session)
+    page = watch(new_page(), idle_lab, session)
     confirm = page.get_by_role("button", name="Confirm identity")
     expect(confirm).to_be_disabled()
     wire.send([wire.record("consent", version=1, agreed=True), wire.record("identity", name="One")])

@@ -4,14 +4,14 @@ import pyotp
 from playwright.sync_api import expect
 
 from rlwm_lab.tables.accounts import Staff
-from tests.support.browser import serious_violations
+from tests.support.browser import wcag_violations
 from tests.support.staff import PASSWORD, log_in, stranger, with_password
 from tests.support.waiting import eventually, free_port
 
 
 def create_account(page, link, name):
     page.goto(link)
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
     page.get_by_label("Your name").fill(name)
     page.get_by_label("Username").fill(name.split()[0])
     page.get_by_label("Password").fill(PASSWORD)
@@ -39,7 +39,7 @@ def test_from_the_first_start_to_a_colleagues_login_under_a_sub_path(new_lab, ne
     colleague.get_by_role("button", name="Log out").click()
     expect(colleague.get_by_role("heading", name="Log in")).to_be_visible()
     colleague.goto(f"{root}/account")
-    assert not serious_violations(colleague)
+    assert not wcag_violations(colleague)
     colleague.get_by_label("Username").fill("assistant")
     colleague.get_by_label("Password").fill("not the password")
     colleague.get_by_role("button", name="Log in").click()
@@ -58,18 +58,18 @@ def test_from_the_first_start_to_a_colleagues_login_under_a_sub_path(new_lab, ne
 
     for path in (f"/studies/{study.id}/settings/team", "/account", "/admin", "/admin/backups"):
         page.goto(root + path)
-        assert not serious_violations(page), path
+        assert not wcag_violations(page), path
     page.get_by_role("link", name="Audit log").click()
     expect(page.get_by_role("row").nth(1)).to_contain_text("Export")
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
     assert not complaints
 
 
-def test_an_app_is_set_up_and_asked_for(sqlite_lab, new_page):
-    page, staff = new_page(), with_password(sqlite_lab, "pi")
+def test_an_app_is_set_up_and_asked_for(idle_lab, new_page):
+    page, staff = new_page(), with_password(idle_lab, "pi")
 
     def give_password():
-        page.goto(f"{sqlite_lab.url}/account")
+        page.goto(f"{idle_lab.url}/account")
         page.get_by_label("Username").fill(staff.username)
         page.get_by_label("Password").fill(PASSWORD)
         page.get_by_role("button", name="Log in").click()
@@ -77,7 +77,7 @@ def test_an_app_is_set_up_and_asked_for(sqlite_lab, new_page):
     give_password()
     page.get_by_role("link", name="Set up a second factor").click()
     app = pyotp.TOTP(page.locator("#key").inner_text().replace(" ", ""))
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
     page.get_by_label("Code that the app shows").fill(app.now())
     page.get_by_label("Your password").fill(PASSWORD)
     page.get_by_role("button", name="Turn on").click()
@@ -87,11 +87,11 @@ def test_an_app_is_set_up_and_asked_for(sqlite_lab, new_page):
     give_password()
     page.get_by_label("Code").fill(codes[9])
     page.keyboard.press("Enter")
-    expect(page).to_have_url(f"{sqlite_lab.url}/account")
+    expect(page).to_have_url(f"{idle_lab.url}/account")
 
 
-def test_an_invitation_is_made_once_and_an_account_can_accept_it(sqlite_lab, new_page):
-    lab, study, page, colleague = sqlite_lab, sqlite_lab.new_study(), new_page(), new_page()
+def test_an_invitation_is_made_once_and_an_account_can_accept_it(idle_lab, new_page):
+    lab, study, page, colleague = idle_lab, idle_lab.new_study(), new_page(), new_page()
     log_in(page, lab, "pi", study)
     page.goto(f"{lab.url}/studies/{study.id}/settings/team")
     page.get_by_label("Name", exact=True).fill("Assistant")

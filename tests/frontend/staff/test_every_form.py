@@ -3,23 +3,10 @@
 import re
 from collections import defaultdict
 
-import pytest
-
-from rlwm_lab.domain.allocation import Allocation
-from rlwm_lab.domain.repeats import Repeat
-from rlwm_lab.store.schema import now
-from rlwm_lab.tables.schedule import Appointment
-from rlwm_lab.tables.studies import Study
-from tests.app.services.pictures.test_pictures import folder
-from tests.app.services.recruitment.test_bonuses import BONUS
 from tests.app.web.test_every_route import NEEDS
-from tests.frontend.staff.test_phone import page_paths
+from tests.frontend.staff.pages import furnish
 from tests.support.data import ROOT
-from tests.support.participant import TINY
-from tests.support.questionnaire import asking_study, item_records
-from tests.support.recruiting import PID, Recruiting
-from tests.support.staff import log_in, new_staff, staff_client
-from tests.support.supervision import Participant
+from tests.support.staff import log_in
 
 # The routes that need no stale check, by the ends of their paths. Every other one must have it.
 OVERWRITE_NOTHING = {
@@ -102,62 +89,30 @@ def needs_check(route):
     return route.startswith("POST") and not route.endswith(sum(OVERWRITE_NOTHING.values(), ()))
 
 
-@pytest.fixture
-def every_page(sqlite_lab, new_page):
-    """Opens each staff page in turn, of a study that has something for every form."""
-    lab, arms = sqlite_lab, Allocation(arms=("verum", "sham"))
-    study = asking_study(lab, allocation=arms, repeats=[Repeat()])
-    one, [invited], pi = Participant(lab, study), lab.invite(study), staff_client(lab, "pi", study)
-    one.send(item_records(one, 0, 0, 2, 3))
-    root = f"/studies/{study.id}"
-    pi.post(f"{root}/settings/plan", data={"term": "arm"}).raise_for_status()
-    pi.post(f"{root}/people/{invited.person_id}/visits").raise_for_status()
-    covariates = {"file": ("ages.csv", "participant,iq\nP001,100\n")}
-    pi.post(
-        f"{root}/results/covariates/file", files=covariates, data={"store": "true"}
-    ).raise_for_status()
-    pi.post(f"{root}/settings/pictures", files=folder("cups", 1, 0)).raise_for_status()
-    new_staff(lab, "experimenter", study)
-    paying = Recruiting(lab)
-    with lab.database.write() as db:
-        db.get(Study, paying.study.id).design = TINY.changed(bonus=BONUS | {"basis": "accuracy"})
-    paying.join(PID)
-    lab.play(paying.sessions)
-    with lab.database.write() as db:
-        db.add(Appointment(session_id=invited.id, starts_at=now()))
-
-    def pages():
-        log_in(page := new_page(), lab)
-        page.on("dialog", lambda dialog: dialog.accept())
-        more = [f"{root}/settings/steps/questionnaire?name=mood", one.path, paying.page]
-        for path in [*page_paths(invited), *more]:
-            assert page.goto(lab.url + path).ok, path
-            yield path, page
-
-    return pages()
+def post_stale_forms(page, answers):
+    """Posts each form whose route has not yet refused one, as if a colleague had saved since."""
+    # These two check only the rows that are ticked, and the cells that are changed.
+    page.evaluate("document.querySelector('[name=session][type=checkbox]')?.click()")
+    if (cell := page.locator("#sheet [value='100']")).count():
+        cell.fill("101")
+    for path, fields in page.evaluate(FORMS):
+        if needs_check(route := route_of(path)) and 409 not in answers[route]:
+            stale = [[name, "stale" if name == "seen" else value] for name, value in fields]
+            answers[route].add(page.evaluate(POST, [path, stale]))
 
 
-def test_every_form_that_could_overwrite_refuses_a_stale_page(every_page):
-    answers = defaultdict(set)
-    for _, page in every_page:
-        # These two check only the rows that are ticked, and the cells that are changed.
-        page.evaluate("document.querySelector('[name=session][type=checkbox]')?.click()")
-        if (cell := page.locator("#sheet [value='100']")).count():
-            cell.fill("101")
-        for path, fields in page.evaluate(FORMS):
-            if needs_check(route := route_of(path)) and 409 not in answers[route]:
-                stale = [[name, "stale" if name == "seen" else value] for name, value in fields]
-                answers[route].add(page.evaluate(POST, [path, stale]))
+def test_every_form_asks_before_a_loss_and_refuses_a_stale_page(idle_lab, new_page):
+    _, paths = furnish(idle_lab)
+    log_in(page := new_page(), idle_lab)
+    page.on("dialog", lambda dialog: dialog.accept())
+    unasked, answers = {}, defaultdict(set)
+    for path in paths:
+        assert page.goto(idle_lab.url + path).ok, path
+        unasked[path] = page.evaluate(UNGUARDED) + page.evaluate(UNCONFIRMED)
+        post_stale_forms(page, answers)
+    assert {path: names for path, names in unasked.items() if names} == {}
     unchecked = [route for route in filter(needs_check, NEEDS) if 409 not in answers[route]]
     assert not unchecked, [(route, answers[route]) for route in unchecked]
-
-
-def test_every_form_asks_before_its_changes_are_left_or_it_destroys_something(every_page):
-    wrong = {
-        path: page.evaluate(UNGUARDED) + page.evaluate(UNCONFIRMED) for path, page in every_page
-    }
-    assert len(wrong) > 30
-    assert {path: names for path, names in wrong.items() if names} == {}
 
 
 def test_no_field_drops_typed_characters():

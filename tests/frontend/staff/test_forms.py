@@ -13,11 +13,11 @@ from tests.support.wire import Wire
 
 
 @pytest.fixture
-def at(sqlite_lab, new_page):
+def at(idle_lab, new_page):
     def open_page(path):
-        page, study = new_page(), sqlite_lab.new_study()
-        log_in(page, sqlite_lab, "pi", study)
-        page.goto(f"{sqlite_lab.url}/studies/{study.id}{path}")
+        page, study = new_page(), idle_lab.new_study()
+        log_in(page, idle_lab, "pi", study)
+        page.goto(f"{idle_lab.url}/studies/{study.id}{path}")
         return page
 
     return open_page
@@ -35,12 +35,12 @@ def test_another_language_asks_before_it_discards_a_text_but_saving_does_not(at)
     assert asked == ["beforeunload"]
 
 
-def test_a_contact_from_an_older_tab_undoes_no_change_of_language(sqlite_lab, new_page):
-    [session] = sqlite_lab.invite(sqlite_lab.new_study())
+def test_a_contact_from_an_older_tab_undoes_no_change_of_language(idle_lab, new_page):
+    [session] = idle_lab.invite(idle_lab.new_study())
     first, second = new_page(), new_page()
     for page in (first, second):
-        log_in(page, sqlite_lab)
-        page.goto(f"{sqlite_lab.url}/studies/{session.study_id}/people/{session.person_id}")
+        log_in(page, idle_lab)
+        page.goto(f"{idle_lab.url}/studies/{session.study_id}/people/{session.person_id}")
     first.locator("form [name=language]").select_option("es")
     second.locator("[name=name]").fill("A Name")
     for page, outcome in ((first, ".message.good[role=status]"), (second, ".message.bad")):
@@ -57,10 +57,10 @@ def test_a_step_that_was_moved_is_not_left_behind_unasked(at):
 
 
 @pytest.mark.parametrize(("arms", "role"), [("gain, loss", "set"), ("ganho, perda", "only label")])
-def test_the_page_says_what_arms_do(sqlite_lab, new_page, arms, role):
-    page, study = new_page(), sqlite_lab.new_study(PRESETS["gain_loss"])
-    log_in(page, sqlite_lab)
-    page.goto(f"{sqlite_lab.url}/studies/{study.id}/settings/steps/arms")
+def test_the_page_says_what_arms_do(idle_lab, new_page, arms, role):
+    page, study = new_page(), idle_lab.new_study(PRESETS["gain_loss"])
+    log_in(page, idle_lab)
+    page.goto(f"{idle_lab.url}/studies/{study.id}/settings/steps/arms")
     page.locator("[name=arms]").fill(arms)
     page.get_by_role("button", name="Save").click()
     told = f"The arms {arms.replace(',', ' and')} {role} the"
@@ -99,9 +99,8 @@ def test_an_upload_shows_how_far_it_has_come(at):
     expect(page.get_by_role("status")).to_contain_text("Added 1 picture")
 
 
-def test_a_rename_has_the_report_made_again(new_lab):
-    lab = new_lab(worker=False).start()
-    study = lab.new_study()
+def test_a_rename_has_the_report_made_again(idle_lab):
+    lab, study = idle_lab, idle_lab.new_study()
     Wire(lab.link(*lab.invite(study)))
     staff_client(lab).post(f"/studies/{study.id}/rename", data={"name": "New"}).raise_for_status()
     assert lab.rows(Job, study_id=study.id, kind="analyze_study")

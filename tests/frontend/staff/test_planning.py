@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from rlwm_lab.tables.studies import Study
-from tests.support.browser import serious_violations
+from tests.support.browser import wcag_violations
 from tests.support.staff import log_in
 
 
@@ -20,7 +20,7 @@ def test_a_pi_works_out_power_and_takes_the_proposed_design(sqlite_lab, new_page
     page.get_by_role("button", name="Work it out").click()
     expect(page.get_by_text("with 120 people a group")).to_have_count(2, timeout=400_000)
     page.wait_for_function("() => [...document.images].every((one) => one.naturalWidth)")
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
     assert "n_per_group,power" in page.request.get(f"{page.url}/power.csv").text()
     page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Use the proposed design").click()

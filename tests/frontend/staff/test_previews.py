@@ -6,7 +6,7 @@ from rlwm_lab.tables.results import Covariate
 from rlwm_lab.tables.schedule import Appointment
 from rlwm_lab.tables.sessions import Session
 from tests.support import files
-from tests.support.browser import serious_violations
+from tests.support.browser import wcag_violations
 from tests.support.data import DATA
 from tests.support.questionnaire import FORM
 from tests.support.staff import log_in, staff_client
@@ -40,7 +40,7 @@ def test_doubts_about_a_file_of_covariates_are_settled_in_its_menus(idle_lab, ne
     expect(page.get_by_text("Choose what the rows name")).to_be_visible()
     expect(page.get_by_text("<b>Ann")).to_be_visible()
     expect(store).to_be_disabled()
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
 
     page.get_by_label("Rows name people by").select_option(index=2)
     expect(page.get_by_text("3 of 3 rows match")).to_be_visible()
@@ -60,7 +60,7 @@ def test_doubts_about_a_file_of_covariates_are_settled_in_its_menus(idle_lab, ne
     new.get_by_label("Levels").fill("2 = North\n1 = South")
     new.get_by_role("button", name="Declare").click()
     expect(page.get_by_text("a category (2 = North, 1 = South)")).to_be_visible()
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
 
 
 def test_a_list_is_booked_as_its_preview_shows(idle_lab, new_page):
@@ -72,7 +72,7 @@ def test_a_list_is_booked_as_its_preview_shows(idle_lab, new_page):
     expect(page.get_by_text("may be those of appointments")).to_be_visible()
     page.get_by_label("What quando holds").select_option("appointment")
     expect(page.get_by_role("cell", name="15 Mar 2040, 14:30 Europe/Lisbon")).to_be_visible()
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
     page.locator("[name=store]").click()
     expect(page.get_by_text("Added 1 of 1")).to_be_visible()
     [session] = idle_lab.rows(Session, study_id=study.id)

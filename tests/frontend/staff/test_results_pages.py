@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.results import SessionFit
 from rlwm_lab.tables.sessions import Session
-from tests.support.browser import serious_violations
+from tests.support.browser import wcag_violations
 from tests.support.data import DATA
 from tests.support.staff import log_in, staff_client
 from tests.support.waiting import eventually
@@ -25,10 +25,11 @@ def test_a_pi_uploads_files_reads_the_report_and_excludes_someone(sqlite_lab, ne
     page.get_by_role("button", name="Check the files").click()
     expect(page.locator("#understood")).to_contain_text("540 trials")
     assert not lab.rows(Session, study_id=study.id)
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
     page.get_by_role("button", name="Store these trials").click()
     expect(page.get_by_text("2 analysed")).to_be_visible(timeout=180_000)
     expect(page.frame_locator(".report").locator("h1")).to_contain_text(study.name)
+    assert not wcag_violations(page)
 
     page.get_by_role("link", name="Exclusions and groups").click()
     page.get_by_label("P002").check()
@@ -37,7 +38,7 @@ def test_a_pi_uploads_files_reads_the_report_and_excludes_someone(sqlite_lab, ne
     page.get_by_label("Reason").fill("<b>slept</b>")
     page.get_by_role("button", name="Exclude").click()
     expect(page.get_by_role("cell", name="Excluded <b>slept</b>")).to_be_visible()
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
     page.get_by_role("link", name="Report").click()
     expect(page.get_by_text("1 analysed")).to_be_visible(timeout=180_000)
     results = page.url
@@ -53,12 +54,12 @@ def test_a_pi_uploads_files_reads_the_report_and_excludes_someone(sqlite_lab, ne
     page.get_by_role("row", name="Uploaded").first.get_by_text("Open session").click()
     expect(page.get_by_text("Uploaded from other software")).to_be_visible()
     expect(page.get_by_role("row", name="rlwmi")).to_contain_text("learning_rate")
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
 
 
-def test_a_download_is_named_after_the_study_without_its_accents(sqlite_lab):
-    study = sqlite_lab.new_study()
-    pi, root = staff_client(sqlite_lab, "pi", study), f"/studies/{study.id}"
+def test_a_download_is_named_after_the_study_without_its_accents(idle_lab):
+    study = idle_lab.new_study()
+    pi, root = staff_client(idle_lab, "pi", study), f"/studies/{study.id}"
     pi.post(f"{root}/rename", data={"name": 'Memória e "atenção"'}).raise_for_status()
     disposition = pi.get(f"{root}/downloads/trials.csv").headers["Content-Disposition"]
     assert disposition == 'attachment; filename="memoria-e-atencao-trials.csv"'

@@ -5,7 +5,7 @@ from playwright.sync_api import expect
 from rlwm.design import PRESETS
 from tests.frontend.staff import test_study_pages
 from tests.frontend.staff.test_study_pages import press
-from tests.support.browser import serious_violations
+from tests.support.browser import wcag_violations
 
 page = test_study_pages.page
 
@@ -38,7 +38,7 @@ def test_rules_a_bonus_and_conditions_are_folded_until_asked_for_and_then_saved(
     page.get_by_label("Picture categories").first.fill("birds\nsea lfe\nbugs")
     expect(page.locator("output")).to_contain_text('names the category "sea lfe"')
     page.get_by_label("Picture categories").first.fill("birds\nsea life\nbugs")
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
     press(page, "Save design")
     conditions = [
         {"name": "animals", "categories": ("birds", "sea life", "bugs")},

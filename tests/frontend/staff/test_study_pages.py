@@ -9,22 +9,22 @@ from playwright.sync_api import expect
 from rlwm.design import PRESETS
 from rlwm_lab.tables.sessions import Session
 from rlwm_lab.tables.studies import Study
-from tests.support.browser import serious_violations
+from tests.support.browser import wcag_violations
 from tests.support.staff import log_in
 
 
 @pytest.fixture
-def page(sqlite_lab, new_page):
+def page(idle_lab, new_page):
     """A PI's page, on the overview of the study that they have just made, which is `.study()`."""
     page, name, errors = new_page(timezone_id="America/Sao_Paulo"), secrets.token_hex(4), []
     page.on("console", lambda line: "Security Policy" in line.text and errors.append(line.text))
-    log_in(page, sqlite_lab, "pi")
-    page.goto(sqlite_lab.url)
+    log_in(page, idle_lab, "pi")
+    page.goto(idle_lab.url)
     page.get_by_label("Name").fill(name)
     page.get_by_label("Short").check()
     page.get_by_role("button", name="Create study").click()
     expect(page.get_by_role("heading", name=name)).to_be_visible()
-    page.root, page.study = page.url, lambda: sqlite_lab.rows(Study, name=name)[0]
+    page.root, page.study = page.url, lambda: idle_lab.rows(Study, name=name)[0]
     yield page
     assert not errors
 
@@ -35,8 +35,18 @@ def press(page, button):
     expect(page.locator(".message.good")).to_be_visible()
 
 
-def test_the_design_form_holds_every_preset_and_explains_itself(sqlite_lab, page):
-    assert not serious_violations(page)
+def test_a_preset_does_not_silently_drop_tablets_or_the_guardians_consent(page):
+    page.goto(f"{page.root}/settings/design?preset=master2020")
+    page.get_by_label("Responses").select_option("touch")
+    expect(page.locator("output")).to_contain_text("on a tablet, with a guardian’s consent")
+    press(page, "Save design")
+    page.get_by_role("link", name="Short").click()
+    expect(page.locator(".message.warn")).to_contain_text(["for adults", "allowing tablets"])
+    expect(page.get_by_label("For children")).to_be_visible()
+
+
+def test_the_design_form_holds_every_preset_and_explains_itself(idle_lab, page):
+    assert not wcag_violations(page)
     for name, preset in PRESETS.items():
         page.goto(f"{page.root}/settings/design?preset={name}")
         press(page, "Save design")
@@ -46,12 +56,12 @@ def test_the_design_form_holds_every_preset_and_explains_itself(sqlite_lab, page
     page.get_by_label("Response keys").fill("F, j")
     page.get_by_label("Set sizes").fill("2,4, 2 2")
     expect(page.locator("output")).to_contain_text("4 blocks, 50 learning trials")
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
 
     with page.context.expect_page() as opened:
         page.get_by_role("button", name="Try it").click()
     opened.value.wait_for_url("**/p/*")
-    [preview] = sqlite_lab.rows(Study, parent_id=page.study().id)
+    [preview] = idle_lab.rows(Study, parent_id=page.study().id)
     assert preview.design == PRESETS["short"].changed(keys=("f", "j"), set_sizes=(2, 4, 2, 2))
     assert page.study().design == PRESETS["short"]
 
@@ -60,7 +70,7 @@ def test_steps_texts_and_pictures_are_edited_in_place(page, tmp_path):
     before = page.study().procedure
     for section, button in (("texts", "Save texts"), ("steps", "Save")):
         page.goto(f"{page.root}/settings/{section}")
-        assert not serious_violations(page)
+        assert not wcag_violations(page)
         press(page, button)
         assert page.study().procedure == before
 
@@ -80,10 +90,10 @@ def test_steps_texts_and_pictures_are_edited_in_place(page, tmp_path):
     page.get_by_label("Folder").set_input_files(tmp_path)
     press(page, "Upload folder")
     expect(page.locator("form h3")).to_have_text(["cars", "hats"])
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
 
 
-def test_people_are_imported_booked_and_found_on_their_day(sqlite_lab, page):
+def test_people_are_imported_booked_and_found_on_their_day(idle_lab, page):
     page.get_by_role("link", name="Participants", exact=True).click()
     page.get_by_role("button", name="Import a spreadsheet").click()
     rows = b"name;appointment\n<i>First</i>;03/04/2093 23:00\nSecond;\n"
@@ -96,17 +106,17 @@ def test_people_are_imported_booked_and_found_on_their_day(sqlite_lab, page):
     expect(page.get_by_role("cell", name="3 Apr 2093")).to_be_visible()
     page.locator("[name=store]").click()
     expect(page.get_by_text("Added 2 of 2")).to_be_visible()
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
 
     page.get_by_role("link", name="P002").click()
     page.get_by_label("Appointment, on their clock").fill("2093-04-03T18:00")
     page.get_by_label("Their time zone").fill("Lisbon")
     press(page, "Book")
-    [_, second] = sqlite_lab.rows(Session, study_id=page.study().id)
-    expect(page.locator(".letter")).to_contain_text(sqlite_lab.link(second))
-    assert not serious_violations(page)
+    [_, second] = idle_lab.rows(Session, study_id=page.study().id)
+    expect(page.locator(".letter")).to_contain_text(idle_lab.link(second))
+    assert not wcag_violations(page)
 
-    page.goto(f"{sqlite_lab.url}/today?day=2093-04-03", wait_until="commit")
+    page.goto(f"{idle_lab.url}/today?day=2093-04-03", wait_until="commit")
     expect(page.locator("tbody th")).to_have_text(["14:00", "23:00"])
     expect(page.locator("tbody")).to_contain_text("<i>First</i>")
-    assert not serious_violations(page)
+    assert not wcag_violations(page)

@@ -48,8 +48,8 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_the_second_to_save_is_refused(sqlite_lab, new_page, form):
-    lab, (path, change, label) = sqlite_lab, FORMS[form]
+def test_the_second_to_save_is_refused(idle_lab, new_page, form):
+    lab, (path, change, label) = idle_lab, FORMS[form]
     study = lab.new_study()
     [session] = lab.invite(study)
     new_staff(lab, "experimenter", study)

@@ -94,10 +94,10 @@ def test_blocked_sockets_fall_back_to_http_and_are_tried_again(visit, wifi):
     one.finishes_with_every_press_stored_once()
 
 
-def test_redirect_waits_for_the_last_upload(visit, wifi, sqlite_lab):
+def test_redirect_waits_for_the_last_upload(visit, wifi, idle_lab):
     one = visit()
-    with sqlite_lab.database.write() as db:
-        db.get(SessionDetails, one.session.id).redirect_url = f"{sqlite_lab.url}/healthz"
+    with idle_lab.database.write() as db:
+        db.get(SessionDetails, one.session.id).redirect_url = f"{idle_lab.url}/healthz"
     one.page.clock.install()
     one.person.play(trials=5)
     wifi.drop()

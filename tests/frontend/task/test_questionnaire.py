@@ -3,21 +3,21 @@ from playwright.sync_api import expect
 from rlwm_lab.tables.safety import SafetyAnswer
 from rlwm_lab.tables.sessions import ItemAnswer
 from tests.frontend.task.visit import Visit
-from tests.support.browser import serious_violations
+from tests.support.browser import wcag_violations
 from tests.support.questionnaire import FORM
 from tests.support.staff import log_in
 from tests.support.waiting import eventually
 
 
-def test_a_questionnaire_by_keyboard_survives_a_drop_and_a_reload(sqlite_lab, wifi, new_page):
-    one, staff = Visit(sqlite_lab, wifi.url), new_page()
-    log_in(staff, sqlite_lab, "pi", one.study)
-    staff.goto(f"{sqlite_lab.url}/studies/{one.study.id}/settings/steps")
+def test_a_questionnaire_by_keyboard_survives_a_drop_and_a_reload(idle_lab, wifi, new_page):
+    one, staff = Visit(idle_lab, wifi.url), new_page()
+    log_in(staff, idle_lab, "pi", one.study)
+    staff.goto(f"{idle_lab.url}/studies/{one.study.id}/settings/steps")
     staff.get_by_text("New questionnaire").click()
     for name in FORM.keys() - {"may_skip"}:
         staff.locator(f"form [name={name}]").fill(str(FORM[name]))
     staff.locator("[name=may_skip]").check()
-    assert not serious_violations(staff)
+    assert not wcag_violations(staff)
     staff.get_by_role("button", name="Save").click()
     expect(staff.get_by_text("added as a step")).to_be_visible()
 
@@ -29,7 +29,7 @@ def test_a_questionnaire_by_keyboard_survives_a_drop_and_a_reload(sqlite_lab, wi
         for key in (*keys, "Enter"):
             page.keyboard.press(key)
 
-    assert not serious_violations(page)
+    assert not wcag_violations(page)
     answer(1, "Enter", "1", "3")
     one.await_offline_copy()
     wifi.drop()
@@ -39,17 +39,17 @@ def test_a_questionnaire_by_keyboard_survives_a_drop_and_a_reload(sqlite_lab, wi
     answer(3, "2")
     wifi.is_down = False
 
-    staff.goto(f"{sqlite_lab.url}/sessions/{one.session.id}")
+    staff.goto(f"{idle_lab.url}/sessions/{one.session.id}")
     page.keyboard.press("2")
     expect(staff.locator(".item legend")).to_have_text("I had <b>dark</b> thoughts.")
     expect(staff.locator(".item :checked")).to_have_count(0)
     answer(4)
-    [marked] = eventually(lambda: sqlite_lab.rows(SafetyAnswer, session_id=one.session.id))
+    [marked] = eventually(lambda: idle_lab.rows(SafetyAnswer, session_id=one.session.id))
     assert (marked.place, marked.answer) == ("mood: item dark", "Often (2)")
     expect(page.get_by_text(FORM["support"])).to_be_visible()
     one.person.click("continue")
     answer(5, "2", "5", "Enter", "Backspace", ".", "5")
     one.person.sees("complete")
-    stored = sqlite_lab.rows(ItemAnswer, session_id=one.session.id)
+    stored = idle_lab.rows(ItemAnswer, session_id=one.session.id)
     assert [row.answer for row in stored] == [3, None, 2, 2, 2.5]
     assert not one.set_aside

@@ -64,7 +64,7 @@ def test_second_tab_takes_the_session_and_the_first_can_store_no_more(visit, hea
 
 
 def test_another_computer_goes_on_from_the_server_and_late_trials_are_kept_apart(
-    visit, wifi, new_page, sqlite_lab
+    visit, wifi, new_page, idle_lab
 ):
     one = visit()
     first = one.person
@@ -73,10 +73,10 @@ def test_another_computer_goes_on_from_the_server_and_late_trials_are_kept_apart
     wifi.drop()
     first.play(trials=2)
 
-    one.link = sqlite_lab.link(one.session)
+    one.link = idle_lab.link(one.session)
     second = one.open(new_page()).person
     second.sees("elsewhere")
-    assert sqlite_lab.session(one.session).run == 1
+    assert idle_lab.session(one.session).run == 1
     second.click("here")
     second.play("keyboard")
     second.play(trials=1)

@@ -2,16 +2,24 @@
 
 from playwright.sync_api import expect
 
+from rlwm_lab.domain.steps import GoNoGo, Learning, Welcome
+from tests.frontend.task.visit import ONE_BLOCK
+
 OUR_KEYS = "Answer with c, b, or m."
 
 
 def test_a_whole_session_fits_a_1280_by_720_laptop_at_200_percent_zoom(visit, new_page):
     page = new_page(viewport={"width": 640, "height": 270}, device_scale_factor=2)
     page.add_init_script("Element.prototype.requestFullscreen = () => Promise.reject()")
-    session = visit(page=page)
+    design = ONE_BLOCK.changed(go_no_go_trials=2)
+    session = visit(design, page=page, steps=(Welcome(), Learning(), GoNoGo()))
     session.person.sees("start")
     session.person.click("start")
     session.person.sees("consent")
+    session.person.play("go_no_go")
+    # The space bar turns this page, so its rules must not lie below the fold.
+    for rule in ("Circle: press the space bar", "Square: press nothing"):
+        expect(page.get_by_text(rule)).to_be_in_viewport(ratio=1)
     session.finishes_with_every_press_stored_once()
 
 

@@ -129,8 +129,8 @@ def test_consent_is_to_the_text_that_holds_when_start_is_pressed(visit):
     assert eventually(lambda: one.lab.session(one.session).consent_version) == 2
 
 
-def test_outside_task_opens_in_a_new_tab_and_optional_questions_may_stay_empty(visit, sqlite_lab):
-    outside = Outside(url=f"{sqlite_lab.url}/healthz?id={{participant}}")
+def test_outside_task_opens_in_a_new_tab_and_optional_questions_may_stay_empty(visit, idle_lab):
+    outside = Outside(url=f"{idle_lab.url}/healthz?id={{participant}}")
     question = Question(name="hand", kind="text", label="Hand", required=False)
     one = visit(steps=(Welcome(), outside), questions=(question,))
     one.person.play("outside")
@@ -159,8 +159,8 @@ def test_small_window_is_asked_to_grow_before_the_link_is_used(visit, new_page):
     one.person.play("equipment")
 
 
-def test_fetching_a_link_does_not_use_it_up(sqlite_lab):
-    one = Visit(sqlite_lab, sqlite_lab.url, language="es")
+def test_fetching_a_link_does_not_use_it_up(idle_lab):
+    one = Visit(idle_lab, idle_lab.url, language="es")
     for method in ("GET", "HEAD", "GET"):
         response = httpx.request(method, one.link, verify=False)
         assert response.status_code == 200
@@ -178,9 +178,9 @@ def test_fetching_a_link_does_not_use_it_up(sqlite_lab):
         ("es-MX,es;q=0.9", "Este enlace no funciona"),
     ],
 )
-def test_wrong_link_gets_a_plain_page_in_the_browsers_language(sqlite_lab, asked, words):
+def test_wrong_link_gets_a_plain_page_in_the_browsers_language(idle_lab, asked, words):
     headers = {"Accept-Language": asked}
-    response = httpx.get(f"{sqlite_lab.url}/p/nothing", headers=headers, verify=False)
+    response = httpx.get(f"{idle_lab.url}/p/nothing", headers=headers, verify=False)
     assert response.status_code == 404
     assert f"<h1>{words}</h1>" in response.text
 

@@ -103,7 +103,7 @@ def test_withdrawal_stops_the_task_at_once_even_offline_and_can_ask_for_erasure(
 
 
 def test_mirror_gets_screens_and_presses_only_when_watched_and_nothing_that_is_typed(
-    visit, new_page, sqlite_lab
+    visit, new_page, idle_lab
 ):
     page, sent = new_page(), []
     page.on("websocket", lambda socket: socket.on("framesent", lambda text: sent.append(text)))
@@ -113,8 +113,8 @@ def test_mirror_gets_screens_and_presses_only_when_watched_and_nothing_that_is_t
     assert sent
     assert not any('"screen"' in text for text in sent)
 
-    address = f"ws://127.0.0.1:{sqlite_lab.port}/sessions/{one.session.id}/socket"
-    login = cookie_header(sqlite_lab, new_staff(sqlite_lab))
+    address = f"ws://127.0.0.1:{idle_lab.port}/sessions/{one.session.id}/socket"
+    login = cookie_header(idle_lab, new_staff(idle_lab))
     with connect(address, additional_headers=login, max_queue=None) as staff:
 
         def watch_for(**wanted):

@@ -47,9 +47,9 @@ LONGER_THAN_A_DECISION_S = 0.2
 
 
 @pytest.fixture
-def tablet(sqlite_lab, new_page):
+def tablet(idle_lab, new_page):
     def make(design=TOUCH, **procedure):
-        visit = Visit(sqlite_lab, sqlite_lab.url, design, **procedure)
+        visit = Visit(idle_lab, idle_lab.url, design, **procedure)
         visit.page = new_page(**TABLET)
         visit.person = TabletParticipant(visit.page, visit.link)
         return visit
@@ -145,8 +145,8 @@ def test_stray_touches_give_no_answer_and_lose_none(tablet):
 @pytest.mark.skipif(
     not webkit.IS_INSTALLED and not os.environ.get("CI"), reason="WebKitGTK is not installed"
 )
-def test_touch_in_webkit(sqlite_lab, tmp_path):
-    visit = Visit(sqlite_lab, sqlite_lab.url, TOUCH)
+def test_touch_in_webkit(idle_lab, tmp_path):
+    visit = Visit(idle_lab, idle_lab.url, TOUCH)
     with webkit.webkit_tab(tmp_path) as tab:
         visit.person = TabletParticipant(tab, visit.link, screen=tab)
         tab.evaluate("addEventListener('touchstart', (event) => { window.real = event.isTrusted })")

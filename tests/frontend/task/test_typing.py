@@ -32,14 +32,14 @@ def at_the_number_item(lab, page):
 
 
 @pytest.mark.parametrize("locale", ["en-US", "pt-BR"])
-def test_a_decimal_comma_is_one_in_every_browser_language(sqlite_lab, new_page, locale):
-    stored = at_the_number_item(sqlite_lab, page := new_page(locale=locale))
+def test_a_decimal_comma_is_one_in_every_browser_language(idle_lab, new_page, locale):
+    stored = at_the_number_item(idle_lab, page := new_page(locale=locale))
     page.keyboard.type("1,5\n")
     assert eventually(stored) == [1.5]
 
 
-def test_neither_a_word_nor_enter_skips_an_item(sqlite_lab, new_page):
-    stored = at_the_number_item(sqlite_lab, page := new_page())
+def test_neither_a_word_nor_enter_skips_an_item(idle_lab, new_page):
+    stored = at_the_number_item(idle_lab, page := new_page())
     for slip in ("\n", "seven\n", "\n"):
         page.keyboard.type(slip, delay=30)
         page.wait_for_timeout(200)
@@ -61,9 +61,9 @@ def test_an_age_with_a_comma_is_exported_as_typed(visit):
     assert Downloads(one.lab, one.study).table("sessions")["age"].item() == 10.5
 
 
-def test_what_could_mean_two_things_is_no_number(sqlite_lab, new_page):
+def test_what_could_mean_two_things_is_no_number(idle_lab, new_page):
     page = new_page()
-    page.goto(f"{sqlite_lab.url}/login")
+    page.goto(f"{idle_lab.url}/login")
     cases = [
         ("1.500", {}, "ambiguous"),
         ("1,500", {"max": 24}, 1.5),
@@ -78,10 +78,10 @@ def test_what_could_mean_two_things_is_no_number(sqlite_lab, new_page):
     assert [page.evaluate(READ, [*case[:2]]) for case in cases] == [case[2] for case in cases]
 
 
-def test_staff_can_type_a_comma_too(sqlite_lab, new_page):
-    page, study = new_page(), asking_study(sqlite_lab)
-    log_in(page, sqlite_lab, "pi", study)
-    page.goto(f"{sqlite_lab.url}/studies/{study.id}/settings/steps/questionnaire?name=mood")
+def test_staff_can_type_a_comma_too(idle_lab, new_page):
+    page, study = new_page(), asking_study(idle_lab)
+    log_in(page, idle_lab, "pi", study)
+    page.goto(f"{idle_lab.url}/studies/{study.id}/settings/steps/questionnaire?name=mood")
     field = page.locator("[name=max_missing_percent]")
     field.clear()
     field.press_sequentially("1,5\n")
@@ -89,7 +89,7 @@ def test_staff_can_type_a_comma_too(sqlite_lab, new_page):
     field.fill("15,0")
     page.get_by_role("button", name="Save").click()
     expect(page.locator(".message.good")).to_be_visible()
-    [saved] = sqlite_lab.rows(Study, id=study.id)[0].procedure.questionnaires
+    [saved] = idle_lab.rows(Study, id=study.id)[0].procedure.questionnaires
     assert saved.max_missing_percent == 15
 
 

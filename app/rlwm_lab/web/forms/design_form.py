@@ -27,7 +27,7 @@ CHOICES = {
         "shuffle_all": "Shuffle all",
         "as_listed": "As listed",
     },
-    "responses": {"keys": "Keys", "touch": "Touch", "either": "Either keys or touch"},
+    "responses": {"keys": "Keys on a computer", "touch": "Touch on a tablet", "either": "Either"},
 }
 _PLAIN = {n: f for n, f in Design.model_fields.items() if n not in reward_form.FIELDS}
 _TITLES = {name: field.title for name, field in _PLAIN.items()} | reward_form.TITLES

@@ -37,6 +37,7 @@ def design_page(study: OwnedStudy, request: Request, db: Transaction, preset: st
         design=design,
         design_name=summary.design_name(design),
         description=summary.describe(design, study.procedure),
+        audience=summary.audience,
         presets=summary.PRESET_NAMES,
         sections=design_form.sections(design),
         choices=design_form.CHOICES,

@@ -1,4 +1,4 @@
-// Offers the parameters of the chosen primary model.
+// Offers the parameters of the chosen primary model, and ticks a term whose menu is used.
 
 const menu = /** @type {HTMLSelectElement} */ (document.querySelector("[name=primary_model]"));
 
@@ -13,3 +13,11 @@ function show() {
 
 menu.addEventListener("change", show);
 show();
+
+// A shape or a reference level would be dropped if its term were not ticked.
+for (const row of document.querySelectorAll(".terms tr")) {
+  const term = /** @type {HTMLInputElement} */ (row.querySelector("[name=term]"));
+  row.querySelector("select")?.addEventListener("change", () => {
+    term.checked = true;
+  });
+}
