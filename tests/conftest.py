@@ -71,8 +71,11 @@ def no_work_left_behind():
             newest[lab] = db.scalar(select(func.max(Study.id)))
     yield
     for lab in SHARED_LABS:
-        with lab.database.write() as db:
-            db.execute(delete(Job).where(Job.study_id > (newest.get(lab) or 0)))
+        with lab.database.read() as db:
+            left = db.scalars(select(Job.id).where(Job.study_id > (newest.get(lab) or 0))).all()
+        for job_id in left:  # one at a time, which cannot deadlock with the worker
+            with lab.database.write() as db:
+                db.execute(delete(Job).filter_by(id=job_id))
 
 
 @pytest.fixture(scope="session")

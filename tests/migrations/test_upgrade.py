@@ -189,7 +189,8 @@ def test_a_study_of_the_second_release_opens_whole_from_its_folder_and_its_backu
 ):
     old = new_lab(database_url)
     old.env |= second_release
-    (design := tmp_path / "design.toml").write_text(TINY.changed(presentations=8).to_toml())
+    design = tmp_path / "design.toml"
+    design.write_text(as_released(TINY.changed(presentations=8), old.env))
     app, recovery_codes, before = fill_as_second_release(old, design)
     old.rlwm("backup", tmp_path / "old.zip")
     old.process.terminate()

@@ -305,7 +305,8 @@ class StudyMachine(RuleBasedStateMachine):
     def check_report(self, content):
         sessions = self.truth.sessions(with_trials=True).values()
         n_people = len({one.code for one, visit in sessions if self.truth.counts(one, visit)})
-        shown = re.search(r"Participants analysed</dt><dd>(\d+)", content.decode())
+        analysed = re.search(r"<b>(\d+)</b> Analysed</p>(.*?)</li>", content.decode(), re.DOTALL)
+        shown = analysed and (re.search(r"People: (\d+)", analysed[2]) or analysed)
         assert int(shown[1] if shown else 0) == n_people
 
     def check_export(self, content):

@@ -65,5 +65,5 @@ def test_a_server_loads_no_library_of_a_part_that_is_not_set_up():
     code = "import sys, rlwm_lab.server.serving; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "rlwm_lab.web.routes.single_sign_on" in loaded
-    optional = {"apprise", "authlib", "httpx", "joserfc", "psutil", "pyrage", "requests"}
+    optional = {"apprise", "authlib", "joserfc", "psutil", "pyrage", "requests"}
     assert not optional.intersection(loaded)

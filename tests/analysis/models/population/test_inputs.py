@@ -157,7 +157,8 @@ def test_every_kind_of_model_is_fitted(model):
 
     fit = brief(rlwm.simulate(model, truth, design=design), model)
 
-    names = [name for name in fit.parameters if name != "capacity"]
+    is_biased = rlwm.MODELS[model].is_biased  # these have no interval
+    names = [name for name in fit.parameters if name != "capacity" and not is_biased(name)]
     low, high = (fit.estimates[[n + end for n in names]].to_numpy() for end in ("_low", "_high"))
     assert ((low < truth[names]) & (truth[names] < high)).to_numpy().mean() > 0.7
 
