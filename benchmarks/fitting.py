@@ -64,16 +64,16 @@ def against_jax(trials: pd.DataFrame) -> dict[str, float]:
     rows = []
     for _, own in trials.groupby("participant"):
         baseline_nll, baseline = timed(JaxFitter(own).fit)
-        fits, one = timed(partial(rlwm.fit, own, "rlwmi", jobs=1, progress=False))
+        fits, mean = timed(partial(rlwm.fit, own, "rlwmi", jobs=1, progress=False))
         nine = timed(partial(rlwm.fit, own, jobs=1, progress=False))[1]
-        rows.append((baseline, one, nine, fits["nll"].iloc[0] - baseline_nll))
+        rows.append((baseline, mean, nine, fits["nll"].iloc[0] - baseline_nll))
     table = pd.DataFrame(rows, columns=["baseline", "one", "nine", "excess"])
-    baseline, one, nine, _ = table.mean()
+    baseline, mean, nine, _ = table.mean()
     return {
         "people": len(table),
         "JAX, rlwmi (s)": baseline,
-        "ours, rlwmi (s)": one,
-        "JAX / ours": baseline / one,
+        "ours, rlwmi (s)": mean,
+        "JAX / ours": baseline / mean,
         "ours, all nine (s)": nine,
         "all nine / JAX": nine / baseline,
         "our NLL - JAX's, worst": table["excess"].max(),

@@ -183,11 +183,13 @@ class PlainFitter:
                         name
                     )
         known = {name: model.parameter(name) for name in self.names}
-        self.bounds = np.array([BOUNDS.get(n, (one.low, one.high)) for n, one in known.items()])
+        self.bounds = np.array(
+            [BOUNDS.get(n, (value.low, value.high)) for n, value in known.items()]
+        )
         capacities = model.capacities if model.whole_capacity else [model.fixed.get("capacity", 9)]
         self.nll = two_rates if model.own else compiled(model)
         rt_ms, at = own["rt_ms"].to_numpy(float, copy=True), np.array(INPUTS) == "capacity"
-        self.cases = [(sources, at * float(one), table, rt_ms) for one in capacities]
+        self.cases = [(sources, at * float(capacity), table, rt_ms) for capacity in capacities]
         self.both, middle = with_gradient(self.nll), self.bounds.mean(axis=1)
         self.both(middle * 0, middle, middle, *self.cases[0])
 

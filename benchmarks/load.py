@@ -29,19 +29,20 @@ SECONDS = 15
 TRIAL_S = 2.2  # a person's pace
 
 
-def show(name: str, one: Measure) -> Measure:
+def show(name: str, figures: Measure) -> Measure:
     print(
-        f"{name:<34}{one.trials_per_s:7.0f} trials/s {one.cpu_ms_per_trial:6.2f} CPU-ms a trial"
-        f"  p50 {one.p50_ms:5.0f} ms  p99 {one.p99_ms:5.0f} ms {one.memory_mb:5.0f} MB",
+        f"{name:<34}{figures.trials_per_s:7.0f} trials/s"
+        f" {figures.cpu_ms_per_trial:6.2f} CPU-ms a trial"
+        f"  p50 {figures.p50_ms:5.0f} ms  p99 {figures.p99_ms:5.0f} ms {figures.memory_mb:5.0f} MB",
         flush=True,
     )
-    return one
+    return figures
 
 
 @asynccontextmanager
 async def running(*work: Coroutine[None, None, None]) -> AsyncIterator[None]:
     async with asyncio.TaskGroup() as group:
-        tasks = [group.create_task(one) for one in work]
+        tasks = [group.create_task(task) for task in work]
         yield
         for task in tasks:
             task.cancel()

@@ -119,7 +119,7 @@ async def measure(
             waits.append(time.monotonic() - due)
             due = due + period if period else time.monotonic()
 
-    await asyncio.gather(*(send(one, began + random.uniform(0, period)) for one in clients))
+    await asyncio.gather(*(send(client, began + random.uniform(0, period)) for client in clients))
     cpu_s = sum(server.cpu_times()[:2]) - cpu_before
     p50_ms, p99_ms = np.percentile(waits, [50, 99]) * 1000
     return Measure(

@@ -54,9 +54,9 @@ def _seat_participants(address: str, count: int) -> list[Client]:
         eventually(is_up)
         wanted = {"session_config_name": "trials", "num_participants": count}
         code = http.post("/api/sessions", json=wanted).raise_for_status().json()["code"]
-        for one in http.post(f"/api/get_session/{code}", json={}).json()["participants"]:
-            http.get(f"/InitializeParticipant/{one['code']}").raise_for_status()
+        for participant in http.post(f"/api/get_session/{code}", json={}).json()["participants"]:
+            http.get(f"/InitializeParticipant/{participant['code']}").raise_for_status()
             page = {"page_name": "Task", "page_index": 1, "session_code": code}
-            query = urlencode(page | {"participant_code": one["code"]})
+            query = urlencode(page | {"participant_code": participant["code"]})
             clients.append(Client(f"ws://{address}/live?{query}", trial_records(plan, 1)))
     return clients

@@ -72,7 +72,7 @@ def agreement(n_studies):
         for name in [*effects, "absent"]:
             names = [name] if name in effects else list(absent.keys() - effects.keys())
             own = fits.loc[names]
-            smooth = np.mean([_smoothed(fits.loc[one, "z"]) for one in names])
+            smooth = np.mean([_smoothed(fits.loc[name, "z"]) for name in names])
             share = own["found"].mean()
             error = np.sqrt(max(share * (1 - share), 0.01) / len(own))
             rows.append(

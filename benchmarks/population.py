@@ -88,7 +88,7 @@ def numpyro(options):
     flat = {}
     for label, (draws, seconds) in runs.items():
         both = np.concatenate([draws["mean"], draws["sd"]], axis=2)
-        ess = np.array([arviz.ess(one) for one in both.transpose(2, 0, 1)])
+        ess = np.array([arviz.ess(column) for column in both.transpose(2, 0, 1)])
         worst = ess.min()
         print(f"{label}: worst ESS {worst:.0f} in {seconds:.1f} CPU s, {worst / seconds:.2f}/s")
         flat[label] = both.reshape(-1, both.shape[2])

@@ -97,11 +97,11 @@ def sample(trials, names, prior, n_warm_up, n_draws, deadline):
     kernel = NUTS(model, init_strategy=init_to_median, max_tree_depth=8)
     state = kernel.init(jax.random.key(0), n_warm_up, model_args=(), model_kwargs={})
 
-    def one(state, _):
+    def draw(state, _):
         state = kernel.sample(state, (), {})
         return state, (state.z, state.num_steps, state.diverging)
 
-    run = jax.jit(lambda state: jax.lax.scan(one, state, length=BATCH))
+    run = jax.jit(lambda state: jax.lax.scan(draw, state, length=BATCH))
     for _ in range(n_warm_up // BATCH):
         state, (_, steps, _) = jax.block_until_ready(run(state))
         print(f"NUTS warms up: {steps.sum()} gradients, {time.process_time():.0f} CPU s in all")

@@ -126,7 +126,7 @@ def calibration(options):
         ranks.setdefault("session", []).append((first < values[NAMES].iloc[0]).mean())
     # A study's ranks are correlated, so each parameter is tested alone, with Bonferroni's bound.
     for name, own in ranks.items():
-        counts = np.array([np.histogram(one, 10, (0, 1))[0] for one in np.transpose(own)])
+        counts = np.array([np.histogram(column, 10, (0, 1))[0] for column in np.transpose(own)])
         p = min(1, K * stats.chisquare(counts, axis=1).pvalue.min())
         inside = np.abs(np.array(own) - 0.5) < 0.475
         error = 1.96 * stats.sem(inside.mean(axis=1))

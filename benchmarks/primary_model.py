@@ -34,7 +34,7 @@ def main():
             scores = table.pivot(index="participant", columns="model", values="nll")
             gaps = scores.sub(scores[scores.mean().idxmin()], axis="index")
             columns[f"{name} ({len(scores)})"] = pd.Series(
-                {one: f"{scores[one].mean():.4f} ({gaps[one].sem():.4f})" for one in scores}
+                {mean: f"{scores[mean].mean():.4f} ({gaps[mean].sem():.4f})" for mean in scores}
             )
     print("NLL a trial (SE of the gap to the best)")
     print(pd.DataFrame(columns).fillna("").to_string())

@@ -26,13 +26,13 @@ THEIR_NAMES = {"participant": "subno", "set_size": "ns", "action": "choice", "co
 
 
 def sessions(n_people):
-    one = read_trials(SAMPLES / "simulated" / "trials.csv", verbose=False).tail(540)
+    trials = read_trials(SAMPLES / "simulated" / "trials.csv", verbose=False).tail(540)
     random = np.random.default_rng(0)
     for number in range(n_people):
-        rt_ms, fixation_ms, round_trip_ms = random.lognormal(6.3, 0.3, (3, len(one))).round(3)
-        yield one.assign(
+        rt_ms, fixation_ms, round_trip_ms = random.lognormal(6.3, 0.3, (3, len(trials))).round(3)
+        yield trials.assign(
             participant=str(number),
-            rt_ms=one["rt_ms"] * 0 + rt_ms,
+            rt_ms=trials["rt_ms"] * 0 + rt_ms,
             fixation_ms=fixation_ms,
             round_trip_ms=round_trip_ms,
             focused=True,

@@ -49,13 +49,13 @@ Steps = Iterator[tuple[str, Callable[[], object]]]
 
 def copy_session(lab: Lab, study: Study, played: Session, count: int) -> None:
     copies = lab.invite(study, count)
-    ids, names = [one.id for one in copies], set(Session.__table__.c.keys()) - OWN_COLUMNS
+    ids, names = [copy.id for copy in copies], set(Session.__table__.c.keys()) - OWN_COLUMNS
     with lab.database.write() as db:
         db.execute(delete(Job))
         values = {name: getattr(played, name) for name in names}
         db.execute(update(Session).where(Session.id.in_(ids)).values(values))
         db.execute(delete(SessionDetails).where(SessionDetails.session_id.in_(ids)))
-        for table in (one.__table__ for one in COPIED):
+        for table in (kind.__table__ for kind in COPIED):
             others = [column for column in table.c if column.name not in ("id", "session_id")]
             rows = select(Session.id, *others).join(table, table.c.session_id == played.id)
             db.execute(
@@ -66,11 +66,11 @@ def copy_session(lab: Lab, study: Study, played: Session, count: int) -> None:
             .mappings()
             .one()
         )
-        for one in copies:
-            fits = [row | {"participant": one.participant} for row in fit["fits"]]
-            db.add(SessionFit(**fit | {"session_id": one.id, "fits": fits}))
-            drawn = Drawn(arm=ARMS.arms[one.id % 2])
-            db.add(Assignment(person_id=one.person_id, stratum="", drawn=drawn))
+        for copy in copies:
+            fits = [row | {"participant": copy.participant} for row in fit["fits"]]
+            db.add(SessionFit(**fit | {"session_id": copy.id, "fits": fits}))
+            drawn = Drawn(arm=ARMS.arms[copy.id % 2])
+            db.add(Assignment(person_id=copy.person_id, stratum="", drawn=drawn))
 
 
 def run(lab: Lab, task: Callable, study: Study, session_id: int | None = None) -> None:
@@ -105,7 +105,8 @@ def requests(lab: Lab, study: Study, played: Session) -> Steps:
 
     sessions = lab.rows(Session, study_id=study.id)
     sheet = "person,age,iq\n" + "".join(
-        f"{one.participant},{20 + one.id % 50},{80 + one.id % 41}\n" for one in sessions
+        f"{session.participant},{20 + session.id % 50},{80 + session.id % 41}\n"
+        for session in sessions
     )
     yield post("/results/covariates/file", files={"file": ("people.csv", sheet)}, data={"store": 1})
     yield post("/settings/steps/visits", data={"earliest_days": 7, "latest_days": 14})

@@ -73,7 +73,8 @@ def measure(lab, n_people, rate):
     read(News(everything=True), "open")
     tick_s, n_trials = max(spacing_s(n_people), SPACING_S), 0
     timed = {
-        one.__name__: meter.timing("alerts")(one) for one in (watch.is_calm, watch.after_trial)
+        check.__name__: meter.timing("alerts")(check)
+        for check in (watch.is_calm, watch.after_trial)
     }
     with patch.multiple(watch, **timed):
         for tick in range(round(SECONDS / tick_s)):

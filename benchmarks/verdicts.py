@@ -60,7 +60,7 @@ def main():
         slopes = slopes_of(model, fixed, n_people, rng)
         for size in SIZES:
             studies = [labels[start : start + size] for start in range(0, n_people, size)][:400]
-            tables = pd.concat(replication(slopes, one.set_axis(one)) for one in studies)
+            tables = pd.concat(replication(slopes, study.set_axis(study)) for study in studies)
             verdicts = tables.set_index(["outcome", "term"])["verdict"]
             verdicts = verdicts[verdicts.index.isin(absent)]
             rates = (verdicts == "replicated").groupby(level=[0, 1]).mean()

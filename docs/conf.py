@@ -42,10 +42,10 @@ def api() -> str:
     for package in PUBLIC:
         parts.append(f"## {package.__name__}")
         for name in sorted(package.__all__, key=str.lower):
-            one = getattr(package, name)
-            if (inspect.isfunction(one) or inspect.isclass(one)) and one not in seen:
-                seen.add(one)
-                kind = "class" if inspect.isclass(one) else "function"
+            member = getattr(package, name)
+            if (inspect.isfunction(member) or inspect.isclass(member)) and member not in seen:
+                seen.add(member)
+                kind = "class" if inspect.isclass(member) else "function"
                 members = "\n   :members:\n   :exclude-members: model_config" * (kind == "class")
                 parts.append(
                     f"```{{eval-rst}}\n.. auto{kind}:: {package.__name__}.{name}{members}\n```"

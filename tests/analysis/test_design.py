@@ -80,5 +80,5 @@ def test_an_unknown_name_lists_the_presets():
 
 def test_the_manual_gives_files_that_work():
     manual = (Path(__file__).parents[2] / "docs" / "designs.md").read_text(encoding="utf-8")
-    designs = [Design.from_toml(one.split("```")[0]) for one in manual.split("```toml")[1:]]
+    designs = [Design.from_toml(block.split("```")[0]) for block in manual.split("```toml")[1:]]
     assert designs[0].keys == ("f", "j")

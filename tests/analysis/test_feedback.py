@@ -33,8 +33,8 @@ def test_conditions_are_even_within_set_size_and_take_turns_to_come_first(name):
         assert len(set(Counter(block.condition for block in plan.learning).values())) == 1
         counts = Counter((block.set_size, block.condition) for block in plan.learning)
         for size in design.set_sizes:
-            one, other = (counts[size, condition] for condition in design.condition_names)
-            assert abs(one - other) <= 1
+            first, other = (counts[size, condition] for condition in design.condition_names)
+            assert abs(first - other) <= 1
 
 
 def test_a_session_can_be_given_one_condition_or_an_order():

@@ -82,7 +82,7 @@ def test_a_plan_follows_its_design(design, seed):
 
     tested = [(b.number, s + 1) for b in plan.learning[1:-1] for s in range(b.set_size)]
     passes = [plan.test[at : at + len(tested)] for at in range(0, len(plan.test), len(tested))]
-    assert [sorted(one) for one in passes] == [tested] * design.test_passes
+    assert [sorted(shown) for shown in passes] == [tested] * design.test_passes
     assert Plan.model_validate_json(plan.model_dump_json()) == plan == draw_plan(design, seed, OWN)
 
 

@@ -53,7 +53,7 @@ def environment_of(commit, folder):
     with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
         files.extractall(folder, filter="data")
     lend_compiled_code(folder / "analysis")
-    return {"PYTHONPATH": os.pathsep.join(str(folder / one) for one in PACKAGES)}
+    return {"PYTHONPATH": os.pathsep.join(str(folder / package) for package in PACKAGES)}
 
 
 @pytest.fixture(scope="session")
@@ -117,8 +117,8 @@ def test_a_session_in_mid_block_finishes_after_the_upgrade(
     pressed = person.play()
 
     [session] = new.rows(Session, participant="P002")
-    trials = sorted(new.rows(Trial, session_id=session.id), key=lambda one: one.seq)
-    assert (session.status, [one.action for one in trials]) == ("complete", pressed)
+    trials = sorted(new.rows(Trial, session_id=session.id), key=lambda trial: trial.seq)
+    assert (session.status, [trial.action for trial in trials]) == ("complete", pressed)
     eventually(lambda: len(new.rows(SessionFit)) == 8 and not new.rows(Job), 200)
     downloads = Downloads(new, new.rows(Study)[0])
     sessions = downloads.table("sessions")
@@ -215,7 +215,7 @@ def test_a_study_of_the_second_release_opens_whole_from_its_folder_and_its_backu
         for words in ("a number; of the visit", "a category (1, 4o)", "a category (Old, young)"):
             assert words in declared
         assert "version 1, frozen on" in pi.get("/studies/1/settings/plan").text
-        answers = {one.session_id: one.followed_up_by for one in new.rows(SafetyAnswer)}
+        answers = {answer.session_id: answer.followed_up_by for answer in new.rows(SafetyAnswer)}
         assert answers == {5: "", 6: "pi", 7: ""}
         assert "Always (3)" in pi.get("/safety").text
         new.close()

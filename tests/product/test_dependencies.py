@@ -12,12 +12,13 @@ from tests.support.data import ROOT
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
 DECLARED = [
-    Requirement(one) for one in PROJECT["dependencies"] + PROJECT["optional-dependencies"]["eeg"]
+    Requirement(requirement)
+    for requirement in PROJECT["dependencies"] + PROJECT["optional-dependencies"]["eeg"]
 ]
 
 
 def test_every_dependency_has_a_lower_bound():
-    assert not [one for one in DECLARED if ">=" not in str(one.specifier)]
+    assert not [requirement for requirement in DECLARED if ">=" not in str(requirement.specifier)]
 
 
 def test_everything_imported_is_declared():
@@ -25,14 +26,14 @@ def test_everything_imported_is_declared():
     for path in [*ROOT.glob("analysis/**/*.py"), *ROOT.glob("app/**/*.py")]:
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.Import):
-                imported |= {one.name.partition(".")[0] for one in node.names}
+                imported |= {alias.name.partition(".")[0] for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 imported.add(node.module.partition(".")[0])
     sources = packages_distributions()
     needed = {canonicalize_name(sources[name][0]) for name in imported & sources.keys()}
     assert "numba" in needed
     # pydantic pins its core exactly.
-    assert needed - {one.name for one in DECLARED} <= {"rlwm-lab", "pydantic-core"}
+    assert needed - {requirement.name for requirement in DECLARED} <= {"rlwm-lab", "pydantic-core"}
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def examples(page):
         if language == "python":
             yield code
         else:
-            yield from (one for one in manual.command_lines(code) if one[0] not in NEED_A_SERVER)
+            yield from (line for line in manual.command_lines(code) if line[0] not in NEED_A_SERVER)
 
 
 def test_the_page_on_commands_equals_the_command_line():

@@ -43,7 +43,7 @@ def test_the_report_finds_the_effect_that_one_arm_carries_at_its_second_visit(sq
 
     lab.play(lab.invite(study, 12))
     second = lab.rows(Session, study_id=study.id, visit=2)
-    arms = [lab.rows(Assignment, person_id=one.person_id)[0].drawn.arm for one in second]
+    arms = [lab.rows(Assignment, person_id=session.person_id)[0].drawn.arm for session in second]
     lab.play(second, [PLANTED if arm == "verum" else Behaviour() for arm in arms])
 
     def summary():

@@ -36,4 +36,4 @@ def test_the_demo_runs_from_the_wheel_and_leaves_no_data(installed, scratch, new
             expect(board.locator(".report")).to_be_visible(timeout=240_000)
         finally:
             demo.terminate()
-    assert os.name == "nt" or not [one for one in scratch.rglob("*") if one.is_file()]
+    assert os.name == "nt" or not [file for file in scratch.rglob("*") if file.is_file()]

@@ -27,10 +27,12 @@ class Downloads:
         """Every file of the export and of the confidential download, as text."""
         confidential = self.pi.post(f"{self.path}/downloads/confidential")
         archives = [
-            zipfile.ZipFile(io.BytesIO(one.content))
-            for one in (self.get("export/csv"), confidential)
+            zipfile.ZipFile(io.BytesIO(archive.content))
+            for archive in (self.get("export/csv"), confidential)
         ]
-        return {name: one.read(name).decode() for one in archives for name in one.namelist()}
+        return {
+            name: archive.read(name).decode() for archive in archives for name in archive.namelist()
+        }
 
     def report_with(self, text):
         return eventually(lambda: text in (report := self.get("report.html").text) and report, 200)

@@ -8,7 +8,9 @@ FIELDS = {"results/upload": "files"}
 
 def send(client, study, path, content, name="file.csv", **choices):
     """Choices such as `column_2_role` go to the field `column.2.role`."""
-    data = {re.sub(r"^column_(\d+)_", r"column.\1.", key): one for key, one in choices.items()}
+    data = {
+        re.sub(r"^column_(\d+)_", r"column.\1.", key): choice for key, choice in choices.items()
+    }
     files = {FIELDS.get(path, "file"): (name, content)}
     return client.post(f"/studies/{study.id}/{path}", files=files, data=data)
 

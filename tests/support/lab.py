@@ -131,7 +131,10 @@ class Lab:
         own = [BEHAVIOURS[behaviour]] * len(sessions) if is_shared else behaviour
 
         async def play_all():
-            bots = [Bot(self.link(one), its, speed) for one, its in zip(sessions, own, strict=True)]
+            bots = [
+                Bot(self.link(session), its, speed)
+                for session, its in zip(sessions, own, strict=True)
+            ]
             await asyncio.gather(*(bot.play() for bot in bots))
 
         # Playwright keeps an event loop running on the main thread.

@@ -34,13 +34,19 @@ def links(page):
 def anchors(page):
     """As GitHub makes them from headings."""
     tokens = _tokens(page)
-    titles = (tokens[i + 1].content for i, one in enumerate(tokens) if one.type == "heading_open")
+    titles = (
+        tokens[i + 1].content for i, token in enumerate(tokens) if token.type == "heading_open"
+    )
     return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
 
 
 def code_blocks(page):
     """The language and text of each."""
-    return [(one.info, one.content) for one in _tokens(page) if one.type in ("fence", "code_block")]
+    return [
+        (token.info, token.content)
+        for token in _tokens(page)
+        if token.type in ("fence", "code_block")
+    ]
 
 
 def command_lines(code):
@@ -62,7 +68,9 @@ def _context(command):
 
 
 def _option_rows(command):
-    records = filter(None, (one.get_help_record(_context(command)) for one in command.params))
+    records = filter(
+        None, (parameter.get_help_record(_context(command)) for parameter in command.params)
+    )
     options = [(flags, text) for flags, text in records if flags.startswith("-")]
     return [[f"`{flags}`", " ".join(text.split())] for flags, text in options]
 
@@ -86,8 +94,10 @@ def _preset_table():
     default = Design().to_mapping()
     rows = []
     for name, design in PRESETS.items():
-        own = {field: one for field, one in design.to_mapping().items() if one != default[field]}
-        changes = ", ".join(f"`{field} = {toml_value(one)}`" for field, one in own.items())
+        own = {
+            field: value for field, value in design.to_mapping().items() if value != default[field]
+        }
+        changes = ", ".join(f"`{field} = {toml_value(value)}`" for field, value in own.items())
         rows.append([f"`{name}`", changes or "Nothing"])
     return table(rows, ("Preset", "Differs from the defaults in"))
 
@@ -96,8 +106,8 @@ def _input_files():
     """What `--design` and the commands with `FILE...` understand."""
     rule = Condition(name="any").model_dump(exclude={"name"}, exclude_none=True)
     usual = [
-        [f"`{role}`", one.meaning, *(", ".join(names.split()) for names in one[1:])]
-        for role, one in USUAL.items()
+        [f"`{role}`", value.meaning, *(", ".join(names.split()) for names in value[1:])]
+        for role, value in USUAL.items()
     ]
     return [
         "## Fields of a design",

@@ -173,9 +173,15 @@ class Soak:
             eventually(lambda: not lab.rows(Job), 120)
         for session, client in self.uplinks.items():
             done = Counter(
-                (one["phase"], one["trial"], one.get("block"), one.get("action"), one["rt_ms"])
-                for one in client.made
-                if "trial" in one
+                (
+                    trial["phase"],
+                    trial["trial"],
+                    trial.get("block"),
+                    trial.get("action"),
+                    trial["rt_ms"],
+                )
+                for trial in client.made
+                if "trial" in trial
             )
             stored = Counter(
                 (row.phase, row.trial, row.block, row.action, row.rt_ms)

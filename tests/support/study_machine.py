@@ -63,20 +63,22 @@ class Truth:
     planned_after_data: bool = False
 
     def sessions(self, *, with_trials=False):
-        chosen = (one for one in self.people.values() if one.upload or not with_trials)
-        return {one.session(visit): (one, visit) for one in chosen for visit in one.visits}
+        chosen = (person for person in self.people.values() if person.upload or not with_trials)
+        return {
+            person.session(visit): (person, visit) for person in chosen for visit in person.visits
+        }
 
-    def counts(self, one, visit):
-        return visit not in one.excluded and not (self.has_rule and one.rt_ms < RULE_MS)
+    def counts(self, person, visit):
+        return visit not in person.excluded and not (self.has_rule and person.rt_ms < RULE_MS)
 
     def included(self):
         return {label: self.counts(*its) for label, its in self.sessions(with_trials=True).items()}
 
     def doses(self, sessions):
         return {
-            label: one.dose
-            for label, (one, _) in sessions.items()
-            if one.dose and self.exports_dose
+            label: session.dose
+            for label, (session, _) in sessions.items()
+            if session.dose and self.exports_dose
         }
 
 
@@ -135,7 +137,7 @@ class StudyMachine(RuleBasedStateMachine):
         return self.truth.people
 
     def has_uploads(self):
-        return sorted({one.upload for one in self.truth.people.values() if one.upload})
+        return sorted({person.upload for person in self.truth.people.values() if person.upload})
 
     @initialize(labels=st.permutations(LABELS), shuffle=shuffles, begins_with_a_list=st.booleans())
     def begin(self, labels, shuffle, begins_with_a_list):
@@ -147,15 +149,17 @@ class StudyMachine(RuleBasedStateMachine):
     def import_a_list(self, count, shuffle):
         """The whole list again, with some new rows."""
         new = [self.add(Someone(f"Name {self.numbered}", [1])) for _ in range(count)]
-        for one in new:
-            one.dose = shuffle.randint(1, 900)
-        listed = [one for one in self.truth.people.values() if not one.upload]
+        for person in new:
+            person.dose = shuffle.randint(1, 900)
+        listed = [person for person in self.truth.people.values() if not person.upload]
         shuffle.shuffle(listed)
-        frame = pd.DataFrame([(one.label, one.dose) for one in listed], columns=["name", "dose"])
+        frame = pd.DataFrame(
+            [(person.label, person.dose) for person in listed], columns=["name", "dose"]
+        )
         self.store("people/import", frame, column_1_codes="real").raise_for_status()
-        for one in new:
-            [identity] = self.lab.rows(Identity, name=one.label)
-            one.code = self.lab.rows(Person, id=identity.person_id)[0].code
+        for person in new:
+            [identity] = self.lab.rows(Identity, name=person.label)
+            person.code = self.lab.rows(Person, id=identity.person_id)[0].code
 
     @rule(
         labels=st.lists(st.sampled_from(LABELS), min_size=2, max_size=3, unique=True),
@@ -175,20 +179,22 @@ class StudyMachine(RuleBasedStateMachine):
         self.store("results/upload", pd.concat(frames)).raise_for_status()
         upload = self.lab.rows(TrialUpload, study_id=self.study.id)[-1].id
         stored = table(self.get("downloads/trials.csv").content)
-        for one in new:
-            [one.code] = set(stored.loc[stored["rt_ms"] == one.rt_ms, "person"])
-            one.upload = upload
+        for person in new:
+            [person.code] = set(stored.loc[stored["rt_ms"] == person.rt_ms, "person"])
+            person.upload = upload
 
     @precondition(has_uploads)
     @rule(which=some, by_code=st.booleans(), shuffle=shuffles)
     def read_covariates(self, which, by_code, shuffle):
         """The PI says what the labels are only when asked."""
         upload = (uploads := self.has_uploads())[which % len(uploads)]
-        people = [one for one in self.truth.people.values() if by_code or one.upload == upload]
+        people = [
+            person for person in self.truth.people.values() if by_code or person.upload == upload
+        ]
         shuffle.shuffle(people)
-        for one, dose in zip(people, shuffle.sample(range(1, 900), len(people)), strict=True):
-            one.dose = dose
-        rows = [(one.code if by_code else one.label, one.dose) for one in people]
+        for person, dose in zip(people, shuffle.sample(range(1, 900), len(people)), strict=True):
+            person.dose = dose
+        rows = [(person.code if by_code else person.label, person.dose) for person in people]
         frame, path = pd.DataFrame(rows, columns=["participant", "dose"]), "results/covariates/file"
         if self.store(path, frame, column_1_codes="real").is_error:
             by = "code" if by_code else f"label in upload {upload}"
@@ -197,19 +203,19 @@ class StudyMachine(RuleBasedStateMachine):
     @precondition(has_people)
     @rule(which=some, dose=st.none() | st.integers(1, 900))
     def edit_the_sheet(self, which, dose):
-        _, one = self.pick(which)
-        self.post("results/covariates", **{f"{self.person_id(one)}.0.dose": dose or ""})
-        one.dose = dose
+        _, person = self.pick(which)
+        self.post("results/covariates", **{f"{self.person_id(person)}.0.dose": dose or ""})
+        person.dose = dose
 
     @precondition(has_uploads)
     @rule(which=some, then_waits=st.booleans())
     def exclude_or_include(self, which, then_waits):
         sessions = list(self.truth.sessions(with_trials=True).items())
-        label, (one, visit) = sessions[which % len(sessions)]
+        label, (invited, visit) = sessions[which % len(sessions)]
         [session] = self.lab.rows(Session, study_id=self.study.id, participant=label)
-        decision = "include" if visit in one.excluded else "exclude"
+        decision = "include" if visit in invited.excluded else "exclude"
         self.post("results/people", decision=decision, session=session.id, reason="Slept")
-        one.excluded ^= {visit}
+        invited.excluded ^= {visit}
         if then_waits:
             self.finish_jobs()
 
@@ -243,8 +249,8 @@ class StudyMachine(RuleBasedStateMachine):
     @precondition(has_people)
     @rule(which=some)
     def erase(self, which):
-        number, one = self.pick(which)
-        self.post(f"people/{self.person_id(one)}/erase")
+        number, person = self.pick(which)
+        self.post(f"people/{self.person_id(person)}/erase")
         self.forget([number])
         self.n_erased += 1
 
@@ -253,7 +259,7 @@ class StudyMachine(RuleBasedStateMachine):
     def remove_an_upload(self, which):
         upload = (uploads := self.has_uploads())[which % len(uploads)]
         self.post(f"results/upload/{upload}/remove")
-        self.forget([n for n, one in self.truth.people.items() if one.upload == upload])
+        self.forget([n for n, person in self.truth.people.items() if person.upload == upload])
 
     @rule()
     def back_up_or_restore(self):
@@ -293,7 +299,7 @@ class StudyMachine(RuleBasedStateMachine):
     def check_trials(self, content):
         truth = self.truth.sessions(with_trials=True)
         found = table(content).groupby("participant")["rt_ms"].max().to_dict()
-        assert found == {label: one.rt_ms for label, (one, _) in truth.items()}
+        assert found == {label: person.rt_ms for label, (person, _) in truth.items()}
 
     def check_summary(self, content):
         assert table(content)["included"].to_dict() == self.truth.included()
@@ -304,7 +310,9 @@ class StudyMachine(RuleBasedStateMachine):
 
     def check_report(self, content):
         sessions = self.truth.sessions(with_trials=True).values()
-        n_people = len({one.code for one, visit in sessions if self.truth.counts(one, visit)})
+        n_people = len(
+            {session.code for session, visit in sessions if self.truth.counts(session, visit)}
+        )
         analysed = re.search(r"<b>(\d+)</b> Analysed</p>(.*?)</li>", content.decode(), re.DOTALL)
         shown = analysed and (re.search(r"People: (\d+)", analysed[2]) or analysed)
         assert int(shown[1] if shown else 0) == n_people

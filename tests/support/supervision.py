@@ -128,7 +128,7 @@ class Board:
         return self.rows[session_id]
 
     def all_of(self, name):
-        return [one for message in self.messages for one in message.get(name, ())]
+        return [item for message in self.messages for item in message.get(name, ())]
 
 
 @contextmanager

@@ -198,7 +198,8 @@ class Model:
     def suffixes(self) -> tuple[str, ...]:
         """Those of `+rt` and `+test` that it can still take."""
         retains = self.own.plays_test if self.own else self.drives("learning_rate")
-        return ("+rt",) * (not self.has_rts) + ("+test",) * (retains and not self.test)
+        is_open = {"+rt": not self.has_rts, "+test": retains and not self.test}
+        return tuple(suffix for suffix in is_open if is_open[suffix])
 
     def with_suffix(self, suffix: str) -> "Model":
         """This model with `rt`, `test`, `NAME_by_condition` or `NAME_by_set_size`."""

@@ -83,7 +83,9 @@ def _safety_answers_of(session_id: int) -> Iterator[dict[str, Any]]:
         content = contents.get(label, {"items": [], "scale": []})
         item = dict(enumerate(content["items"], start=1)).get(place)
         if item and answer in item["alerts"]:
-            words = next(one["label"] for one in content["scale"] if one["value"] == answer)
+            words = next(
+                option["label"] for option in content["scale"] if option["value"] == answer
+            )
             yield {
                 "session_id": session_id,
                 "questionnaire": label,

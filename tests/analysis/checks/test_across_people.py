@@ -45,10 +45,10 @@ def test_real_people_replicate_the_published_effects_and_reversed_rts_do_not():
     assert found["verdict"].tolist() == ["replicated"] * 9
     reversed_rts = rlwm.analyze(trials.assign(rt_ms=2000 - trials["rt_ms"]), fits=pd.DataFrame())
     assert reversed_rts.replication["verdict"][4] == "opposite"
-    one = rlwm.analyze(
+    single = rlwm.analyze(
         trials[trials["participant"] == trials["participant"][0]], fits=pd.DataFrame()
     )
-    assert set(one.replication["verdict"]) == {"unclear"}
+    assert set(single.replication["verdict"]) == {"unclear"}
 
 
 def one_picture(actions, phase="learning"):

@@ -79,4 +79,6 @@ def test_the_bids_validator_finds_no_fault(person, tmp_path):
     report = json.loads(subprocess.run(command, env=offline, capture_output=True).stdout)
     issues = report["issues"]["issues"]
     assert report["summary"]["subjects"] == ["1"]
-    assert [one for one in issues if one["severity"] == "error" or "TSV" in one["code"]] == []
+    assert [
+        issue for issue in issues if issue["severity"] == "error" or "TSV" in issue["code"]
+    ] == []

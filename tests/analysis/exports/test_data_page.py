@@ -20,8 +20,13 @@ def tables():
         lines += ["| Column | Type | Meaning |", "| --- | --- | --- |"]
         lines += [f"| `{v.column}` | {v.type} | {v.description} |" for v in variables(name)]
     parameters = [
-        [f"`{name}`", one.meaning, span(one.low, one.high), span(*one.typical)]
-        for name, one in PARAMETERS.items()
+        [
+            f"`{name}`",
+            parameter.meaning,
+            span(parameter.low, parameter.high),
+            span(*parameter.typical),
+        ]
+        for name, parameter in PARAMETERS.items()
     ]
     lines += ["", "## Parameters of the built-in models", ""]
     lines.append(manual.table(parameters, ("Name", "Meaning", "Range", "Typical")))

@@ -26,14 +26,14 @@ def asked(**changes):
 def test_power_is_that_of_classical_tests_on_noisy_measures(test, size):
     """True values have an SD of 2, and are measured with an error of 1.5."""
     rng, shape = np.random.default_rng(0), (4000, 30)
-    one, other, x, lasting = rng.normal(size=(4, *shape))
+    values, other, x, lasting = rng.normal(size=(4, *shape))
     noise = 1.5 * rng.normal(size=(2, *shape))
     if test == "group":
-        p = stats.ttest_ind(2 * one + noise[0], 2 * (other + size) + noise[1], axis=1).pvalue
+        p = stats.ttest_ind(2 * values + noise[0], 2 * (other + size) + noise[1], axis=1).pvalue
     elif test == "slope":
-        p = stats.pearsonr(x, 2 * (one + size * x) + noise[0], axis=1).pvalue
+        p = stats.pearsonr(x, 2 * (values + size * x) + noise[0], axis=1).pvalue
     else:
-        visits = 2 * (0.7**0.5 * lasting + 0.3**0.5 * np.array([one, other])) + noise
+        visits = 2 * (0.7**0.5 * lasting + 0.3**0.5 * np.array([values, other])) + noise
         p = stats.ttest_rel(visits[0], visits[1] + 2 * size, axis=1).pvalue
     known = Precision(["wm_decay"], np.array([[4.0]]), np.array([[1 / 6.25]]), np.array([1e3]), 0)
     [power] = known.power(asked(test=test, effects={"wm_decay": size}), "wm_decay", 30)
@@ -48,7 +48,9 @@ def test_the_proposal_fits_its_time_and_beats_the_default_on_other_people():
     assert 0.8 * minutes < minutes_of(design, MODEL) <= minutes
     assert len(set(design.set_sizes)) > 1
     judge = asked(seed=5)
-    default, proposed = (Precision.simulated(judge, MODEL, one, 150) for one in (DESIGN, design))
+    default, proposed = (
+        Precision.simulated(judge, MODEL, candidate, 150) for candidate in (DESIGN, design)
+    )
     j = default.names.index("learning_rate")
     assert proposed.worth[j] > default.worth[j]
 
@@ -96,7 +98,7 @@ def test_a_pilot_whose_people_hardly_differ_gives_less_power():
     alike = usual.model_copy(update={"residual_covariance": np.array(usual.covariance) / 25})
     questions = [asked(population=pilot) for pilot in (None, alike)]
     wide, narrow = (
-        Precision.simulated(one, MODEL, DESIGN, 60).power(one, "wm_decay", 60)[0]
-        for one in questions
+        Precision.simulated(question, MODEL, DESIGN, 60).power(question, "wm_decay", 60)[0]
+        for question in questions
     )
     assert wide > narrow + 0.2

@@ -47,13 +47,13 @@ def test_a_value_for_a_parameter_that_the_model_lacks_is_refused():
 
 def test_validation_copies_first_choices_and_keeps_misses(two_people, two_fits):
     runs = list(validation_runs(two_people, two_fits, "rlwmi"))
-    assert [one.correct.shape for one in runs] == [(100, 540), (100, 528)]
-    for one in runs:
-        real = two_people.iloc[one.rows].iloc[one.counted]
+    assert [run.correct.shape for run in runs] == [(100, 540), (100, 528)]
+    for run in runs:
+        real = two_people.iloc[run.rows].iloc[run.counted]
         first = ~real.duplicated(["block", "stimulus"]).to_numpy()
-        assert (one.correct[:, first] == real["correct"].to_numpy()[first]).all()
-        assert one.correct[:, ~first].std(axis=0).mean() > 0.1
-        assert one.correct.mean() == pytest.approx(real["correct"].mean(), abs=0.03)
+        assert (run.correct[:, first] == real["correct"].to_numpy()[first]).all()
+        assert run.correct[:, ~first].std(axis=0).mean() > 0.1
+        assert run.correct.mean() == pytest.approx(real["correct"].mean(), abs=0.03)
 
 
 def test_validation_infers_the_right_keys_where_a_file_has_none(two_people, two_fits):

@@ -211,11 +211,11 @@ SMALL_LIMITS = replace(
 
 def test_an_upload_is_bounded_in_all_that_takes_memory(monkeypatch):
     monkeypatch.setattr("rlwm.reading.OF_UPLOADS", SMALL_LIMITS)
-    one, two = (theirs(person(label)) for label in "12")
+    first, two = (theirs(person(label)) for label in "12")
     half = np.zeros((300, 300))
     for files, limit in (
         (upload(T), "1,000 rows"),
-        ([upload(one), upload(two)], "1,000 rows"),
+        ([upload(first), upload(two)], "1,000 rows"),
         (zipped({"t.csv": b"0" * 1_000_001}), "1 MB unpacked in one file"),
         (matlab({"a": half, "b": half}), "1 MB unpacked in one file"),
         (matlab({"c": cell_array([1.0] * 101)}), "100 arrays"),
@@ -224,8 +224,8 @@ def test_an_upload_is_bounded_in_all_that_takes_memory(monkeypatch):
             [upload(person(p).head(400).assign(**{f"{p}_{n}": 1 for n in range(9)})) for p in "12"],
             "20,000 cells",
         ),
-        (workbook({"one": one}), "3,000 cells in a workbook"),
-        (Upload("t.json", one.to_json(orient="records").encode()), "3,000 values"),
+        (workbook({"one": first}), "3,000 cells in a workbook"),
+        (Upload("t.json", first.to_json(orient="records").encode()), "3,000 values"),
     ):
         assert f"more than the limit of {limit}" in refusal(files)
 

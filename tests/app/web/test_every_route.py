@@ -161,12 +161,12 @@ def test_everyone_is_let_in_where_listed_and_nowhere_else(lab):
     for user, meets in MEETS.items():
         world = World(lab)
         client, before = world.client(user), world.rows()
-        for route in (one for one in IN_ORDER if NEEDS[one] not in meets):
+        for route in (role for role in IN_ORDER if NEEDS[role] not in meets):
             if not is_refusal(*(answer := world.ask(client, route))):
                 wrong.append((user, route, "is let in", answer[0]))
         assert world.rows() == before, user
 
-        for route in (one for one in IN_ORDER if NEEDS[one] in meets):
+        for route in (role for role in IN_ORDER if NEEDS[role] in meets):
             status, text = world.ask(client, route)
             if is_refusal(status, text) or status >= 500:
                 wrong.append((user, route, status, text[:200]))

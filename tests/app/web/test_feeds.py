@@ -53,7 +53,7 @@ def test_a_board_never_reads_the_trials(sqlite_lab):
         [row], _ = BoardTable(reader, Session.id == person.id).update(db, News(everything=True))
     assert row["done"] == 5
     assert statements
-    assert not [one for one in statements if "trials" in one]
+    assert not [statement for statement in statements if "trials" in statement]
 
 
 def test_the_abandoned_leave_the_board_but_a_wish_for_erasure_stays(sqlite_lab):
@@ -119,7 +119,7 @@ def test_a_session_feed_sends_each_trial_and_entry_once_and_screens_only_when_as
         elsewhere.send(json.dumps({"type": "screen", "view": {"kind": "blank"}}))
         socket.send(json.dumps({"type": "screen", "view": view}))
         feed.until(lambda: {"screen": view} in feed.messages)
-    assert [one["screen"] for one in feed.messages if "screen" in one] == [view]
+    assert [message["screen"] for message in feed.messages if "screen" in message] == [view]
     assert {"type": "watch"} not in other.heard
     stored = lab.rows(Trial, session_id=person.id)
     assert [trial["rt_ms"] for trial in feed.all_of("trials")] == [trial.rt_ms for trial in stored]

@@ -135,7 +135,7 @@ def test_the_rate_is_limited_link_by_link_and_for_a_second_only(monkeypatch):
         neighbour = await client.post("/lab/p/two/messages")
         clock.monotonic = lambda: 2
         later = await client.post("/lab/p/one/messages")
-        return [one.status_code for one in (*flood[-2:], neighbour, later)]
+        return [answer.status_code for answer in (*flood[-2:], neighbour, later)]
 
     assert behind_guards(talk, base_path="/lab") == [200, 429, 200, 200]
 

@@ -19,18 +19,18 @@ CUT_OFF = """(badge, labels) => labels.filter((label) => {
 })"""
 
 
-def board_of(lab, page, one):
+def board_of(lab, page, person):
     log_in(page, lab)
-    page.goto(f"{lab.url}/studies/{one.session.study_id}/board")
+    page.goto(f"{lab.url}/studies/{person.session.study_id}/board")
     return page
 
 
 def test_a_message_is_in_view_beside_four_alerts(idle_lab, new_page):
-    one = at_work(idle_lab)
-    one.events("help_asked", "focus_lost", "fullscreen_left")
-    one.send([one.record("chat", text="My keyboard has stopped working")])
-    page = board_of(idle_lab, new_page(viewport=LAPTOP), one)
-    with one.online():
+    person = at_work(idle_lab)
+    person.events("help_asked", "focus_lost", "fullscreen_left")
+    person.send([person.record("chat", text="My keyboard has stopped working")])
+    page = board_of(idle_lab, new_page(viewport=LAPTOP), person)
+    with person.online():
         page.get_by_role("button", name="Reply").click()
         expect(page.locator("#drawer .alerts li:visible")).to_have_count(4)
         for part in (".chat p", "[data-part=say] [name=text]"):
@@ -38,20 +38,20 @@ def test_a_message_is_in_view_beside_four_alerts(idle_lab, new_page):
 
 
 def test_a_reply_clears_only_the_messages_that_were_seen(idle_lab):
-    one, staff = at_work(idle_lab), staff_client(idle_lab)
-    one.send([one.record("chat", text=text) for text in ("First", "Second")])
-    first, second = one.entries("chat")
+    person, staff = at_work(idle_lab), staff_client(idle_lab)
+    person.send([person.record("chat", text=text) for text in ("First", "Second")])
+    first, second = person.entries("chat")
     for read, is_cleared in ((first, False), (second, True)):
-        staff.post(f"{one.path}/chat", data={"text": "Yes", "read": read.id}).raise_for_status()
-        assert ("chat" not in one.active()) == is_cleared
+        staff.post(f"{person.path}/chat", data={"text": "Yes", "read": read.id}).raise_for_status()
+        assert ("chat" not in person.active()) == is_cleared
 
 
 def test_no_alert_or_state_is_cut_off(idle_lab, new_page):
     study = idle_lab.new_study(NO_PRACTICE)
-    one, ended = at_work(idle_lab, study), at_work(idle_lab, study)
-    one.events("help_asked")
+    person, ended = at_work(idle_lab, study), at_work(idle_lab, study)
+    person.events("help_asked")
     ended.send([ended.record("withdrawal", erase=False)])
-    page = board_of(idle_lab, new_page(viewport=LAPTOP), one)
+    page = board_of(idle_lab, new_page(viewport=LAPTOP), person)
     titles = [kind.title for kind in KINDS.values()]
     assert page.locator("#live").get_by_text("Asked for help").evaluate(CUT_OFF, titles) == []
     labels = [state.label for state in STATES.values()]

@@ -52,9 +52,9 @@ def test_one_experimenter_takes_three_participants_through_from_the_board(
     open_board(page, lab, study)
     expect(page.get_by_text("Nobody is taking part right now")).to_be_visible()
     sessions = lab.invite(study, 3)
-    people = [Participant(new_page(), lab.link(one), name=MARKUP) for one in sessions]
+    people = [Participant(new_page(), lab.link(session), name=MARKUP) for session in sessions]
     steady, unwell, leaving = people
-    first, second, third = (row_of(page, one) for one in sessions)
+    first, second, third = (row_of(page, session) for session in sessions)
     drawer = page.locator("#drawer")
     for person in people:
         person.play("wait_identity")
@@ -138,7 +138,7 @@ def test_the_session_view_follows_a_session_to_its_fits_and_replays_it(
     page.get_by_label("classic").check()
     expect(page.locator("#curves-key")).to_contain_text("Model classic")
     trials = lab.rows(Trial, session_id=session.id, phase="learning")
-    firsts = {one.stimulus: one.correct for one in reversed(trials) if one.set_size == 3}
+    firsts = {trial.stimulus: trial.correct for trial in reversed(trials) if trial.set_size == 3}
     curve = f"Set size 3: {round(100 * sum(firsts.values()) / 3)}%,"
     expect(page.locator("#curves")).to_have_attribute("aria-label", re.compile(curve))
 

@@ -16,19 +16,19 @@ TITLES = """async () => {
 
 def test_nothing_typed_in_the_chat_is_lost(idle_lab, new_page):
     study, page, held = idle_lab.new_study(NO_PRACTICE), new_page(), []
-    one, other = at_work(idle_lab, study), at_work(idle_lab, study)
+    person, other = at_work(idle_lab, study), at_work(idle_lab, study)
     open_board(page, idle_lab, study)
-    row_of(page, one).get_by_role("link").click()
+    row_of(page, person).get_by_role("link").click()
     field, stock = page.get_by_label("Message", exact=True), page.get_by_label("Stock replies")
     page.route("**/chat", lambda route: held.append(route), times=1)
     field.press_sequentially("One\nTwo\nThr")
     held[0].continue_()
     expect(page.locator(".chat p")).to_have_count(2)
-    assert [entry.text for entry in one.entries("chat")] == ["One", "Two"]
+    assert [entry.text for entry in person.entries("chat")] == ["One", "Two"]
     page.keyboard.press("Escape")
     row_of(page, other).get_by_role("link").click()
     expect(field).to_have_value("")
-    row_of(page, one).get_by_role("link").click()
+    row_of(page, person).get_by_role("link").click()
     expect(field).to_have_value("Thr")
     stock.select_option(index=1)
     [reply] = stock.select_option(index=2)
@@ -43,15 +43,15 @@ def test_the_board_finds_what_it_shows_fits_small_screens_and_offers_no_dead_end
     idle_lab, new_page
 ):
     study, page = idle_lab.new_study(NO_PRACTICE), new_page()
-    one, other = at_work(idle_lab, study, name="João Ávila"), at_work(idle_lab, study)
-    one.events("help_asked", "fullscreen_left", "focus_lost")
+    person, other = at_work(idle_lab, study, name="João Ávila"), at_work(idle_lab, study)
+    person.events("help_asked", "fullscreen_left", "focus_lost")
     page.set_viewport_size({"width": 1366, "height": 620})
     open_board(page, idle_lab, study)
-    expect(button(row_of(page, one), "Reply")).to_be_visible()
+    expect(button(row_of(page, person), "Reply")).to_be_visible()
     for words, found in (("avila joao", 1), ("learning", 2), ("help", 1), ("nobody", 0), ("", 2)):
         page.get_by_label("Find a participant").fill(words)
         expect(page.locator("#live tbody tr")).to_have_count(found)
-    button(row_of(page, one), "Reply").click()
+    button(row_of(page, person), "Reply").click()
     expect(page.locator("#drawer")).to_contain_text(study.name)
     expect(page.locator(".alerts li").nth(1)).to_be_visible()
     assert page.locator(".alerts").evaluate("(list) => list.scrollHeight <= list.clientHeight")
@@ -65,12 +65,12 @@ def test_the_board_finds_what_it_shows_fits_small_screens_and_offers_no_dead_end
 
 
 def test_the_lab_book_finds_what_it_shows_without_accents(lab):
-    one, client = at_work(lab), staff_client(lab)
-    book = f"/studies/{one.session.study_id}/lab-book"
+    person, client = at_work(lab), staff_client(lab)
+    book = f"/studies/{person.session.study_id}/lab-book"
     client.post(book, data={"text": "Não ouviu a instrução"}).raise_for_status()
     with lab.database.write() as db:
         for step in ("go_no_go", "test"):
-            record_for_study(db, one.session.study_id, "step_started", step, by=None)
+            record_for_study(db, person.session.study_id, "step_started", step, by=None)
     for words in ("Go/no-go", "Test phase", "nao INSTRUCAO", "instrução"):
         assert client.get(book, params={"q": words}).text.count('<td class="muted">') == 1, words
 

@@ -120,4 +120,4 @@ def test_no_field_drops_typed_characters():
     frontend = ROOT / "frontend" / "rlwm_frontend"
     files = [*frontend.glob("templates/**/*.html"), *frontend.glob("static/[!v]*/**/*.js")]
     dropping = re.compile(r'^(?!.*type="search").*(type(=|: )"number"|maxlength[=:])', re.I | re.M)
-    assert [one.name for one in files if dropping.search(one.read_text("utf-8"))] == []
+    assert [file.name for file in files if dropping.search(file.read_text("utf-8"))] == []

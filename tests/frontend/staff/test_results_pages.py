@@ -71,7 +71,7 @@ def test_the_same_participant_is_not_uploaded_twice(lab):
     files = {"files": ("trials.csv", (DATA / "simulated" / "trials.csv").read_bytes())}
     pi.post(path, files=files, data={"store": True, "keep_labels": True}).raise_for_status()
     assert "participant 1 already" in pi.post(path, files=files, data={"store": True}).text
-    assert [one.participant for one in lab.rows(Session, study_id=study.id)] == ["1", "2"]
+    assert [session.participant for session in lab.rows(Session, study_id=study.id)] == ["1", "2"]
     pi.get(f"/studies/{study.id}/results").raise_for_status()
 
 

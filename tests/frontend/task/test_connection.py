@@ -24,99 +24,101 @@ MEDDLE = """() => {
 }"""
 
 
-def transport(one):
-    [presence] = eventually(lambda: one.lab.rows(Presence, session_id=one.session.id))
+def transport(taker):
+    [presence] = eventually(lambda: taker.lab.rows(Presence, session_id=taker.session.id))
     return presence.transport
 
 
 def test_step_runs_to_its_end_offline_and_uploads_after_the_wifi_returns(visit, wifi):
-    one = visit(ONE_BLOCK.changed(set_sizes=(2, 2), presentations=2))
-    one.person.play("preview")
+    taker = visit(ONE_BLOCK.changed(set_sizes=(2, 2), presentations=2))
+    taker.person.play("preview")
     wifi.drop()
-    one.person.play("wait_upload")
-    expect(one.page.locator(".saving")).to_contain_text("Offline")
-    assert not one.trials
-    assert one.page.evaluate(ASKS_BEFORE_LEAVING)
+    taker.person.play("wait_upload")
+    expect(taker.page.locator(".saving")).to_contain_text("Offline")
+    assert not taker.trials
+    assert taker.page.evaluate(ASKS_BEFORE_LEAVING)
     wifi.is_down = False
-    one.finishes_with_every_press_stored_once()
-    assert not one.page.evaluate(ASKS_BEFORE_LEAVING)
-    assert all(trial.feedback_ms for trial in one.trials)
+    taker.finishes_with_every_press_stored_once()
+    assert not taker.page.evaluate(ASKS_BEFORE_LEAVING)
+    assert all(trial.feedback_ms for trial in taker.trials)
 
 
 def test_uploads_do_not_stall_on_a_socket_that_has_silently_died(visit, wifi):
-    one = visit()
-    one.person.play(trials=2)
+    taker = visit()
+    taker.person.play(trials=2)
     wifi.stall()
-    one.finishes_with_every_press_stored_once()
+    taker.finishes_with_every_press_stored_once()
 
 
 def test_resending_after_a_lost_acknowledgement_doubles_nothing(visit, wifi):
-    one = visit()
-    one.person.play(trials=2)
-    one.await_trials(2)
-    eventually(lambda: not one.page.evaluate(ASKS_BEFORE_LEAVING))
+    taker = visit()
+    taker.person.play(trials=2)
+    taker.await_trials(2)
+    eventually(lambda: not taker.page.evaluate(ASKS_BEFORE_LEAVING))
     wifi.is_deaf = True
-    one.person.play(trials=1)
-    one.await_trials(3)
-    assert one.page.evaluate(ASKS_BEFORE_LEAVING)
+    taker.person.play(trials=1)
+    taker.await_trials(3)
+    assert taker.page.evaluate(ASKS_BEFORE_LEAVING)
     wifi.drop()
     wifi.is_deaf = wifi.is_down = False
-    one.finishes_with_every_press_stored_once()
+    taker.finishes_with_every_press_stored_once()
 
 
 def test_acknowledgement_that_is_overtaken_over_http_is_not_taken_for_a_gap(visit, wifi):
     wifi.blocks_sockets = True
-    one = visit()
-    one.person.play("stimulus")
-    eventually(lambda: not one.page.evaluate(ASKS_BEFORE_LEAVING))
-    one.page.evaluate(MEDDLE)
-    one.person.play(trials=2)
-    one.page.evaluate("Object.assign(meddling, {holdsAcks: false, saysRetry: true})")
-    eventually(lambda: not one.page.evaluate(ASKS_BEFORE_LEAVING))
-    one.page.evaluate("Object.assign(meddling, {holdsAcks: true, saysRetry: false})")
-    one.person.play(trials=1)
-    one.page.evaluate("meddling.holdsAcks = false; meddling.held.forEach((release) => release())")
-    one.finishes_with_every_press_stored_once()
+    taker = visit()
+    taker.person.play("stimulus")
+    eventually(lambda: not taker.page.evaluate(ASKS_BEFORE_LEAVING))
+    taker.page.evaluate(MEDDLE)
+    taker.person.play(trials=2)
+    taker.page.evaluate("Object.assign(meddling, {holdsAcks: false, saysRetry: true})")
+    eventually(lambda: not taker.page.evaluate(ASKS_BEFORE_LEAVING))
+    taker.page.evaluate("Object.assign(meddling, {holdsAcks: true, saysRetry: false})")
+    taker.person.play(trials=1)
+    taker.page.evaluate("meddling.holdsAcks = false; meddling.held.forEach((release) => release())")
+    taker.finishes_with_every_press_stored_once()
 
 
 def test_blocked_sockets_fall_back_to_http_and_are_tried_again(visit, wifi):
     wifi.blocks_sockets = True
-    one = visit()
-    one.person.play(trials=2)
-    one.await_trials(2)
-    assert transport(one) == "http"
-    one.control("chat", text="Over HTTP")
-    one.page.locator(".bar [name=help]").click()
-    expect(one.page.locator(".chat")).to_contain_text("Over HTTP")
-    one.page.keyboard.press("Escape")
+    taker = visit()
+    taker.person.play(trials=2)
+    taker.await_trials(2)
+    assert transport(taker) == "http"
+    taker.control("chat", text="Over HTTP")
+    taker.page.locator(".bar [name=help]").click()
+    expect(taker.page.locator(".chat")).to_contain_text("Over HTTP")
+    taker.page.keyboard.press("Escape")
     wifi.blocks_sockets = False
-    eventually(lambda: transport(one) == "socket")
-    one.finishes_with_every_press_stored_once()
+    eventually(lambda: transport(taker) == "socket")
+    taker.finishes_with_every_press_stored_once()
 
 
 def test_redirect_waits_for_the_last_upload(visit, wifi, idle_lab):
-    one = visit()
+    taker = visit()
     with idle_lab.database.write() as db:
-        db.get(SessionDetails, one.session.id).redirect_url = f"{idle_lab.url}/healthz"
-    one.page.clock.install()
-    one.person.play(trials=5)
+        db.get(SessionDetails, taker.session.id).redirect_url = f"{idle_lab.url}/healthz"
+    taker.page.clock.install()
+    taker.person.play(trials=5)
     wifi.drop()
-    one.person.play("wait_upload")
-    one.page.clock.fast_forward(60_000)
-    one.person.sees("wait_upload")
-    assert one.status == "running"
+    taker.person.play("wait_upload")
+    taker.page.clock.fast_forward(60_000)
+    taker.person.sees("wait_upload")
+    assert taker.status == "running"
     wifi.is_down = False
-    one.page.wait_for_url("**/healthz")
-    assert [trial.action for trial in one.trials] == one.person.pressed
+    taker.page.wait_for_url("**/healthz")
+    assert [trial.action for trial in taker.trials] == taker.person.pressed
 
 
 def test_no_picture_is_fetched_once_the_trials_have_begun(visit, wifi):
-    one = visit(ONE_BLOCK.changed(set_sizes=(2, 2), presentations=2))
-    one.person.play("preview")
+    taker = visit(ONE_BLOCK.changed(set_sizes=(2, 2), presentations=2))
+    taker.person.play("preview")
     # Its own listener sees what the cache answers too, which the line does not.
     requests = []
-    one.page.on("request", lambda one: one.resource_type == "image" and requests.append(one.url))
-    one.person.play()
+    taker.page.on(
+        "request", lambda request: request.resource_type == "image" and requests.append(request.url)
+    )
+    taker.person.play()
     assert not requests
     fetched = [line for line in wifi.requests if "/pictures/" in line]
     assert len(fetched) == len(set(fetched)) == 4
@@ -125,20 +127,20 @@ def test_no_picture_is_fetched_once_the_trials_have_begun(visit, wifi):
 def test_pictures_that_fail_to_load_are_waited_for(visit, new_page):
     page = new_page(service_workers="block")
     page.route("**/pictures/**", lambda route: route.abort())
-    one = visit(page=page)
-    one.person.play("wait_pictures")
+    taker = visit(page=page)
+    taker.person.play("wait_pictures")
     page.unroute("**/pictures/**")
-    one.finishes_with_every_press_stored_once()
+    taker.finishes_with_every_press_stored_once()
 
 
 def test_start_can_be_pressed_again_when_the_server_was_out_of_reach(visit, wifi):
-    one = visit()
-    one.person.sees("start")
+    taker = visit()
+    taker.person.sees("start")
     wifi.drop()
-    one.person.click("start")
-    expect(one.page.locator(".note")).to_contain_text("could not reach")
+    taker.person.click("start")
+    expect(taker.page.locator(".note")).to_contain_text("could not reach")
     wifi.is_down = False
-    one.person.play("consent")
+    taker.person.play("consent")
 
 
 @pytest.fixture
@@ -153,11 +155,11 @@ def proxied(new_lab):
 
 
 def test_it_works_on_plain_http_behind_a_proxy_under_a_sub_path(proxied, computer):
-    one, proxy = proxied
-    one.open(computer.context.new_page())
-    assert not one.page.evaluate("isSecureContext")
-    one.person.play(trials=2)
-    one.reload()
-    one.finishes_with_every_press_stored_once()
-    assert transport(one) == "socket"
+    route, proxy = proxied
+    route.open(computer.context.new_page())
+    assert not route.page.evaluate("isSecureContext")
+    route.person.play(trials=2)
+    route.reload()
+    route.finishes_with_every_press_stored_once()
+    assert transport(route) == "socket"
     assert all(" /psy/lab/" in request for request in proxy.requests)

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from rlwm.task.pictures import BUILTIN_CATEGORIES
 from tests.support.browser import launch_chromium
 
-PICTURES = [one for category in BUILTIN_CATEGORIES.values() for one in category][:8]
+PICTURES = [picture for category in BUILTIN_CATEGORIES.values() for picture in category][:8]
 VIEWS = [
     *(
         {"kind": "preview", "pictures": PICTURES[:n], "block": 1, "blocks": 9, "ready": True}
@@ -52,22 +52,22 @@ WINDOWS = [
 def test_a_trial_fits_any_window_that_the_check_lets_through(visit, browser, setting):
     playwright = type("Playwright", (), {"chromium": browser.browser_type})
     with launch_chromium(playwright, f"--blink-settings={setting}") as own:
-        one = visit(page=own.new_page())
-        one.person.play("preview")
+        taker = visit(page=own.new_page())
+        taker.person.play("preview")
         for width, height in WINDOWS:
-            one.page.set_viewport_size({"width": width, "height": height})
-            if one.page.evaluate(IS_TOO_SMALL):
+            taker.page.set_viewport_size({"width": width, "height": height})
+            if taker.page.evaluate(IS_TOO_SMALL):
                 assert height < 400
                 assert setting != "defaultFontSize=16"
                 continue
             for view in VIEWS:
-                assert one.page.evaluate(LOST, view) == [], (width, height, view)
+                assert taker.page.evaluate(LOST, view) == [], (width, height, view)
 
 
 def test_a_dark_contrast_theme_leaves_trials_on_white(visit, new_page):
-    one = visit(page=new_page(forced_colors="active", color_scheme="dark"))
-    one.person.play("stimulus")
-    expect(one.page.locator(".stage")).to_have_css("background-color", "rgb(255, 255, 255)")
+    taker = visit(page=new_page(forced_colors="active", color_scheme="dark"))
+    taker.person.play("stimulus")
+    expect(taker.page.locator(".stage")).to_have_css("background-color", "rgb(255, 255, 255)")
 
 
 @pytest.mark.parametrize("blocked", ["sync.js", "stage.css", "page.css"])

@@ -33,46 +33,46 @@ BONUS = {"basis": "points", "rate": 0.05, "start": 1, "cap": 5, "currency": "BRL
 def test_the_browser_explains_and_shows_the_feedback_that_is_exported(
     visit, changes, language, explained
 ):
-    one = visit(TWO_BLOCKS.changed(**changes), language=language)
-    stage = one.page.locator(".stage")
-    one.page.evaluate(RECORD_FEEDBACK)
-    one.person.play("rule")
+    taker = visit(TWO_BLOCKS.changed(**changes), language=language)
+    stage = taker.page.locator(".stage")
+    taker.page.evaluate(RECORD_FEEDBACK)
+    taker.person.play("rule")
     expect(stage).to_contain_text(explained)
     assert "{" not in stage.inner_text()
-    one.person.play("quiz")
+    taker.person.play("quiz")
     expect(stage.locator("[value=right]")).to_have_count(4)
-    one.person.play("practice_done")
+    taker.person.play("practice_done")
     expect(stage).to_contain_text(explained)
-    one.person.play()
+    taker.person.play()
 
-    downloads, texts = Downloads(one.lab, one.study), default_texts(language)
+    downloads, texts = Downloads(taker.lab, taker.study), default_texts(language)
     trials = downloads.table("trials")
-    assert_follows_plan(trials, plan_of(one.lab, one.session))
+    assert_follows_plan(trials, plan_of(taker.lab, taker.session))
     words = trials["feedback"].map({1: texts["feedback_correct"], 0: texts["feedback_wrong"]})
     points = trials["points"].map({2: "+2", 1: "+1", 0: "0", -1: "−1"})
-    assert one.page.evaluate("shown") == points.fillna(words).tolist()
+    assert taker.page.evaluate("shown") == points.fillna(words).tolist()
     if "bonus" in changes:
         amount = 1 + 0.05 * trials.query("phase == 'learning'")["points"].sum()
         assert downloads.table("sessions")["bonus"].item() == pytest.approx(amount)
         written = f"{amount:.2f}".replace(".", ",")
         expect(stage).to_contain_text(f"bônus de R$ {written}")
-        one.await_empty_browser()
-        one.page.reload()
+        taker.await_empty_browser()
+        taker.page.reload()
         expect(stage).to_contain_text(f"bônus de R$ {written}")
 
 
 def test_a_miss_shows_the_point_that_it_costs_and_the_total_is_told(visit):
     rule = {"points": [0, -1]}
-    one = visit(ONE_BLOCK.changed(feedback_rule=rule, bonus=BONUS, deadline_ms=1000))
-    one.page.evaluate(RECORD_FEEDBACK)
-    one.person.play(trials=1)
-    one.await_trials(2)
-    one.person.play()
-    shown, files = one.page.evaluate("shown"), Downloads(one.lab, one.study)
+    taker = visit(ONE_BLOCK.changed(feedback_rule=rule, bonus=BONUS, deadline_ms=1000))
+    taker.page.evaluate(RECORD_FEEDBACK)
+    taker.person.play(trials=1)
+    taker.await_trials(2)
+    taker.person.play()
+    shown, files = taker.page.evaluate("shown"), Downloads(taker.lab, taker.study)
     assert shown[1] == "Too slow−1"
     total = -sum(text.endswith("−1") for text in shown)
     assert files.table("sessions")["bonus_points"].item() == total
-    expect(one.page.locator(".stage")).to_contain_text(f"Points that you ended with: {total}")
+    expect(taker.page.locator(".stage")).to_contain_text(f"Points that you ended with: {total}")
     assert (
-        f"for {total} points" in files.pi.get(f"{files.path}/people/{one.session.person_id}").text
+        f"for {total} points" in files.pi.get(f"{files.path}/people/{taker.session.person_id}").text
     )

@@ -29,36 +29,36 @@ BLOCK_ENDS = """async (cases) => {
 }"""
 
 
-def setup_of(one):
-    with one.lab.database.read() as db:
-        return snapshot_of(db, one.session).stage_setup("")
+def setup_of(taker):
+    with taker.lab.database.read() as db:
+        return snapshot_of(db, taker.session).stage_setup("")
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_every_page_is_whole_and_fits_the_screen(visit, language):
-    one = visit(language=language, questions=Procedure().questions)
-    one.person.play("consent")
-    assert one.page.locator("html").get_attribute("lang") == language.replace("_", "-")
-    one.person.say("Hello")
+    taker = visit(language=language, questions=Procedure().questions)
+    taker.person.play("consent")
+    assert taker.page.locator("html").get_attribute("lang") == language.replace("_", "-")
+    taker.person.say("Hello")
     details = {
         "values": {"key": "c", "block": 1, "blocks": 2, "number": 1, "name": "Span"},
         "progress": 0.5,
     }
     details |= {"code": "AB12", "link": "https://example.org", "note": "unreachable"}
-    for name in one.page.evaluate(MAKE_STAGE, setup_of(one)):
-        shown = one.page.evaluate(SHOW, {"kind": "page", "page": name} | details)
+    for name in taker.page.evaluate(MAKE_STAGE, setup_of(taker)):
+        shown = taker.page.evaluate(SHOW, {"kind": "page", "page": name} | details)
         assert shown["fits"], name
         assert not re.search(r"undefined|[{}]", shown["text"]), name
     said = {
-        one.page.evaluate(SHOW, {"kind": "feedback", "feedback": feedback})["text"]
+        taker.page.evaluate(SHOW, {"kind": "feedback", "feedback": feedback})["text"]
         for feedback in ("correct", "wrong", "miss")
     }
     assert len(said - {""}) == 3
 
 
 def test_mirror_draws_nothing_foreign_whatever_a_browser_sends(visit):
-    one = visit()
-    one.person.play("consent")
+    taker = visit()
+    taker.person.play("consent")
     views = [
         {"kind": "stimulus", "picture": "../logout"},
         {"kind": "page", "page": "constructor"},
@@ -66,13 +66,13 @@ def test_mirror_draws_nothing_foreign_whatever_a_browser_sends(visit):
         {"kind": "preview", "pictures": 3},
         {},
     ]
-    found = one.page.evaluate(
+    found = taker.page.evaluate(
         """async ([setup, views]) => {
           const host = document.createElement("div");
           const mirror = (await import("/static/task/render.js")).createMirror(host, setup);
           return views.map((view) => mirror.show(view) ?? host.shadowRoot.querySelector("img, a"));
         }""",
-        [setup_of(one), views],
+        [setup_of(taker), views],
     )
     assert found == [None] * len(views)
 
@@ -94,13 +94,15 @@ def test_browser_and_server_end_every_block_at_the_same_trial(visit):
 @pytest.mark.parametrize("language", ["pt_BR", "es"])
 def test_translations_have_the_same_keys_groups_and_placeholders(language):
     def estimate(texts):
-        return [(one.key, one.group, set(one.placeholders), bool(one.default)) for one in texts]
+        return [
+            (text.key, text.group, set(text.placeholders), bool(text.default)) for text in texts
+        ]
 
     assert estimate(catalogue(language).values()) == estimate(catalogue("en").values())
 
 
 def test_every_text_that_a_script_names_is_in_the_catalogue():
-    source = "".join(one.read_text(encoding="utf-8") for one in SCRIPTS.rglob("*.js"))
+    source = "".join(file.read_text(encoding="utf-8") for file in SCRIPTS.rglob("*.js"))
     assert set(re.findall(r"texts\.([a-z_]+)", source)) <= catalogue("en").keys()
 
 

@@ -30,8 +30,8 @@ def test_whole_session_by_keyboard_alone_stores_what_was_said_and_pressed(visit,
     page.on("websocket", lambda socket: socket.on("framereceived", lambda text: heard.append(text)))
     page.on("console", lambda message: message.type == "error" and errors.append(message.text))
     design = TINY.changed(practice_trials=2, practice_set_size=2, go_no_go_practice_trials=2)
-    one = visit(design, page=page, **dict(Procedure()))
-    person = one.person
+    taker = visit(design, page=page, **dict(Procedure()))
+    person = taker.person
     person.play("consent")
     keys(page, "Space", "Tab", "Enter")  # a stray space is no consent
     person.sees("identity")
@@ -46,126 +46,126 @@ def test_whole_session_by_keyboard_alone_stores_what_was_said_and_pressed(visit,
     keys(page, "Tab", *"Fun", "Tab", "Enter")
     person.sees("complete")
 
-    expect(page.locator(".code")).to_have_text(one.details.completion_code)
-    assert [trial.action for trial in one.trials] == person.pressed
-    phases = [trial.phase for trial in one.trials]
+    expect(page.locator(".code")).to_have_text(taker.details.completion_code)
+    assert [trial.action for trial in taker.trials] == person.pressed
+    phases = [trial.phase for trial in taker.trials]
     assert phases == ["practice"] * 2 + ["learning"] * 8 + ["test"] * 4
-    assert one.trials[-1].round_trip_ms > 0
-    assert [bool(trial.feedback_ms) for trial in one.trials] == [True] * 10 + [False] * 4
-    assert len(one.lab.rows(GoNoGoTrial, session_id=one.session.id)) == 4
-    assert one.lab.rows(Identity, person_id=one.session.person_id)[0].stated_name == "Ana"
-    assert one.details.answers == {"age": "31", "sex": "male"}
-    assert [entry.text for entry in one.entries("comment")] == ["Fun"]
-    system = one.details.system
+    assert taker.trials[-1].round_trip_ms > 0
+    assert [bool(trial.feedback_ms) for trial in taker.trials] == [True] * 10 + [False] * 4
+    assert len(taker.lab.rows(GoNoGoTrial, session_id=taker.session.id)) == 4
+    assert taker.lab.rows(Identity, person_id=taker.session.person_id)[0].stated_name == "Ana"
+    assert taker.details.answers == {"age": "31", "sex": "male"}
+    assert [entry.text for entry in taker.entries("comment")] == ["Fun"]
+    system = taker.details.system
     assert system.isolated
     assert system.clock_resolution_ms < 0.1 < system.refresh_hz
     assert not errors
-    assert not one.set_aside
-    one.await_empty_browser()
+    assert not taker.set_aside
+    taker.await_empty_browser()
 
     assert page.reload().status == 410
     expect(page.locator(".stage")).to_contain_text("You have finished")
-    expect(page.locator(".code")).to_have_text(one.details.completion_code)
+    expect(page.locator(".code")).to_have_text(taker.details.completion_code)
 
 
 def test_blocks_that_end_on_performance_end_where_the_server_ends_them(visit):
     design = ONE_BLOCK.changed(
         presentations=2, max_presentations=9, stop_correct=2, stop_window=2, keys=("j", "k")
     )
-    one = visit(design)
-    one.person.play("stimulus")
-    with one.lab.database.read() as db:
-        [block] = db.get(type(one.details), one.session.id).snapshot.plan.learning
+    taker = visit(design)
+    taker.person.play("stimulus")
+    with taker.lab.database.read() as db:
+        [block] = db.get(type(taker.details), taker.session.id).snapshot.plan.learning
     outcomes = []
     while not block.is_over(outcomes):
         right = block.correct_actions[block.sequence[len(outcomes)] - 1]
         outcomes.append(len(outcomes) != 2)
-        one.person.play("stimulus")
-        one.person.press(right if outcomes[-1] else 3 - right)
-    one.person.sees("complete")
-    assert [trial.correct for trial in one.trials] == outcomes
+        taker.person.play("stimulus")
+        taker.person.press(right if outcomes[-1] else 3 - right)
+    taker.person.sees("complete")
+    assert [trial.correct for trial in taker.trials] == outcomes
     assert len(outcomes) < len(block.sequence)
 
 
 def test_a_failed_quiz_names_the_wrong_answer_and_asks_only_that_again(visit):
-    one = visit()
-    one.person.play("quiz")
-    for option in one.page.locator("legend + .option input").all():
+    taker = visit()
+    taker.person.play("quiz")
+    for option in taker.page.locator("legend + .option input").all():
         option.check()
-    one.person.click("continue")
-    one.person.sees("quiz_failed")
+    taker.person.click("continue")
+    taker.person.sees("quiz_failed")
     correction = "Can the right key for a picture change? No, it stays the same"
-    expect(one.page.locator(".stage .note")).to_have_text([correction])
-    keys(one.page, "Space")
-    expect(one.page.locator("legend")).to_have_text(["Can the right key for a picture change?"])
+    expect(taker.page.locator(".stage .note")).to_have_text([correction])
+    keys(taker.page, "Space")
+    expect(taker.page.locator("legend")).to_have_text(["Can the right key for a picture change?"])
     for earlier in ("rules", "instructions"):
-        one.person.click("previous")
-        one.person.sees(earlier)
-    one.person.play("preview")
-    eventually(lambda: one.entries("comprehension_failed"))
+        taker.person.click("previous")
+        taker.person.sees(earlier)
+    taker.person.play("preview")
+    eventually(lambda: taker.entries("comprehension_failed"))
 
 
 def test_declining_is_confirmed_and_ends_the_session(visit):
-    one = visit()
-    one.person.play("consent")
+    taker = visit()
+    taker.person.play("consent")
     for button in ("decline", "back", "decline", "end"):
-        one.person.click(button)
-    one.person.sees("declined")
-    assert one.status == "declined"
+        taker.person.click(button)
+    taker.person.sees("declined")
+    assert taker.status == "declined"
 
 
 def test_consent_is_to_the_text_that_holds_when_start_is_pressed(visit):
-    one = visit()
-    one.person.sees("start")
+    taker = visit()
+    taker.person.sees("start")
     wording = "<b>New</b> {terms}\n\n- one\n- two"
-    with one.lab.database.write() as db:
-        study = db.get(Study, one.study.id)
+    with taker.lab.database.write() as db:
+        study = db.get(Study, taker.study.id)
         changes = {"texts": {"en": {"consent": wording}}, "consent_version": 2}
         study.procedure = study.procedure.model_copy(update=changes)
-    one.person.play("consent")
-    expect(one.page.locator(".page p")).to_have_text("<b>New</b> {terms}")
-    expect(one.page.locator(".page li")).to_have_text(["one", "two"])
-    one.person.click("agree")
-    assert eventually(lambda: one.lab.session(one.session).consent_version) == 2
+    taker.person.play("consent")
+    expect(taker.page.locator(".page p")).to_have_text("<b>New</b> {terms}")
+    expect(taker.page.locator(".page li")).to_have_text(["one", "two"])
+    taker.person.click("agree")
+    assert eventually(lambda: taker.lab.session(taker.session).consent_version) == 2
 
 
 def test_outside_task_opens_in_a_new_tab_and_optional_questions_may_stay_empty(visit, idle_lab):
     outside = Outside(url=f"{idle_lab.url}/healthz?id={{participant}}")
     question = Question(name="hand", kind="text", label="Hand", required=False)
-    one = visit(steps=(Welcome(), outside), questions=(question,))
-    one.person.play("outside")
-    with one.page.context.expect_page() as opened:
-        one.page.get_by_role("link").click()
-    opened.value.wait_for_url(f"**/healthz?id={one.session.participant}")
-    eventually(lambda: len(one.entries("step_started")) == 2)
-    one.person.play()
-    assert one.details.answers == {}
+    taker = visit(steps=(Welcome(), outside), questions=(question,))
+    taker.person.play("outside")
+    with taker.page.context.expect_page() as opened:
+        taker.page.get_by_role("link").click()
+    opened.value.wait_for_url(f"**/healthz?id={taker.session.participant}")
+    eventually(lambda: len(taker.entries("step_started")) == 2)
+    taker.person.play()
+    assert taker.details.answers == {}
 
 
 def test_phone_is_turned_away_and_its_link_stays_good(visit, new_page):
     size = {"width": 390, "height": 800}
-    one = visit(page=new_page(user_agent=ANDROID, is_mobile=True, has_touch=True, viewport=size))
-    one.person.sees("phone")
-    assert one.status == "invited"
+    taker = visit(page=new_page(user_agent=ANDROID, is_mobile=True, has_touch=True, viewport=size))
+    taker.person.sees("phone")
+    assert taker.status == "invited"
 
 
 def test_small_window_is_asked_to_grow_before_the_link_is_used(visit, new_page):
     page = new_page(viewport={"width": 500, "height": 600})
     page.add_init_script("Element.prototype.requestFullscreen = () => Promise.reject()")
-    one = visit(page=page)
-    one.person.play("small_screen")
-    assert one.status == "invited"
+    taker = visit(page=page)
+    taker.person.play("small_screen")
+    assert taker.status == "invited"
     page.set_viewport_size({"width": 900, "height": 600})
-    one.person.play("equipment")
+    taker.person.play("equipment")
 
 
 def test_fetching_a_link_does_not_use_it_up(idle_lab):
-    one = Visit(idle_lab, idle_lab.url, language="es")
+    taker = Visit(idle_lab, idle_lab.url, language="es")
     for method in ("GET", "HEAD", "GET"):
-        response = httpx.request(method, one.link, verify=False)
+        response = httpx.request(method, taker.link, verify=False)
         assert response.status_code == 200
     assert 'lang="es"' in response.text
-    assert one.status == "invited"
+    assert taker.status == "invited"
 
 
 @pytest.mark.parametrize(
@@ -188,9 +188,9 @@ def test_wrong_link_gets_a_plain_page_in_the_browsers_language(idle_lab, asked, 
 def test_default_task_loads_in_under_500_kb_from_our_server_alone(visit, wifi, new_page):
     page, addresses = new_page(), []
     page.on("request", lambda request: addresses.append(request.url))
-    one = visit(PRESETS["weydmann2023"], page=page)
-    one.person.play("preview")
-    one.await_offline_copy()
+    taker = visit(PRESETS["weydmann2023"], page=page)
+    taker.person.play("preview")
+    taker.await_offline_copy()
     assert sum("/pictures/" in line for line in wifi.requests) == 66
     assert wifi.bytes_down < 500_000
     assert all(address.startswith(wifi.url) for address in addresses)

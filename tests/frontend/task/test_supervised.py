@@ -14,92 +14,92 @@ RELEASED = (Welcome(), Learning(needs_release=True))
 
 
 def test_waiting_page_says_why_and_a_release_reaches_someone_who_was_offline(visit, wifi):
-    one = visit(supervised=True, steps=RELEASED, asks_identity=True)
-    expect(one.page.locator(".stage")).to_contain_text("can follow your session live")
-    one.person.play("wait_identity")
-    expect(one.page.locator(".stage")).to_contain_text("confirm who you are")
+    taker = visit(supervised=True, steps=RELEASED, asks_identity=True)
+    expect(taker.page.locator(".stage")).to_contain_text("can follow your session live")
+    taker.person.play("wait_identity")
+    expect(taker.page.locator(".stage")).to_contain_text("confirm who you are")
     wifi.drop()
-    one.control("release", step=1)
+    taker.control("release", step=1)
     wifi.is_down = False
-    one.person.sees("instructions")
-    assert len(one.entries("step_started")) == 1
-    one.person.play("rules")
-    eventually(lambda: len(one.entries("step_started")) == 2)
+    taker.person.sees("instructions")
+    assert len(taker.entries("step_started")) == 1
+    taker.person.play("rules")
+    eventually(lambda: len(taker.entries("step_started")) == 2)
 
 
 def test_pause_and_chat_wait_for_the_end_of_the_trial(visit):
-    one = visit()
-    one.person.play(trials=1)
-    one.control("chat", text="<i>Are you well?</i>")
-    one.control("pause")
-    one.await_state(lambda state: state["paused"])
-    one.person.sees("stimulus")
-    expect(one.page.locator(".help")).to_be_hidden()
+    taker = visit()
+    taker.person.play(trials=1)
+    taker.control("chat", text="<i>Are you well?</i>")
+    taker.control("pause")
+    taker.await_state(lambda state: state["paused"])
+    taker.person.sees("stimulus")
+    expect(taker.page.locator(".help")).to_be_hidden()
 
-    one.person.play("paused")
-    expect(one.page.locator(".chat .staff")).to_contain_text("<i>Are you well?</i>")
-    eventually(lambda: one.entries("paused"))
-    assert len(one.trials) == 2
-    one.reload()
-    one.person.sees("paused")
-    expect(one.page.locator(".help")).to_be_hidden()
-    one.control("resume")
-    one.finishes_with_every_press_stored_once()
-    assert all(trial.focused for trial in one.trials)
+    taker.person.play("paused")
+    expect(taker.page.locator(".chat .staff")).to_contain_text("<i>Are you well?</i>")
+    eventually(lambda: taker.entries("paused"))
+    assert len(taker.trials) == 2
+    taker.reload()
+    taker.person.sees("paused")
+    expect(taker.page.locator(".help")).to_be_hidden()
+    taker.control("resume")
+    taker.finishes_with_every_press_stored_once()
+    assert all(trial.focused for trial in taker.trials)
 
 
 def test_writing_for_help_mid_trial_answers_nothing_and_marks_the_trial(visit):
-    one = visit()
-    one.person.play("stimulus")
-    one.person.ask_for_help()
-    message = one.page.locator(".help [name=message]")
+    taker = visit()
+    taker.person.play("stimulus")
+    taker.person.ask_for_help()
+    message = taker.page.locator(".help [name=message]")
     message.press_sequentially("cbm ")
     message.evaluate("input => input.value += '\\ud83d'")  # half of an emoji
     message.press("Enter")
-    assert eventually(lambda: one.entries("chat"))[0].text == "cbm \ufffd"
-    assert one.entries("help_asked")
-    assert not one.trials
-    one.page.keyboard.press("Escape")
-    one.person.play("away")
-    one.finishes_with_every_press_stored_once()
-    assert [trial.focused for trial in one.trials] == [False] + [True] * 5
+    assert eventually(lambda: taker.entries("chat"))[0].text == "cbm \ufffd"
+    assert taker.entries("help_asked")
+    assert not taker.trials
+    taker.page.keyboard.press("Escape")
+    taker.person.play("away")
+    taker.finishes_with_every_press_stored_once()
+    assert [trial.focused for trial in taker.trials] == [False] + [True] * 5
 
 
 def test_stop_keeps_the_trials_done_offline(visit, wifi):
-    one = visit()
-    one.person.play("stimulus")
-    eventually(lambda: len(one.entries("step_started")) == 2)
+    taker = visit()
+    taker.person.play("stimulus")
+    eventually(lambda: len(taker.entries("step_started")) == 2)
     wifi.drop()
-    one.person.play(trials=2)
-    one.control("stop", reason="Unwell")
+    taker.person.play(trials=2)
+    taker.control("stop", reason="Unwell")
     wifi.is_down = False
-    one.person.sees("stopped")
-    assert [trial.action for trial in one.trials] == one.person.pressed
-    one.await_empty_browser()
+    taker.person.sees("stopped")
+    assert [trial.action for trial in taker.trials] == taker.person.pressed
+    taker.await_empty_browser()
 
 
 def test_erasure_empties_the_browser_too(visit, wifi):
-    one = visit()
-    one.person.play("stimulus")
-    one.await_offline_copy()
+    taker = visit()
+    taker.person.play("stimulus")
+    taker.await_offline_copy()
     wifi.drop()
-    one.person.play(trials=1)
-    one.control("erase", code=one.session.participant)
+    taker.person.play(trials=1)
+    taker.control("erase", code=taker.session.participant)
     wifi.is_down = False
-    one.person.sees("gone")
-    one.await_empty_browser()
+    taker.person.sees("gone")
+    taker.await_empty_browser()
 
 
 def test_withdrawal_stops_the_task_at_once_even_offline_and_can_ask_for_erasure(visit, wifi):
-    one = visit(reviews_erasures=True)
-    one.person.play(trials=1)
+    taker = visit(reviews_erasures=True)
+    taker.person.play(trials=1)
     wifi.drop()
-    one.person.withdraw(erase=True)
-    one.person.sees("wait_upload")
+    taker.person.withdraw(erase=True)
+    taker.person.sees("wait_upload")
     wifi.is_down = False
-    one.person.sees("erasure")
-    assert one.status == "withdrawn"
-    assert one.entries("erasure_asked")
+    taker.person.sees("erasure")
+    assert taker.status == "withdrawn"
+    assert taker.entries("erasure_asked")
 
 
 def test_mirror_gets_screens_and_presses_only_when_watched_and_nothing_that_is_typed(
@@ -107,26 +107,26 @@ def test_mirror_gets_screens_and_presses_only_when_watched_and_nothing_that_is_t
 ):
     page, sent = new_page(), []
     page.on("websocket", lambda socket: socket.on("framesent", lambda text: sent.append(text)))
-    one = visit(ONE_BLOCK, page=page, asks_identity=True)
-    one.person.play("identity")
-    page.locator("[name=name]").fill(one.person.name)
+    taker = visit(ONE_BLOCK, page=page, asks_identity=True)
+    taker.person.play("identity")
+    page.locator("[name=name]").fill(taker.person.name)
     assert sent
     assert not any('"screen"' in text for text in sent)
 
-    address = f"ws://127.0.0.1:{idle_lab.port}/sessions/{one.session.id}/socket"
+    address = f"ws://127.0.0.1:{idle_lab.port}/sessions/{taker.session.id}/socket"
     login = cookie_header(idle_lab, new_staff(idle_lab))
     with connect(address, additional_headers=login, max_queue=None) as staff:
 
         def watch_for(**wanted):
             staff.send("watching")
             while not wanted.items() <= (view := next_screen(staff)).items():
-                assert one.person.name not in json.dumps(view)
+                assert taker.person.name not in json.dumps(view)
             return view
 
         assert watch_for(page="identity") == {"kind": "page", "page": "identity"}
-        one.person.play("stimulus")
+        taker.person.play("stimulus")
         picture = watch_for(kind="stimulus")["picture"]
-        one.person.press(2)
+        taker.person.press(2)
         assert watch_for(pressed=2) == {"kind": "stimulus", "picture": picture, "pressed": 2}
 
 

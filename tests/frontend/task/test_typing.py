@@ -51,14 +51,14 @@ def test_neither_a_word_nor_enter_skips_an_item(idle_lab, new_page):
 
 
 def test_an_age_with_a_comma_is_exported_as_typed(visit):
-    one = visit(questions=Procedure().questions)
-    one.person.play("questions")
-    one.page.locator(".stage [name=answer_0]").press_sequentially("10,5")
-    one.page.locator(".stage .option input").first.check()
-    one.page.locator(".stage button.primary").click()
-    one.person.sees("room")
-    one.person.play(trials=1)
-    assert Downloads(one.lab, one.study).table("sessions")["age"].item() == 10.5
+    taker = visit(questions=Procedure().questions)
+    taker.person.play("questions")
+    taker.page.locator(".stage [name=answer_0]").press_sequentially("10,5")
+    taker.page.locator(".stage .option input").first.check()
+    taker.page.locator(".stage button.primary").click()
+    taker.person.sees("room")
+    taker.person.play(trials=1)
+    assert Downloads(taker.lab, taker.study).table("sessions")["age"].item() == 10.5
 
 
 def test_what_could_mean_two_things_is_no_number(idle_lab, new_page):
@@ -94,13 +94,13 @@ def test_staff_can_type_a_comma_too(idle_lab, new_page):
 
 
 def test_a_comment_outlasts_a_reload_and_a_long_one_is_not_cut_short(visit):
-    one = visit(steps=(Welcome(), Learning(), Debrief()))
-    one.person.play("debrief")
-    comment = one.page.locator(".stage [name=comment]")
+    taker = visit(steps=(Welcome(), Learning(), Debrief()))
+    taker.person.play("debrief")
+    comment = taker.page.locator(".stage [name=comment]")
     comment.press_sequentially("The pictures were small", delay=10)
-    one.page.wait_for_timeout(300)
-    one.reload()
-    one.person.play("debrief")
+    taker.page.wait_for_timeout(300)
+    taker.reload()
+    taker.person.play("debrief")
     expect(comment).to_have_value("The pictures were small", timeout=3000)
     comment.fill("x" * 4001)
     assert "It has 4,001 now" in comment.evaluate("(field) => field.validationMessage")

@@ -37,10 +37,10 @@ def test_only_the_proxy_is_published_and_every_service_is_checked(tmp_path, monk
     done = configure(tmp_path, **NEEDED)
     assert done.returncode == 0, done.stderr
     services = yaml.safe_load(done.stdout)["services"]
-    assert [name for name, one in services.items() if "ports" in one] == ["caddy"]
-    assert [name for name, one in services.items() if "healthcheck" not in one] == ["web"]
+    assert [name for name, service in services.items() if "ports" in service] == ["caddy"]
+    assert [name for name, service in services.items() if "healthcheck" not in service] == ["web"]
     assert "\nHEALTHCHECK " in DOCKERFILE
-    assert all(one["volumes"] for one in services.values())
+    assert all(service["volumes"] for service in services.values())
 
     for name, value in services["web"]["environment"].items():
         monkeypatch.setenv(name, value)
@@ -51,13 +51,15 @@ def test_only_the_proxy_is_published_and_every_service_is_checked(tmp_path, monk
 def test_taking_the_volumes_down_spares_the_backups_and_the_ledger(tmp_path, monkeypatch):
     """Compose removes every volume but the external ones."""
     compose = yaml.safe_load(configure(tmp_path, **NEEDED).stdout)
-    spared = [name for name, one in compose["volumes"].items() if one.get("external")]
+    spared = [name for name, volume in compose["volumes"].items() if volume.get("external")]
     monkeypatch.setenv("RLWM_DATA", "/data")
     assert Settings().ledger.parent == Settings().backups
     for name in ("web", "worker"):
         mounts = [
-            one.split(":")[:2] if isinstance(one, str) else [one["source"], one["target"]]
-            for one in compose["services"][name]["volumes"]
+            volume.split(":")[:2]
+            if isinstance(volume, str)
+            else [volume["source"], volume["target"]]
+            for volume in compose["services"][name]["volumes"]
         ]
         assert [place for volume, place in mounts if volume in spared] == [str(Settings().backups)]
 

@@ -72,7 +72,7 @@ function receive(message, isFirst) {
 function announce(row, before) {
   const known = new Set(before?.alerts.map((alert) => `${alert.kind} ${alert.times}`));
   const fresh = row.alerts.find(
-    (one) => one.needs_person && !known.has(`${one.kind} ${one.times}`),
+    (alert) => alert.needs_person && !known.has(`${alert.kind} ${alert.times}`),
   );
   if (!fresh) return;
   show(byId("announcer"), `${row.participant}: ${fresh.title}`);

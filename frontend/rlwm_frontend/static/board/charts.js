@@ -50,7 +50,7 @@ class Chart {
    */
   draw(options, columns, description) {
     const data = /** @type {uPlot.AlignedData} */ (columns);
-    const series = options.series.map((one) => one.label).join();
+    const series = options.series.map((line) => line.label).join();
     this.#element.role = "img";
     this.#element.ariaLabel = description;
     if (this.#plot && series === this.#series) return this.#plot.setData(data);
@@ -117,7 +117,7 @@ export function drawCurves(trials, model) {
     const fitted = model.points.filter((point) => point.set_size === setSize);
     series.push({ label: "model", stroke, width: 1.5, dash: [8, 6], points: { show: false } });
     columns.push(
-      showings.map((at) => fitted.find((one) => one.iteration === at)?.accuracy ?? null),
+      showings.map((at) => fitted.find((point) => point.iteration === at)?.accuracy ?? null),
     );
   }
   if (model) keys.push(key("- -", MUTED, `Model ${model.name}`));
@@ -133,7 +133,7 @@ export function drawCurves(trials, model) {
   const scales = { x: { time: false, range: (_, low, high) => [low - 0.3, high + 0.3] } };
   scales.y = { range: [-0.03, 1.03] };
   const said = curves.map(
-    (one) => `Set size ${one.setSize}: ${one.accuracy.map(percent).join(", ")}`,
+    (curve) => `Set size ${curve.setSize}: ${curve.accuracy.map(percent).join(", ")}`,
   );
   curvesChart.draw(
     { series, axes, scales },

@@ -80,12 +80,12 @@ export class LiveRow extends RowView {
     const tone = first?.needs_person ? first.tone : "seen";
     const past = words
       .pastAlerts(row)
-      .map((one) => words.alertTitle(one, row))
+      .map((alert) => words.alertTitle(alert, row))
       .join(", ");
     show(alert, first ? words.alertTitle(first, row) : "", first ? `badge mark ${tone}` : "");
     show(others, rest.length ? `+${rest.length}` : "");
     show(about, first ? words.aboutAlert(first) : past && `Earlier: ${past}`);
-    const hint = [first, ...rest].map((one) => (one ? `${one.title}. ${one.advice}` : ""));
+    const hint = [first, ...rest].map((alert) => (alert ? `${alert.title}. ${alert.advice}` : ""));
     alert.parentElement.title = hint.join("\n\n");
     if (this.element.className !== tone) this.element.className = tone;
 
@@ -168,7 +168,7 @@ export class ResultRow extends RowView {
     const values = Object.entries(outcome?.parameters ?? {});
     const estimates = values.map(([name, numbers]) => {
       const [value, low, high] = numbers.map(
-        (one) => one && Number(one.toFixed(one < 0.1 ? 3 : 2)),
+        (number) => number && Number(number.toFixed(number < 0.1 ? 3 : 2)),
       );
       return `${name}\u00a0${value}${low === null ? "" : `\u00a0[${low},\u00a0${high}]`}`;
     });

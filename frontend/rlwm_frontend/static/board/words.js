@@ -10,10 +10,10 @@ export const percent = (share) => (share === null ? "–" : `${Math.round(share 
 /**
  * Nothing for none.
  * @param {number} count
- * @param {string} one
+ * @param {string} singular
  */
-export function counted(count, one, many = `${one}s`) {
-  return count ? `${count} ${count === 1 ? one : many}` : "";
+export function counted(count, singular, plural = `${singular}s`) {
+  return count ? `${count} ${count === 1 ? singular : plural}` : "";
 }
 
 /** @param {unknown[]} parts Those that are empty or false are left out. */
@@ -107,7 +107,7 @@ export function searchable(row) {
   const isLive = row.state !== "ended";
   const course = isLive ? [row.steps[row.step], place(row)] : [row.badge.label];
   const line = isLive && row.online !== null && (row.online ? "Online" : "Offline");
-  const alerts = [...openAlerts(row), ...pastAlerts(row)].map((one) => alertTitle(one, row));
+  const alerts = [...openAlerts(row), ...pastAlerts(row)].map((alert) => alertTitle(alert, row));
   const who = [row.participant, row.name, row.stated_name, row.study];
   return fold(joined(...who, ...course, line, ...alerts, row.outcome?.model));
 }

@@ -86,9 +86,9 @@ export class Connection {
     /** @type {Hear} */
     const hear = (message, channel) => {
       if (channel !== this.channel) {
-        const earlier = [...this.#open].filter((one) => one !== channel);
+        const earlier = [...this.#open].filter((other) => other !== channel);
         this.#socketIsUp = open === openSocket;
-        if (this.#socketIsUp) for (const one of earlier) one.close();
+        if (this.#socketIsUp) for (const other of earlier) other.close();
         this.isDown = false;
         this.#setChannel(channel);
         onFirstWord?.();

@@ -153,14 +153,14 @@ export class Store {
     const outbox = tx.objectStore("outbox");
     await Promise.all([
       tx.objectStore("places").put(place),
-      ...added.map((one) => outbox.add(one)),
+      ...added.map((entry) => outbox.add(entry)),
     ]);
     return { place, added };
   }
 
   /** Drops a run's records up to `seq`. @type {(run: number, seq: number) => Promise<void>} */
   async drop(run, seq) {
-    this.outbox = this.outbox.filter((one) => one.run !== run || one.seq > seq);
+    this.outbox = this.outbox.filter((entry) => entry.run !== run || entry.seq > seq);
     this.#changes.notify();
     const range = IDBKeyRange.bound([this.#token, run, 0], [this.#token, run, seq]);
     // Records that stay behind are sent again, which does no harm.

@@ -69,7 +69,12 @@ export class Sync {
       this.#changes.notify();
     };
     const hello = { type: "hello", run };
-    this.#connection = new Connection(this.#url, hello, (one) => this.#hear(one), onChannel);
+    this.#connection = new Connection(
+      this.#url,
+      hello,
+      (message) => this.#hear(message),
+      onChannel,
+    );
   }
 
   disconnect() {
@@ -114,7 +119,7 @@ export class Sync {
     const records = oldestBatch(this.unsent);
     if (!records.length) return;
     this.#batch = { records, sentAt: performance.now() };
-    const batch = { run: records[0].run, records: records.map((one) => one.record) };
+    const batch = { run: records[0].run, records: records.map((entry) => entry.record) };
     channel.send({ type: "records", ...batch, sent_ms: sinceEpoch() });
   }
 
@@ -161,7 +166,7 @@ export class Sync {
     if (stored < first - 1) return this.#holdBack(run);
     const wasRefused = records.some(
       ({ seq, record }) =>
-        MOVES_THE_PLACE.includes(record.kind) && refused.some((one) => one.seq === seq),
+        MOVES_THE_PLACE.includes(record.kind) && refused.some((refusal) => refusal.seq === seq),
     );
     if (run === place.run) this.isOutOfStep ||= wasRefused || stored > place.seq;
     this.#batch = undefined;

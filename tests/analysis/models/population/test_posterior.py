@@ -69,13 +69,13 @@ def test_the_draws_are_those_of_the_exact_posterior(n_visits):
     between, within = (prior_sds(prior, n, n_visits, rng) for _ in range(2))
     nodes, shares = np.polynomial.hermite_e.hermegauss(25 if n_visits == 1 else 13)
     weights, sessions = np.ones(n), likelihoods(trials)
-    for one in range(4):
-        own = (mean + (one // 2 - 0.5) * effect)[:, None] + np.outer(between, nodes)
+    for chain in range(4):
+        own = (mean + (chain // 2 - 0.5) * effect)[:, None] + np.outer(between, nodes)
         each = [
             np.interp(own, GRID, row)
             if n_visits == 1
             else np.interp(own[..., None] + np.outer(within, nodes)[:, None], GRID, row) @ shares
-            for row in sessions[person == one]
+            for row in sessions[person == chain]
         ]
         weights *= np.prod(each, axis=0) @ shares
     assert fit.converged

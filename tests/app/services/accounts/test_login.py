@@ -30,12 +30,12 @@ def test_a_login_lasts_until_logging_out_and_is_audited(lab):
     assert "HttpOnly" in response.headers.get_list("set-cookie")[0]
     assert is_in(client)
     cookie = client.cookies[logins.COOKIE]
-    assert [one.digest for one in lab.rows(Login, staff_id=staff.id)] == [logins.digest(cookie)]
+    assert [login.digest for login in lab.rows(Login, staff_id=staff.id)] == [logins.digest(cookie)]
 
     client.post("/logout")
     client.cookies.set(logins.COOKIE, cookie)
     assert not is_in(client)
-    actions = [one.action for one in lab.rows(AuditEntry, actor=staff.username)]
+    actions = [entry.action for entry in lab.rows(AuditEntry, actor=staff.username)]
     assert actions == ["login failed", "login"]
 
 

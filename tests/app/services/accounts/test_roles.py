@@ -74,7 +74,7 @@ def test_a_change_of_role_counts_at_once_and_is_audited(lab):
     assert give("admin").status_code == 422
     assert give("experimenter", pi.staff).status_code == 422
     name = member.staff.username
-    details = [one.detail for one in lab.rows(AuditEntry, study=study.name)]
+    details = [entry.detail for entry in lab.rows(AuditEntry, study=study.name)]
     assert details[-3:] == [f"{name}: pi", f"{name}: experimenter", name]
 
 

@@ -104,7 +104,7 @@ def test_it_can_be_required_and_all_of_it_holds_across_a_restore(new_lab, tmp_pa
     assert lab.rows(Staff, username="newcomer")[0].must_set_up_codes
     lab.kill()
     rlwm(fresh := new_lab(), "restore", file)
-    before, after = (one.rows(Staff, id=admin.staff.id)[0] for one in (lab, fresh))
+    before, after = (server.rows(Staff, id=admin.staff.id)[0] for server in (lab, fresh))
     assert (after.code_digest, after.code_step) == (before.code_digest, before.code_step)
     assert len(after.recovery_digests.split()) == 9
     assert fresh.rows(Staff, id=colleague.staff.id)[0].must_set_up_codes

@@ -64,7 +64,7 @@ def test_the_careless_alert_comes_at_the_trial_that_the_final_check_names(sqlite
     study = lab.new_study(NO_PRACTICE)
     set_thresholds(lab, study, careless_evidence=14)
     person = at_work(lab, study)
-    person.send([one for _ in range(400) for one in person.trials(1, action=rng.randint(1, 3))])
+    person.send([trial for _ in range(400) for trial in person.trials(1, action=rng.randint(1, 3))])
     stored = pd.DataFrame(map(vars, lab.rows(Trial, session_id=person.id)))
     trials = stored.assign(participant="P001")[list(COLUMNS)]
     [final] = quality(with_history(trials), 14)["careless_at_trial"]
@@ -151,7 +151,7 @@ def test_time_raises_the_right_alert_for_each_situation_and_none_early(sqlite_la
         lagging.lag_ms = 900
         for person, (_, kinds) in expected.items():
             person.expect_active(*kinds)
-        assert [one.active() for one in expected] == [kinds for _, kinds in expected.values()]
+        assert [kind.active() for kind in expected] == [kinds for _, kinds in expected.values()]
 
         client.post(f"{paused.path}/resume")
         client.post(f"{late.path}/release", data={"step": 1})

@@ -25,15 +25,15 @@ def n_open(client):
 
 
 def answered(lab, study, answer=3):
-    one = Participant(lab, study)
-    one.send(item_records(one, 0, 0, 2, answer))
-    return one
+    person = Participant(lab, study)
+    person.send(item_records(person, 0, 0, 2, answer))
+    return person
 
 
-def follow_up(client, one, text="Rang them"):
+def follow_up(client, person, text="Rang them"):
     """Of their oldest open answer."""
-    answer = one.lab.rows(SafetyAnswer, session_id=one.id, followed_up_at=None)[0]
-    return client.post(f"{one.path}/safety/{answer.id}", data={"text": text})
+    answer = person.lab.rows(SafetyAnswer, session_id=person.id, followed_up_at=None)[0]
+    return client.post(f"{person.path}/safety/{answer.id}", data={"text": text})
 
 
 def test_it_is_told_to_its_own_team_until_someone_records_what_they_did(lab):
@@ -42,57 +42,59 @@ def test_it_is_told_to_its_own_team_until_someone_records_what_they_did(lab):
     neighbour = staff_client(lab, "pi", lab.new_study())
     answered(lab, study, 1)
     assert n_open(experimenter) == 0
-    one = answered(lab, study)
+    person = answered(lab, study)
     assert (n_open(experimenter), n_open(neighbour)) == (1, 0)
     assert f"1 open answer in {study.name}" in rlwm(lab, "status", fails=True)
 
-    assert experimenter.post(f"{one.path}/acknowledge", data={"kind": "answer_alert"}).is_error
-    assert follow_up(experimenter, one, "  ").status_code == 422
+    assert experimenter.post(f"{person.path}/acknowledge", data={"kind": "answer_alert"}).is_error
+    assert follow_up(experimenter, person, "  ").status_code == 422
     deleting = staff_client(lab).post(f"/studies/{study.id}/delete", data={"name": study.name})
     assert "safety answer" in deleting.json()["message"]
     assert n_open(experimenter) == 1
 
-    follow_up(experimenter, one).raise_for_status()
+    follow_up(experimenter, person).raise_for_status()
     assert n_open(experimenter) == 0
-    [entry] = one.entries("answer_followed_up")
+    [entry] = person.entries("answer_followed_up")
     assert (entry.author, entry.text) == (experimenter.staff.name, "Rang them")
 
 
 @pytest.mark.parametrize("after", ["stop", "takeover"])
 def test_it_is_told_although_its_record_is_set_aside(lab, after):
     study = asking_study(lab)
-    one, pi = Participant(lab, study), staff_client(lab, "pi", study)
+    person, pi = Participant(lab, study), staff_client(lab, "pi", study)
     if after == "stop":
-        pi.post(f"{one.path}/stop", data={"reason": "Unwell"}).raise_for_status()
+        pi.post(f"{person.path}/stop", data={"reason": "Unwell"}).raise_for_status()
     else:
-        Wire(one.link)
-    records = item_records(one, 0, 0, 2, 3)
+        Wire(person.link)
+    records = item_records(person, 0, 0, 2, 3)
     for _ in range(2):  # as when the first answer of the server was lost
-        one.post({"type": "records", "run": 1, "records": records})
-    assert len(lab.rows(SetAside, session_id=one.id)) == 4
+        person.post({"type": "records", "run": 1, "records": records})
+    assert len(lab.rows(SetAside, session_id=person.id)) == 4
     assert n_open(pi) == 1
 
 
 def test_each_answer_needs_a_follow_up_of_its_own(lab):
     study = asking_study(lab)
-    one, pi = answered(lab, study, 2), staff_client(lab, "pi", study)
-    again = one.record("item", questionnaire="mood", trial=4, answer=3, rt_ms=900)
-    one.post({"type": "records", "run": 1, "records": [again]})
+    person, pi = answered(lab, study, 2), staff_client(lab, "pi", study)
+    again = person.record("item", questionnaire="mood", trial=4, answer=3, rt_ms=900)
+    person.post({"type": "records", "run": 1, "records": [again]})
     with open_board(lab, "/board", pi.staff) as board:
-        [alert] = [one for one in board.shows(one.id)["alerts"] if one["kind"] == "answer_alert"]
+        [alert] = [
+            alert for alert in board.shows(person.id)["alerts"] if alert["kind"] == "answer_alert"
+        ]
     assert [answer[-10:].strip() for answer in alert["answers"]] == ["Often (2)", "Always (3)"]
-    follow_up(pi, one).raise_for_status()
+    follow_up(pi, person).raise_for_status()
     assert n_open(pi) == 1
 
 
 def test_the_pi_chooses_who_reads_it(sqlite_lab):
     lab, study = sqlite_lab, asking_study(sqlite_lab)
     pi, experimenter = (staff_client(lab, role, study) for role in ("pi", "experimenter"))
-    one = answered(lab, study)
+    person = answered(lab, study)
 
     def reads(client):
         with open_board(lab, "/board", client.staff) as board:
-            on_board = "Always" in str(board.shows(one.id))
+            on_board = "Always" in str(board.shows(person.id))
         pages = [client.get(path).text for path in ("/safety", f"/studies/{study.id}/lab-book")]
         assert on_board == any(QUESTION in page or "Always" in page for page in pages)
         return on_board
@@ -107,28 +109,28 @@ def test_the_pi_chooses_who_reads_it(sqlite_lab):
 @pytest.mark.slow
 def test_an_erasure_waits_for_it_with_the_person_out_of_every_download(lab, who, until):
     study = asking_study(lab)
-    one, files = Participant(lab, study), Downloads(lab, study)
-    asking = item_records(one, 0, 0, 2, 3)
+    participant, files = Participant(lab, study), Downloads(lab, study)
+    asking = item_records(participant, 0, 0, 2, 3)
     if who == "participant":
-        one.send([*asking, one.record("withdrawal", erase=True)])
+        participant.send([*asking, participant.record("withdrawal", erase=True)])
     else:
-        one.send(asking)
-        files.pi.post(f"{one.path}/erase", data={"code": "P001"}).raise_for_status()
-    assert one.state()["erasure"] == "held"
+        participant.send(asking)
+        files.pi.post(f"{participant.path}/erase", data={"code": "P001"}).raise_for_status()
+    assert participant.state()["erasure"] == "held"
     assert n_open(files.pi) == 1
     [person] = lab.rows(Person, study_id=study.id)
     assert timedelta(hours=71) < person.erase_by - now() <= timedelta(hours=72)
 
     if until == "follow-up":
         assert not [name for name, text in files.files().items() if "P001" in text]
-        follow_up(files.pi, one).raise_for_status()
+        follow_up(files.pi, participant).raise_for_status()
         assert not lab.rows(Person, study_id=study.id)
     else:
         with lab.database.write() as db:
             db.get(Person, person.id).erase_by = now()
         eventually(lambda: not lab.rows(Person, study_id=study.id))
         assert "nobody had followed up" in files.pi.get(f"{files.path}/lab-book").text
-    assert not lab.rows(SafetyAnswer, session_id=one.id)
+    assert not lab.rows(SafetyAnswer, session_id=participant.id)
     assert lab.rows(AuditEntry, study=study.name)
 
 
@@ -149,4 +151,6 @@ def test_a_restore_does_not_lose_one(new_lab, tmp_path):
             SafetyAnswer, lab.rows(SafetyAnswer, session_id=later.id)[0].id
         ).followed_up_at = now()
     rlwm(lab, "restore", tmp_path / "lab.zip", "--yes")
-    assert [one.session_id for one in lab.rows(SafetyAnswer, followed_up_at=None)] == [known.id]
+    assert [answer.session_id for answer in lab.rows(SafetyAnswer, followed_up_at=None)] == [
+        known.id
+    ]

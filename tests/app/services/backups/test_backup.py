@@ -47,7 +47,7 @@ def test_restoring_over_an_installation_keeps_its_later_erasures(idle, file):
     [lost] = idle.invite(study)
 
     assert "Later erasures applied again: 2" in rlwm(idle, "restore", file, "--yes")
-    assert [one.token for one in idle.rows(Session)] == [stays.token]
+    assert [session.token for session in idle.rows(Session)] == [stays.token]
     with idle.database.read() as db:
         assert erased_count(db, study.id) == 2
     assert len(idle.rows(AuditEntry, action="erasure")) == 3
@@ -79,7 +79,7 @@ def test_erasures_do_not_hit_another_installations_people(idle, new_lab, file):
     erase(idle, ours)
 
     rlwm(idle, "restore", file, "--yes")
-    assert [one.token for one in idle.rows(Session)] == [theirs.token]
+    assert [session.token for session in idle.rows(Session)] == [theirs.token]
     with idle.database.read() as db:
         assert erased_count(db, theirs.study_id) == 0
 
@@ -94,7 +94,7 @@ def test_a_restore_gives_back_no_access_that_has_ended(idle, file):
         roles.revoke(db, moved, study, by=stays)
 
     rlwm(idle, "restore", file, "--yes")
-    assert [(one.active, one.roles) for one in idle.rows(Staff)] == [
+    assert [(account.active, account.roles) for account in idle.rows(Staff)] == [
         (False, {study.id: "pi"}),
         (True, {}),
         (True, {study.id: "pi"}),
@@ -113,15 +113,15 @@ def test_a_restore_asks_first_and_keeps_what_it_replaces(new_lab, file):
     assert not lab.rows(Study)
     [kept] = lab.settings.backups.glob("*.zip")
     rlwm(lab, "restore", kept)
-    assert [one.name for one in lab.rows(Study)] == [study.name]
+    assert [study.name for study in lab.rows(Study)] == [study.name]
 
 
 def rewritten(file, name, change):
     with zipfile.ZipFile(file) as whole:
-        members = {one: whole.read(one) for one in whole.namelist()}
+        members = {name: whole.read(name) for name in whole.namelist()}
     with zipfile.ZipFile(file, "w") as changed:
-        for one, content in members.items():
-            changed.writestr(one, change(content) if one == name else content)
+        for member, content in members.items():
+            changed.writestr(member, change(content) if member == name else content)
 
 
 DAMAGE = {

@@ -32,9 +32,9 @@ def test_decisions_hold_over_the_installation_and_in_an_empty_one(new_lab, datab
     second.send([second.record("consent", version=1, agreed=False)])
     lab.kill()
 
-    def decided(one):
-        return [(row.token, row.status) for row in one.rows(Session)], [
-            row.roles for row in one.rows(Staff)
+    def decided(installation):
+        return [(row.token, row.status) for row in installation.rows(Session)], [
+            row.roles for row in installation.rows(Staff)
         ]
 
     expected = decided(lab)

@@ -47,7 +47,7 @@ def test_a_backup_restores_into_both_databases_and_owed_jobs_get_done(
                 playing.result()
             return write_table(connection, table, zip_)
 
-        eventually(lambda: all(source.rows(Trial, session_id=one.id) for one in sessions))
+        eventually(lambda: all(source.rows(Trial, session_id=session.id) for session in sessions))
         patch.setattr(archive, "_write_table", let_the_bots_finish_first)
         rlwm(source, "backup", tmp_path / "during.zip")
     source.kill()
@@ -61,7 +61,9 @@ def test_a_backup_restores_into_both_databases_and_owed_jobs_get_done(
         rlwm(target, "restore", tmp_path / "after.zip", "--yes")
         assert data_of(target) == data_of(source)
 
-    [moved] = [one for one in targets if one.database.is_sqlite != source.database.is_sqlite]
+    [moved] = [
+        target for target in targets if target.database.is_sqlite != source.database.is_sqlite
+    ]
     assert len(moved.rows(Job)) >= len(sessions)
     moved.start_worker()
-    eventually(lambda: not any(moved.rows(Job, session_id=one.id) for one in sessions), 200)
+    eventually(lambda: not any(moved.rows(Job, session_id=session.id) for session in sessions), 200)

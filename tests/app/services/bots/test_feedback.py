@@ -59,7 +59,8 @@ def test_a_planted_effect_is_in_its_own_condition_alone():
 
 def test_bots_learn_from_the_feedback_and_not_from_the_plan():
     reliable, unreliable = (
-        accuracy(Behaviour(), PRESETS["mcdougle2021"], one) for one in ("reliable", "unreliable")
+        accuracy(Behaviour(), PRESETS["mcdougle2021"], feedback)
+        for feedback in ("reliable", "unreliable")
     )
     assert 0.45 < unreliable < reliable - 0.08
 
@@ -74,7 +75,7 @@ def test_an_effect_cannot_be_planted_in_a_condition_that_the_study_lacks(sqlite_
 
 
 def test_a_short_span_costs_a_key_only_after_other_pictures():
-    one, six = (PRESETS["short"].changed(set_sizes=(size,) * 20) for size in (1, 6))
-    for design, least, most in ((one, -0.05, 0.05), (six, 0.15, 1)):
+    sized, six = (PRESETS["short"].changed(set_sizes=(size,) * 20) for size in (1, 6))
+    for design, least, most in ((sized, -0.05, 0.05), (six, 0.15, 1)):
         loss = accuracy(Behaviour(), design, None) - accuracy(Behaviour(span=4), design, None)
         assert least < loss < most

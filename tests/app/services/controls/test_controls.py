@@ -65,7 +65,7 @@ def test_commands_to_someone_offline_arrive_when_they_return(lab):
         assert (state["released"], state["paused"]) == (True, True)
         assert [(line["from_staff"], line["text"]) for line in state["chat"]] == [(True, MARKUP)]
         client.post(f"{person.path}/stop", data={"reason": "A private reason"})
-        eventually(lambda: any(one.get("status") == "stopped" for one in person.heard))
+        eventually(lambda: any(message.get("status") == "stopped" for message in person.heard))
     assert "private" not in str(person.heard)
 
 

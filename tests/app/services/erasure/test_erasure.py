@@ -135,7 +135,7 @@ def test_fits_and_group_results_go_at_once_and_are_computed_again(sqlite_lab):
         report = select(Run.report).filter_by(study_id=study.id)
         tables = select(RunTable.content).join(Run).filter_by(study_id=study.id)
         packed = [*db.scalars(report), *db.scalars(tables)]
-        return "".join(gzip.decompress(one).decode() for one in packed)
+        return "".join(gzip.decompress(archive).decode() for archive in packed)
 
     with lab.database.write() as db:
         assert f"\n{gone.participant}," in group_results(db)
@@ -189,9 +189,9 @@ def test_removing_a_large_upload_takes_its_people_and_no_others(lab):
 
     [upload] = lab.rows(TrialUpload, study_id=study.id)
     pi.post(f"{path}/{upload.id}/remove").raise_for_status()
-    assert [one.id for one in lab.rows(Session, study_id=study.id)] == [stays.id]
+    assert [session.id for session in lab.rows(Session, study_id=study.id)] == [stays.id]
     eventually(lambda: not lab.rows(TrialUpload, id=upload.id))
-    assert all(tables_holding(lab, one) == {"erasures"} for one in uploaded)
+    assert all(tables_holding(lab, session) == {"erasures"} for session in uploaded)
     with lab.database.read() as db:
         assert erased_count(db, study.id) == 0
 

@@ -43,7 +43,7 @@ def test_a_list_keeps_its_people_in_sight_and_a_second_import_adds_the_rest(new_
     killed(lab, study, "people/import", listed)
     assert 0 < len(lab.rows(Person, study_id=study.id)) == len(lab.rows(Identity)) < 1000
     files.store(staff_client(lab), study, "people/import", listed).raise_for_status()
-    assert len({one.name for one in lab.rows(Identity)}) == len(lab.rows(Person)) == 1000
+    assert len({identity.name for identity in lab.rows(Identity)}) == len(lab.rows(Person)) == 1000
 
 
 def test_an_upload_is_taken_back(new_lab):

@@ -63,7 +63,9 @@ def test_a_bad_trial_is_set_aside_and_holds_up_nothing(lab, session, wire, chang
 def test_nothing_is_taken_before_consent(lab, session):
     wire = Wire(lab.link(session))
     ack = wire.send([wire.record("identity", name="A Name"), wire.record("step_done", step=0)])
-    assert [one["reason"] for one in ack["refused"]] == ["the participant has not consented"] * 2
+    assert [refusal["reason"] for refusal in ack["refused"]] == [
+        "the participant has not consented"
+    ] * 2
     assert all("A Name" not in row.record for row in lab.rows(SetAside, session_id=session.id))
 
 
@@ -71,7 +73,7 @@ def test_a_step_takes_no_trial_until_it_is_released(lab):
     [session] = lab.invite(lab.new_study(supervised=True))
     wire = Wire(lab.link(session))
     ack = wire.send(wire.welcome() + wire.trials(1))
-    assert [one["seq"] for one in ack["refused"]] == [3]
+    assert [refusal["seq"] for refusal in ack["refused"]] == [3]
     assert not wire.state()["released"]
 
 

@@ -29,7 +29,9 @@ def wire(lab, session):
 
 def connection_events(lab, session):
     entries = lab.rows(Entry, session_id=session.id)
-    return [(one.kind, one.detail[:6]) for one in entries if one.kind.startswith("connection")]
+    return [
+        (entry.kind, entry.detail[:6]) for entry in entries if entry.kind.startswith("connection")
+    ]
 
 
 @pytest.mark.slow
@@ -130,7 +132,7 @@ def test_heartbeats_between_trials_are_seldom_written_but_silence_is_seen(lab, s
             next_message(socket, "ack")
             socket.send('{"type": "pong", "sent_ms": 0}')
             time.sleep(SPACING_S)
-            written |= {one.heard_at for one in lab.rows(Presence, session_id=session.id)}
+            written |= {presence.heard_at for presence in lab.rows(Presence, session_id=session.id)}
         assert 1 <= len(written) <= 5
         assert not connection_events(lab, session)
         eventually(lambda: connection_events(lab, session) == [("connection_lost", "silent")])

@@ -81,11 +81,11 @@ def test_each_folder_is_a_category_and_other_files_are_passed_over(sqlite_lab):
     study = sqlite_lab.new_study()
     pi, page = staff_client(sqlite_lab, "pi", study), f"/studies/{study.id}/settings/pictures"
     folders = ("faces/png", "houses/png", "cats/large", "dogs/large", "hats")
-    files = [one for n, name in enumerate(folders) for one in folder(name, 2, 50 * n)]
+    files = [picture for n, name in enumerate(folders) for picture in folder(name, 2, 50 * n)]
     files += [("pictures", (f"stimuli/{name}", b"x")) for name in ("README", "__MACOSX/a/1.png")]
     answer = pi.post(page, files=files).raise_for_status()
     assert "README" in answer.cookies["rlwm_notice"]
-    categories = {one.category for one in sqlite_lab.rows(Picture, study_id=study.id)}
+    categories = {picture.category for picture in sqlite_lab.rows(Picture, study_id=study.id)}
     assert categories == {"faces", "houses", "cats large", "dogs large", "hats"}
 
 

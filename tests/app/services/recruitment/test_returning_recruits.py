@@ -95,7 +95,7 @@ def test_a_completion_url_reaches_those_who_began_before_it_and_each_wave_has_it
     study.pi.post(study.page, data=study.settings | {"completion_url": URL + "TWO"})
     next_wave = study.link_of(PID).replace(FILLED_IN["{{%STUDY_ID%}}"], "wave2")
     second = Wire(lab.url + task_page(stranger(lab).post(next_wave)))
-    assert [one.participant for one in study.sessions] == ["P001", "P001-v2"]
+    assert [session.participant for session in study.sessions] == ["P001", "P001-v2"]
     lab.play(study.sessions[1:])
     assert (first.state()["completion_code"], second.state()["completion_code"]) == ("ONE", "TWO")
 

@@ -44,11 +44,11 @@ def test_a_second_sign_up_on_sona_is_the_same_person_with_that_waves_credit(lab)
         assert browser.post(link, data={"code": guess}).status_code == 403
 
     def details():
-        return [lab.rows(SessionDetails, session_id=one.id)[0] for one in study.sessions]
+        return [lab.rows(SessionDetails, session_id=session.id)[0] for session in study.sessions]
 
     code = details()[0].completion_code
     browser.post(link, data={"code": f" {code.lower()} "}).raise_for_status()
     lab.play(study.sessions[1:])
-    assert [one.participant for one in study.sessions] == ["P001", "P001-v2"]
-    credits = [re.findall(r"=(\d+)", one.redirect_url) for one in details()]
+    assert [session.participant for session in study.sessions] == ["P001", "P001-v2"]
+    credits = [re.findall(r"=(\d+)", detail.redirect_url) for detail in details()]
     assert credits == [["1", "111"], ["2", "222"]]

@@ -28,7 +28,7 @@ def test_a_rehearsal_has_bots_and_a_colleague_and_leaves_the_study_untouched(lab
     client = staff_client(lab, "experimenter", study)
     _, replaced = rehearse(client, study)
     path, rehearsal = rehearse(client, study)
-    assert [one.id for one in lab.rows(Study, parent_id=study.id)] == [rehearsal] != [replaced]
+    assert [row.id for row in lab.rows(Study, parent_id=study.id)] == [rehearsal] != [replaced]
     [link] = re.findall(r'data-copy="([^"]+)"', client.get(path).text)
     Wire(link)
     with open_board(lab, path, client.staff) as board:
@@ -57,7 +57,8 @@ def test_the_cast_acts_out_its_incidents(sqlite_lab):
 
     async def play():
         bots = [
-            Bot(lab.link(one), part, 500) for one, part in zip(sessions, SCENARIOS, strict=True)
+            Bot(lab.link(session), part, 500)
+            for session, part in zip(sessions, SCENARIOS, strict=True)
         ]
         return await asyncio.gather(*(bot.play() for bot in bots), return_exceptions=True)
 

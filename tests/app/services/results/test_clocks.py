@@ -20,12 +20,12 @@ AN_HOUR_MS = 3_600_000
 @pytest.mark.slow
 def test_trials_that_a_fast_clock_stamped_are_fitted_and_downloaded(lab):
     study = lab.new_study(TINY.changed(presentations=15))
-    one, files = at_work(lab, study), Downloads(lab, study)
-    one.send(one.trials(50))
+    person, files = at_work(lab, study), Downloads(lab, study)
+    person.send(person.trials(50))
     with lab.database.write() as db:
         ahead = {"received_time_ms": Trial.received_time_ms + AN_HOUR_MS}
-        db.execute(update(Trial).filter_by(session_id=one.id).values(ahead))
-    one.send([*one.trials(), one.record("step_done", step=1)])
+        db.execute(update(Trial).filter_by(session_id=person.id).values(ahead))
+    person.send([*person.trials(), person.record("step_done", step=1)])
     assert len(files.table("trials")) == 60
     assert set(files.table("parameters")["n_trials"]) == {60}
 

@@ -54,7 +54,9 @@ class Desk(Downloads):
         """Values by the label that each person's uploaded file had."""
         values = self.table("sessions").groupby("person")[name].apply(lambda own: own.tolist())
         people = self.lab.rows(Person, study_id=self.study.id)
-        labels = {one.code: self.lab.rows(Identity, person_id=one.id)[0].name for one in people}
+        labels = {
+            person.code: self.lab.rows(Identity, person_id=person.id)[0].name for person in people
+        }
         return {labels[code]: own for code, own in values.items() if labels[code]}
 
 
@@ -78,7 +80,9 @@ def test_a_lists_columns_are_inherited_by_visits_edited_exported_and_erased(lab)
         "P003": ["control", 40, 4, 120],
     }
     assert "Zebedee" not in desk.get("sessions.csv").text
-    assert "2023" not in "".join(one.value for one in lab.rows(Covariate, person_id=ann.person_id))
+    assert "2023" not in "".join(
+        covariate.value for covariate in lab.rows(Covariate, person_id=ann.person_id)
+    )
 
     desk.store(FILE, "Participant,dose\nP001,1\nP001-v2,2\nbea,3\nnobody,4\n").raise_for_status()
     assert "twice" in desk.store(FILE, "participant,dose\nP003,1\nP003,2\n").json()["message"]
@@ -101,11 +105,11 @@ def test_a_lists_columns_are_inherited_by_visits_edited_exported_and_erased(lab)
 @pytest.mark.slow
 def test_an_uploads_steady_columns_become_covariates(idle_lab):
     desk = Desk(idle_lab)
-    one = rlwm.simulate("rlwmi", design=PRESETS["short"], n_participants=1)
+    design = rlwm.simulate("rlwmi", design=PRESETS["short"], n_participants=1)
     trials = pd.concat(
-        one.assign(participant=f"{person}{visit}", person=person, visit=visit, group=group).assign(
-            dose=dose + visit, version="2.1", said=f"Zebedee {person}{visit}"
-        )
+        design.assign(
+            participant=f"{person}{visit}", person=person, visit=visit, group=group
+        ).assign(dose=dose + visit, version="2.1", said=f"Zebedee {person}{visit}")
         for person, group, dose in (("a", "old", 70), ("b", "young", 20))
         for visit in (1, 2)
     )
@@ -173,7 +177,8 @@ def test_survey_exports_join_with_one_click_and_bring_no_coordinates(idle_lab, n
     desk = Desk(idle_lab, 4)
     desk.store(FILE, name).raise_for_status()
     stored = {
-        one.name: one.value for one in idle_lab.rows(Covariate, person_id=desk.invited[2].person_id)
+        covariate.name: covariate.value
+        for covariate in idle_lab.rows(Covariate, person_id=desk.invited[2].person_id)
     }
     assert stored == ({"bdi": "3"} if name == "redcap.csv" else {"age": "23", "iq": "103"})
 

@@ -47,8 +47,8 @@ def test_an_export_follows_decisions_names_nobody_and_gives_the_servers_numbers(
     for decision in (
         {"decision": "exclude", "session": [players[0].id, players[1].id], "reason": SECRET},
         {"decision": "include", "session": [players[1].id]},
-        {"decision": "group", "session": [one.id for one in players[:3]], "group": "young"},
-        {"decision": "group", "session": [one.id for one in players[3:]], "group": "old"},
+        {"decision": "group", "session": [player.id for player in players[:3]], "group": "young"},
+        {"decision": "group", "session": [player.id for player in players[3:]], "group": "old"},
     ):
         pi.post(f"{path}/results/people", data=decision).raise_for_status()
 

@@ -146,5 +146,7 @@ def test_a_runs_table_comes_back_as_it_was():
             "included": [True, False, True],
         }
     )
-    for one in (frame, pd.DataFrame({"value": np.random.default_rng(0).lognormal(0, 9, 10_000)})):
-        pd.testing.assert_frame_equal(as_frame(as_run_table(1, "any", one)), one, check_exact=True)
+    for table in (frame, pd.DataFrame({"value": np.random.default_rng(0).lognormal(0, 9, 10_000)})):
+        pd.testing.assert_frame_equal(
+            as_frame(as_run_table(1, "any", table)), table, check_exact=True
+        )

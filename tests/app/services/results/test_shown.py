@@ -25,8 +25,8 @@ def test_uploads_keep_their_feedback_and_own_pictures_their_names(sqlite_lab):
             f"{downloads.path}/results/upload", files=files, data={"store": True}
         ).raise_for_status()
 
-    played, one, other = (rows for _, rows in downloads.table("trials").groupby("participant"))
+    played, own_rows, other = (rows for _, rows in downloads.table("trials").groupby("participant"))
     names = {f"{category}/{n}" for category in ("cars", "hats") for n in (0, 30)}
     assert set(played["picture"].str.removesuffix(".png")) == names
-    assert one[list(shown)].to_numpy().tolist() == pd.DataFrame(shown).to_numpy().tolist()
+    assert own_rows[list(shown)].to_numpy().tolist() == pd.DataFrame(shown).to_numpy().tolist()
     assert other["feedback"].tolist() == other["correct"].tolist()

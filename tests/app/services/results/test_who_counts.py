@@ -38,7 +38,9 @@ def test_someone_whose_request_awaits_review_is_in_nothing(lab):
     files = downloads.files()
     assert "P001" in files["parameters.csv"]
     assert not [name for name, text in files.items() if "P002" in text or "secret" in text]
-    assert {one.status for one in lab.rows(Session, person_id=asks.person_id)} == {"withdrawn"}
+    assert {session.status for session in lab.rows(Session, person_id=asks.person_id)} == {
+        "withdrawn"
+    }
 
 
 def test_parameters_wait_for_a_refit(new_lab, new_page):

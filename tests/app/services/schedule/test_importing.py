@@ -23,7 +23,7 @@ def test_a_list_that_takes_several_transactions_is_checked_whole_before_anybody_
     assert not lab.rows(Session, study_id=study.id)
     send(rows).raise_for_status()
     sessions = lab.rows(Session, study_id=study.id)
-    assert [one.participant for one in sessions] == [f"c{n}" for n in range(count)]
+    assert [session.participant for session in sessions] == [f"c{n}" for n in range(count)]
     assert len(lab.rows(Entry, study_id=study.id, kind="appointment_set")) == count
     assert lab.rows(Covariate, person_id=sessions[-1].person_id)[0].value == str(count - 1)
     assert not lab.rows(Study, parent_id=study.id)
@@ -39,9 +39,13 @@ def test_a_corrected_list_names_and_books_the_same_people(idle_lab):
         rows += "".join(f"Name {n},{n}@example.org,2030-05-{day} 1{n}:00,UTC\n" for n in (1, 2))
         files.store(pi, study, "people/import", rows, **choices).raise_for_status()
         sessions = idle_lab.rows(Session, study_id=study.id)
-        names = [idle_lab.rows(Identity, person_id=one.person_id)[0].name for one in sessions]
-        booked = [row for one in sessions for row in idle_lab.rows(Appointment, session_id=one.id)]
-        return names, [one.starts_at.day for one in booked]
+        names = [
+            idle_lab.rows(Identity, person_id=session.person_id)[0].name for session in sessions
+        ]
+        booked = [
+            row for session in sessions for row in idle_lab.rows(Appointment, session_id=session.id)
+        ]
+        return names, [session.starts_at.day for session in booked]
 
     assert send(11, column_0_role="ignore", column_2_role="ignore") == (["", ""], [])
     assert send(11) == send(12) == (["Name 1", "Name 2"], [11, 11])

@@ -21,8 +21,8 @@ def imported(lab, study, *lists):
             f"/studies/{study.id}/people/import", files=files, data=zone | {"store": "true"}
         ).raise_for_status()
     return [
-        lab.rows(Identity, person_id=one.person_id)[0]
-        for one in lab.rows(Session, study_id=study.id)
+        lab.rows(Identity, person_id=session.person_id)[0]
+        for session in lab.rows(Session, study_id=study.id)
     ]
 
 
@@ -34,7 +34,7 @@ def test_namesakes_are_two_people_however_often_the_list_comes(sqlite_lab):
 
 def test_an_address_that_is_added_later_doubles_nobody(sqlite_lab):
     lists = "name,email\nSome Name,", "name,email\nSome Name,a@example.org"
-    assert [one.email for one in imported(sqlite_lab, sqlite_lab.new_study(), *lists)] == [
+    assert [session.email for session in imported(sqlite_lab, sqlite_lab.new_study(), *lists)] == [
         "a@example.org"
     ]
 
@@ -64,12 +64,12 @@ def test_a_change_of_experimenter_keeps_a_no_show_and_a_removed_one_is_freed(lab
     pi.post(f"/studies/{study.id}/settings/team/members/{colleague.id}/remove")
     assert lab.rows(Appointment, session_id=session.id, experimenter_id=None)
     changes = lab.rows(Entry, session_id=session.id, kind="experimenter_changed")
-    assert [one.text for one in changes] == [colleague.name, "Not decided"]
+    assert [change.text for change in changes] == [colleague.name, "Not decided"]
 
 
 def test_a_link_survives_mail_and_chat_programs(sqlite_lab):
     sessions = sqlite_lab.invite(sqlite_lab.new_study(), 200)
-    assert all(re.fullmatch(r"[A-Za-z0-9]{24}", one.token) for one in sessions)
+    assert all(re.fullmatch(r"[A-Za-z0-9]{24}", session.token) for session in sessions)
     with sqlite_lab.database.write() as db:
         db.get(Session, sessions[1].id).token = sessions[1].token + "-"
     links = [sqlite_lab.link(sessions[0]) + end for end in (".", ")", "/", "%20", ").")]

@@ -223,7 +223,7 @@ def test_a_repeat_visit_has_its_own_zone_and_can_be_taken_back(desk):
     assert re.findall(r'value="(20\d\d-.*?)"', page) == ["2093-03-15T22:30", "2099-07-01T09:00"]
     assert "Only the last repeat" in desk.client.post(f"/sessions/{first.id}/remove").text
     desk.client.post(f"/sessions/{second.id}/remove").raise_for_status()
-    assert [one.id for one in desk.sessions] == [first.id]
+    assert [session.id for session in desk.sessions] == [first.id]
     assert stranger(desk.lab).get(f"/p/{second.token}").status_code == 404
 
 

@@ -20,7 +20,9 @@ NO_ZONES = ("Etc/GMT+3", "EST", "GMT", "Brazil", "Georgia", "San Juan", "Mountai
 def read(content, name="list.csv", order=None, choices=NO_CHOICES):
     content = content.encode() if isinstance(content, str) else content
     listed = read_list(name, content, TEAM, {"time_zone": "America/Sao_Paulo"}, order, choices)
-    if doubts := listed.problems + [one.doubt for one in listed.columns if one and one.doubt]:
+    if doubts := listed.problems + [
+        column.doubt for column in listed.columns if column and column.doubt
+    ]:
         raise InputError(" ".join(doubts))
     return listed
 
@@ -156,8 +158,8 @@ def test_of_several_phones_the_mobile_is_kept_and_somebody_elses_never():
         "A;11111;22222;;a@example.org;99999\nB;33333;;b@example.org;c@example.org;99999"
     )
     people = [entry.invitee.identity for entry in listed.entries]
-    assert [one.phone for one in people] == ["22222", "33333"]
-    assert [one.email for one in people] == ["a@example.org", "b@example.org"]
+    assert [person.phone for person in people] == ["22222", "33333"]
+    assert [person.email for person in people] == ["a@example.org", "b@example.org"]
     assert other_columns(listed) == ["Telefone do responsável"]
 
 

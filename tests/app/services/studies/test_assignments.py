@@ -31,13 +31,17 @@ TWO_ARMS = Allocation(arms=("verum", "sham"))
 def drawn_for(lab, sessions):
     with lab.database.read() as db:
         found = assignments.stored(db, Person.study_id == sessions[0].study_id)
-    return [found.get(one.person_id) for one in sessions]
+    return [found.get(session.person_id) for session in sessions]
 
 
 def begin(lab, *sessions):
     with ThreadPoolExecutor(12) as threads:
         post = stranger(lab).post
-        list(threads.map(lambda one: post(f"{lab.link(one)}/begin").raise_for_status(), sessions))
+        list(
+            threads.map(
+                lambda session: post(f"{lab.link(session)}/begin").raise_for_status(), sessions
+            )
+        )
 
 
 def plan_of(lab, session):
@@ -50,7 +54,7 @@ def test_blocks_are_balanced_and_every_one_of_their_orders_occurs():
     crossover = TWO_ARMS.model_copy(update={"visit_conditions": ("on", "off")})
     for _ in range(240):
         people.append(crossover.draw(rng, GAIN_LOSS, people))
-    blocks = {tuple(one.arm for one in people[n : n + 4]) for n in range(0, 240, 4)}
+    blocks = {tuple(person.arm for person in people[n : n + 4]) for n in range(0, 240, 4)}
     assert len(blocks) == 6
     assert {block.count("sham") for block in blocks} == {2}
     assert all(len(set(people[n : n + 8])) == 8 for n in range(0, 240, 8))
@@ -71,13 +75,16 @@ def test_many_who_start_at_once_are_balanced_within_their_groups(lab):
     groups = [f"site{n % 12}" for n in range(48)]
     groups.sort()
     with lab.database.write() as db:
-        given = {(one.person_id, 0): {"group": g} for one, g in zip(sessions, groups, strict=True)}
+        given = {
+            (session.person_id, 0): {"group": g}
+            for session, g in zip(sessions, groups, strict=True)
+        }
         covariates.put(db, db.get(Study, study.id), given)
     begin(lab, *sessions)
     drawn = drawn_for(lab, sessions)
     assert len(set(zip(groups, drawn, strict=True))) == 48
-    firsts = [plan_of(lab, one).learning[0].condition for one in sessions]
-    assert firsts == [one.blocks[0] for one in drawn]
+    firsts = [plan_of(lab, session).learning[0].condition for session in sessions]
+    assert firsts == [assignment.blocks[0] for assignment in drawn]
 
 
 def test_a_dropouts_place_goes_to_the_next(lab):
@@ -157,9 +164,11 @@ def test_a_hidden_condition_sets_the_task_and_reaches_no_experimenter(sqlite_lab
 
     person = f"{files.path}/people/{first.person_id}"
     assert f"Arm: {drawn.arm}" in files.pi.get(person).text
-    pages = [person, *(f"{files.path}/{one}" for one in ("people", "lab-book", "board"))]
-    pages += [f"/sessions/{first.id}{one}" for one in ("", "/panel", "/fits", "/stage", "/replay")]
-    seen = [experimenter.get(one).raise_for_status().text for one in pages]
+    pages = [person, *(f"{files.path}/{path}" for path in ("people", "lab-book", "board"))]
+    pages += [
+        f"/sessions/{first.id}{path}" for path in ("", "/panel", "/fits", "/stage", "/replay")
+    ]
+    seen = [experimenter.get(page).raise_for_status().text for page in pages]
     assert seen[-2:] == ['{"hidden":true}', "[]"]
 
     def feed(client, session):

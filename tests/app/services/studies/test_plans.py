@@ -24,6 +24,8 @@ def test_only_a_version_frozen_before_the_data_replaces_a_frozen_plan(sqlite_lab
     exported = files.files()
     settings = AnalysisSettings.from_toml(exported["settings.toml"])
     assert settings.plan.outcomes == ("accuracy",)
-    assert [(one.plan.version, one.n_sessions) for one in settings.amendments] == [(3, 1)]
+    assert [
+        (amendment.plan.version, amendment.n_sessions) for amendment in settings.amendments
+    ] == [(3, 1)]
     assert "the outcomes from accuracy to final_accuracy" in exported["report.html"]
     assert "stay those of version 2" in files.pi.get(f"{files.path}/settings/plan").text

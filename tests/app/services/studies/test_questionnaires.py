@@ -50,7 +50,7 @@ def test_a_table_reads_alike_from_a_spreadsheet_and_from_its_own_page():
     items = made().items
     assert read_items("", items_text(items).encode()) == items
     pasted = "My scale\n\nItem\tQuestion\tReverse\n1\tCalm, mostly\tTRUE\n\n2\tTense\t\n"
-    read = [(one.name, one.text, one.reversed) for one in made(pasted).items]
+    read = [(item.name, item.text, item.reversed) for item in made(pasted).items]
     assert read == [("q1", "Calm, mostly", True), ("q2", "Tense", False)]
     assert made("text\nCalm, mostly\nTense\n").items[0].text == "Calm, mostly"
 
@@ -212,8 +212,8 @@ def test_answers_can_share_a_score():
 
 def test_a_corrected_key_scores_everyone_again_who_had_those_items(lab):
     study = asking_study(lab)
-    one, files = Participant(lab, study), Downloads(lab, study)
-    one.send(item_records(one, 0, 2, 2, 1, 7))
+    person, files = Participant(lab, study), Downloads(lab, study)
+    person.send(item_records(person, 0, 2, 2, 1, 7))
 
     def scores_after(**form):
         post_questionnaire(files.pi, study, "mood", **form).raise_for_status()

@@ -159,7 +159,7 @@ def test_each_wording_of_the_consent_text_is_kept_as_a_version(lab):
     ):
         pi.post(f"{root}/settings/texts", data=form).raise_for_status()
     kept = lab.rows(ConsentText, study_id=study.id, language="pt_BR")
-    assert [(one.version, one.text) for one in kept[1:]] == [
+    assert [(session.version, session.text) for session in kept[1:]] == [
         (2, "Primeira\n\nversão"),
         (3, "Segunda"),
     ]

@@ -60,7 +60,7 @@ def test_an_agreement_is_credited_to_the_text_that_was_read(sqlite_lab):
     lab, study = sqlite_lab, sqlite_lab.new_study(language="pt_BR")
     pi, texts = (downloads := Downloads(lab, study)).pi, f"{downloads.path}/settings/texts"
     pi.post(texts, data={"text:consent": "Primeiro", "language": "pt_BR"})
-    early, late = (Wire(lab.link(one)) for one in lab.invite(study, 2))
+    early, late = (Wire(lab.link(session)) for session in lab.invite(study, 2))
     assert not early.send([early.record("consent", version=2, agreed=True)])["refused"]
     assert "0 agreed to it" in pi.get(f"{texts}?language=en").text
     assert "1 agreed to it" in pi.get(f"{texts}?language=pt_BR").text

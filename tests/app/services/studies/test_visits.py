@@ -19,8 +19,8 @@ URL = "https://app.prolific.com/submissions/complete?cc="
 
 def plan(pi, study, *windows):
     form = {
-        "earliest_days": [one[0] for one in windows],
-        "latest_days": [one[1] for one in windows],
+        "earliest_days": [window[0] for window in windows],
+        "latest_days": [window[1] for window in windows],
     }
     return pi.post(f"/studies/{study.id}/settings/steps/visits", data=form)
 
@@ -35,7 +35,7 @@ def test_everyone_has_the_planned_visits_but_for_those_who_left(lab):
     pi = staff_client(lab, "pi", study)
 
     def labels():
-        return sorted(one.participant for one in lab.rows(Session, study_id=study.id))
+        return sorted(session.participant for session in lab.rows(Session, study_id=study.id))
 
     def decline(session):
         wire = Wire(lab.link(session))
@@ -87,7 +87,10 @@ def test_a_visit_opens_when_it_is_due_with_its_own_steps(lab):
     with lab.database.write() as db:
         db.add(Appointment(session_id=second.id, starts_at=now() + timedelta(minutes=30)))
     lab.play([second])
-    assert [lab.session(one).progress.position.go_no_go for one in (first, second)] == [0, 2]
+    assert [lab.session(session).progress.position.go_no_go for session in (first, second)] == [
+        0,
+        2,
+    ]
     assert not lab.rows(Trial, session_id=second.id)
 
 
@@ -105,8 +108,8 @@ def test_a_no_show_is_still_due(lab):
 
 def test_one_withdrawal_counts_once_however_many_visits_it_ends(lab):
     study = lab.new_study(TINY, repeats=[Repeat()])
-    one, files = at_work(lab, study), Downloads(lab, study)
-    one.send([one.record("withdrawal", erase=False)])
+    person, files = at_work(lab, study), Downloads(lab, study)
+    person.send([person.record("withdrawal", erase=False)])
     assert files.table("sessions")["status"].tolist() == ["withdrawn", "cancelled"]
     listed = files.pi.get(f"{files.path}/people?state=withdrawn").text
     assert "P001" in listed
@@ -134,6 +137,6 @@ def test_a_wave_finds_the_next_visit_and_its_code_and_an_id_alone_neither(lab):
     assert second.token not in task_page(come(stranger(lab), "made-up"))
     assert task_page(come(owner, "second")) == f"/p/{second.token}"
     lab.play([second])
-    details = [lab.rows(SessionDetails, session_id=one.id)[0] for one in study.sessions]
-    found = [(one.recruitment_study_id, one.completion_code) for one in details]
+    details = [lab.rows(SessionDetails, session_id=session.id)[0] for session in study.sessions]
+    found = [(detail.recruitment_study_id, detail.completion_code) for detail in details]
     assert found == [("first", "ONE"), ("second", "TWO")]

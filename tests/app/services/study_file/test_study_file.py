@@ -90,10 +90,10 @@ def test_another_server_gets_the_same_study_and_nothing_else(exported, lab):
         "already" in pi.post("/studies/import", data={"name": name}, files=files).json()["message"]
     )
     again = members(pi.get(f"{path}/study.zip").content)
-    before, after = (json.loads(one["study.json"]) for one in (exported, again))
+    before, after = (json.loads(version["study.json"]) for version in (exported, again))
     before["settings"]["procedure"]["consent_version"] = 1
-    for one in (before, after):
-        one["settings"]["alerts"]["switched_off"].sort()
+    for version in (before, after):
+        version["settings"]["alerts"]["switched_off"].sort()
     assert after == before | {"name": name}
     assert after["settings"]["analysis_plan"]["terms"] == ["arm:visit"]
     assert len(again) == 7
@@ -108,7 +108,7 @@ def test_every_table_and_column_of_a_study_is_in_its_file_or_is_meant_not_to_be(
     tables = {table.name for table in Table.metadata.sorted_tables if "study_id" in table.c}
     assert tables - OF_ONE_SERVER - OF_ITS_RUNNING == IN_FILE
     own = {"id", "name", "purpose", "parent_id", "people_numbered", "created_at"}
-    columns = {one.name for one in archive.SETTINGS if not one.write}
+    columns = {setting.name for setting in archive.SETTINGS if not setting.write}
     assert set(Study.__table__.c.keys()) - own == columns
 
 
