@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from rlwm_lab.services.downloads import waiting
 from rlwm_lab.services.jobs import queue, updates
 from rlwm_lab.services.results.frames import as_frame, as_run_table
 from rlwm_lab.store.schema import now
+from rlwm_lab.tables.jobs import Job
 from rlwm_lab.tables.runs import Run
 from rlwm_lab.tables.sessions import Session
 from tests.support import files
@@ -135,6 +137,19 @@ def test_a_population_fit_tells_its_progress(study, monkeypatch):
     study.finish()
     assert told[0].startswith("Step 1 of 4")
     assert any("sweep 0 of about" in text for text in told)
+
+
+@pytest.mark.parametrize(("minutes_old", "goes_on"), [(1, False), (11, True)])
+def test_a_fit_that_lacks_new_people_is_stopped_unless_the_last_is_old(study, minutes_old, goes_on):
+    with study.lab.database.write() as db:
+        db.get(Run, *study.runs()).as_of = now() - timedelta(minutes=minutes_old)
+        db.add(under_way := Job(kind=queue.FIT_POPULATION, study_id=study.study.id))
+        under_way.state = "running"
+    study.upload(2)
+    study.finish()
+
+    assert bool(study.lab.rows(Job, id=under_way.id)) == goes_on
+    assert study.lab.rows(Run, is_complete=True, n_people=5)
 
 
 def test_a_runs_table_comes_back_as_it_was():
