@@ -173,12 +173,9 @@ def effects(trials, model, is_second, formula="group"):
 def twin_changes(trials):
     """Each person's copy, with only the measurement changed."""
     rng, learning = np.random.default_rng(0), trials[trials["phase"] == "learning"]
-    yield (
-        "noisier RTs",
-        learning.assign(
-            rt_ms=150 + (learning["rt_ms"] - 150) * rng.lognormal(0, 0.3, len(learning))
-        ),
-    )
+    deciding_ms = (learning["rt_ms"] - 150).clip(lower=0)
+    noise_ms = deciding_ms * (rng.lognormal(0, 0.3, len(learning)) - 1)
+    yield "noisier RTs", learning.assign(rt_ms=learning["rt_ms"] + noise_ms)
     nth = learning.groupby(["participant", "block", "stimulus"]).cumcount()
     yield "first 7 presentations", learning[nth < 7]
     if {3, 6} < set(learning["set_size"]):

@@ -42,7 +42,7 @@ def one_study(test, n, effects, seed):
     points = pd.DataFrame(people.mean + own + np.outer(x, shift), columns=list(people.parameters))
     labels = [str(number) for number in range(len(x))]
     truth = to_natural(MODEL, points).assign(participant=labels)
-    term = {"group": "group", "slope": "age", "change": "visit"}[test]
+    term = {"group": "group", "slope": "score", "change": "visit"}[test]
     table = pd.DataFrame({"participant": labels, "person": person.astype(str), term: x + 1})
     trials = simulate(MODEL, truth, design=DESIGN, seed=seed)
     fit = fit_population(
