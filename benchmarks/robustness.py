@@ -1,6 +1,6 @@
 """Whether conclusions and their robustness can be believed, in studies whose truth is known.
 
-    python dev.py benchmark robustness pairings [--studies 2] [--people 100]
+    python dev.py benchmark robustness pairings [--studies 8] [--first-seed 0] [--people 100]
     python dev.py benchmark robustness summary [--studies 8] [--people 40]
     python dev.py benchmark robustness checks TRIALS.csv [--studies 30]
     python dev.py benchmark robustness twins TRIALS.csv
@@ -35,7 +35,7 @@ TRUTHS = (
     {"learning_rate": -0.8},
     {"noise": 0.8, "capacity": -0.5},
 )
-MARGINS = (0, 0.002, HELD_OUT_MARGIN, 0.01, np.inf)
+MARGINS = (0, HELD_OUT_MARGIN, 0.005, 0.01, np.inf)
 
 
 def simulated(model, truth, n, seed, design=DESIGN):
@@ -76,12 +76,15 @@ def judged_under_each(trials):
 
 def pairings(options):
     tables = []
-    for seed in range(options.studies):
+    for seed in range(options.first_seed, options.first_seed + options.studies):
         for number, true_model in enumerate(MODELS):
             truth = TRUTHS[(seed + number) % len(TRUTHS)]
             trials = simulated(true_model, truth, options.people, 100 * seed + number)[1]
             for effects in judged_under_each(trials):
                 true = effects["parameter"].map(truth).fillna(0)
+                if true_model == "rlwm_2018" and "wm_decay" in truth:
+                    # There RL's decay is a share of WM's, so it truly differs too.
+                    true = true.mask(effects["parameter"] == "rl_decay")
                 tables.append(effects.assign(true_model=true_model, true=true, seed=seed))
         if options.save:
             pd.concat(tables).to_csv(options.save, index=False)
@@ -179,6 +182,7 @@ def main():
     parser.add_argument("measure", choices=measures)
     parser.add_argument("trials", nargs="?")
     parser.add_argument("--studies", type=int, default=8, help="of each kind")
+    parser.add_argument("--first-seed", type=int, default=0, help="for pairings")
     parser.add_argument("--people", type=int, default=100)
     parser.add_argument("--design", default=DESIGN, help="for summary")
     parser.add_argument("--save", help="a CSV file for every effect of pairings")

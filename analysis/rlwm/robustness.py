@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-HELD_OUT_MARGIN = 0.005
+HELD_OUT_MARGIN = 0.002
 """How much worse than the primary model another may predict, in nats a trial, and still count."""
 
 EVERYONE, UNFLAGGED, WIDER_PRIORS = "everyone", "without flagged", "wider priors"

@@ -92,4 +92,5 @@ def hierarchical_table(fits: Mapping[str, pd.DataFrame], parameters: pd.DataFram
     names = list(dict.fromkeys([*parameter_columns(names), *names]))
     paired = [name + end for name in names for end in ("", "_ml")]
     limits = [name + end for name in names for end in ("_low", "_high")]
-    return table.reindex(columns=["participant", "model", *paired, "person", "visit", *limits])
+    columns = ["participant", "model", *paired, "person", "visit", *limits]
+    return table.reindex(columns=columns).copy()  # in one piece, or pandas warns at each use

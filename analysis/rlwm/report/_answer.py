@@ -215,8 +215,11 @@ def caveats(effect: Effect, question: Question) -> Iterator[str]:
     if overturning:
         others = "; ".join(f"{found} {listing(words)}" for found, words in overturning.items())
         yield f"This depends on the analysis: it is {others}."
-    elif n := sum(row["counts"] for row in effect.variations):
+    elif counting := [row for row in effect.variations if row["counts"]]:
+        n = len(counting)
         yield f"This holds in the {counted(n, 'variation')} that count{'s' if n == 1 else ''}."
+        if not (effect.is_model_free or any(row["variation"] == row["model"] for row in counting)):
+            yield "No other model that counts has this parameter."
     else:
         yield "This holds, as no variation applies to it."
     if confounds := question.confounded.get(effect.term):

@@ -90,7 +90,10 @@ def amounts(name: str, values: Interval) -> tuple[list[str], str]:
     scaled = [value * (100 if is_share else 1) for value in values]
     width = scaled[2] - scaled[1]
     digits = min(max(1 - floor(log10(width)), 0 if name else 2), 6) if width > 0 else 2
-    digits += any(value and not round(value, digits) for value in scaled)
+    # A value that rounds to zero gets a further digit. An end of the interval, whose sign decides
+    # the conclusion, may get two.
+    for shown in (scaled, scaled[1:]):
+        digits += any(value and not round(value, digits) for value in shown)
     texts = [f"{value:+,.{digits}f}".replace("-", "−") for value in scaled]
     return texts, " points" if is_share else " ms" if name.endswith("_ms") else ""
 

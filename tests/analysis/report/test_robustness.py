@@ -13,6 +13,8 @@ from rlwm.analysis_plan import AnalysisPlan
 from rlwm.exports import describe
 from rlwm.models.catalog import FitSettings
 from rlwm.models.population import draw_people, independent_estimates
+from rlwm.report import _answer
+from rlwm.report.wording import amounts
 from rlwm.robustness import concluded, judged
 from tests.analysis.report.test_analysis import words
 from tests.support.data import REAL, needs_real_data
@@ -90,6 +92,12 @@ def test_a_false_effect_of_the_wrong_model_depends_and_a_true_one_holds():
     assert verdicts["capacity"] == "lower, holds"
     assert effects.loc["capacity", "bayes_factor"] > 10
     assert "under wmh_2024" in words(analysis.report())
+    untested = [
+        found.outcome
+        for found in _answer.effects(analysis)
+        if "No other model" in _answer.sentence(found, analysis.question)
+    ]
+    assert untested == ["rl_decay"]
     for name in ("effects", "robustness", "measure_effects", "measure_robustness", "model_checks"):
         assert all(describe(name, column) for column in getattr(analysis, name))
 
@@ -146,6 +154,10 @@ def test_an_effect_is_of_the_parameter_that_is_named_and_not_of_its_share():
     assert effects.loc["wm_decay", "low"] > 0
     assert effects.loc["rl_decay", "in_sd_low"] < 0 < effects.loc["rl_decay", "in_sd_high"]
     assert effects["bayes_factor"].isna().tolist() == [n == "rl_decay" for n in effects.index]
+
+
+def test_an_interval_that_just_leaves_out_zero_is_not_printed_as_ending_there():
+    assert amounts("accuracy", (-0.054, -0.107, -0.0004))[0] == ["−5.40", "−10.70", "−0.04"]
 
 
 def test_the_default_model_has_no_response_times_unless_a_frozen_plan_relied_on_them():
