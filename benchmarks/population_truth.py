@@ -1,11 +1,14 @@
 """The population fit on simulated people, whose truth is known.
 
     python dev.py benchmark population_truth power|coverage|calibration [--studies N] [--full]
+    python dev.py benchmark population_truth convergence [--studies N] [--sizes 10 20 40 100]
 
-Fits are brief unless `--full` is given, which makes intervals a little noisier.
+Other fits are brief unless `--full` is given, which makes intervals a little noisier.
 """
 
 import argparse
+import itertools
+import time
 
 import numpy as np
 import pandas as pd
@@ -13,7 +16,7 @@ from scipy import stats
 
 import rlwm
 from rlwm.models import draw_parameters
-from rlwm.models.population import default_population, to_natural, to_unbounded
+from rlwm.models.population import default_population, draw_people, to_natural, to_unbounded
 from rlwm.models.population.prior import SCALE_WIDTH, Prior
 
 MODEL = "rlwm_2024"
@@ -136,14 +139,33 @@ def calibration(options):
         )
 
 
+def convergence(options):
+    """Full fits of the default model to two groups, whom it or another model has made."""
+    kinds = itertools.product(("rlwm_2024", "wmh_2024"), ("weydmann2023", "collins2018"))
+    cases = itertools.cycle([(*kind, n) for kind in kinds for n in options.sizes])
+    rows = []
+    for seed, (true_model, design, n) in enumerate(itertools.islice(cases, options.studies)):
+        group = np.arange(n) % 2
+        people = draw_people(true_model, n, shift={"wm_decay": 0.8 * group}, seed=seed)
+        trials = rlwm.simulate(true_model, people, design=design, seed=seed)
+        groups, began = people[["participant"]].assign(group=group), time.process_time()
+        fit = rlwm.fit_population(trials, "wmh_2024", covariates=groups, seed=seed, jobs=1)
+        rows.append((true_model, design, n, fit.converged, time.process_time() - began))
+        print(*rows[-1], flush=True)
+    table = pd.DataFrame(rows, columns=["true_model", "design", "people", "converged", "cpu_s"])
+    print("Converged:", share(table["converged"]))
+    print(table.pivot_table("cpu_s", ["true_model", "design"], "people", "median").round(1))
+
+
 def main():
-    measures = {"power": power, "coverage": coverage, "calibration": calibration}
+    measures = {each.__name__: each for each in (power, coverage, calibration, convergence)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("measure", choices=measures)
     parser.add_argument("--studies", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=0, help="of the calibration's studies")
     parser.add_argument("--full", action="store_true", help="run each fit until it converges")
     parser.add_argument("--public", action="store_true", help="power among the public people")
+    parser.add_argument("--sizes", type=int, nargs="+", default=[10, 20, 40, 100])
     options = parser.parse_args()
     measures[options.measure](options)
 

@@ -46,7 +46,8 @@ def fit_population(
     """Fit everyone at once, by MCMC, with correlated parameters and effects as terms.
 
     It runs until every population mean, SD and effect has an R-hat of at most 1.01 and a bulk
-    ESS of at least 400. After 50,000 sweeps it stops, and the result's `warning` says so.
+    ESS of at least 400. After 50,000 sweeps, or up to 200,000 in a small study, it stops, and
+    the result's `warning` says so.
 
     Parameters
     ----------

@@ -19,7 +19,10 @@ from rlwm.models.population._sampler.hierarchy import Hierarchy
 from rlwm.models.population._sampler.surrogate import MOST_OBSERVED
 from rlwm.models.population.prior import Prior
 
-MAX_R_HAT, MIN_ESS, MAX_SWEEPS = 1.01, 400, 50_000
+MAX_R_HAT, MIN_ESS, MAX_SWEEPS = 1.01, 400, 200_000
+# Only a small study gets all of those. Its sweeps are cheap, and it may have a minor mode that the
+# chains must enter and leave many times. A larger one gets the same work, down to a least number.
+_MOST_SESSION_SWEEPS, _LEAST_LIMIT = 5_000_000, 50_000
 # Sweeps in each window of the warm-up, after which the proposals are fitted again.
 _WARM_UP, _BRIEF_WARM_UP = (15, 25, 50, 110), (15, 25, 40, 70)
 _FIRST_CHECK, _BRIEF_SWEEPS = 250, 160
@@ -111,6 +114,7 @@ def sample_population(
     seed, jobs, progress, brief = effort
     windows = _BRIEF_WARM_UP if brief else _WARM_UP
     planned = _BRIEF_SWEEPS if brief else _FIRST_CHECK
+    limit = min(MAX_SWEEPS, max(_LEAST_LIMIT, _MOST_SESSION_SWEEPS // len(design)))
     bar = progress_bar(progress, "Population fit", sum(windows) + planned, "sweep")
     with bar, _threads(jobs, int(bank.n_blocks.sum())) as threads:
         rng = np.random.default_rng(seed)
@@ -144,7 +148,7 @@ def sample_population(
             weights, covariances = map(np.array, zip(*population.draws, strict=True))
             shares = _DISCARDED_SHARES[:1] if brief else _DISCARDED_SHARES
             shortfall, discarded, r_hat, ess = best_check(weights, covariances, shares)
-            if brief or shortfall <= 1 or done >= MAX_SWEEPS:
+            if brief or shortfall <= 1 or done >= limit:
                 break
             # Diminishing adaptation (Roberts & Rosenthal 2007) keeps the posterior as the limit.
             if done >= next_adaptation:
@@ -152,7 +156,7 @@ def sample_population(
                 hierarchy.adapt(_after(0.25, weights), _after(0.25, covariances))
                 next_adaptation = 2 * done
             growth = np.clip(shortfall**_GROWTH_POWER, _LEAST_GROWTH, _MOST_GROWTH)
-            planned = min(MAX_SWEEPS, math.ceil(done * growth))
+            planned = min(limit, math.ceil(done * growth))
             bar.total = sum(windows) + planned
             bar.set_postfix_str(f"R-hat {r_hat.max():.3f}, ESS {ess.min():.0f}")
     kept = sessions.draws[int(discarded * len(sessions.draws)) :]
