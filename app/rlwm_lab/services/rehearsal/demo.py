@@ -24,7 +24,9 @@ SPANS = {
     group: [share * span for span in range(10, 18)]
     for group, share in (("controls", 1), ("patients", 1 / 3))
 }
-PLAN = AnalysisPlan(primary_model="rlwm_2024", terms=("group",), outcomes=("wm_decay", "noise"))
+# The bots follow none of the models, so their accuracy holds where their decay may depend on one.
+OUTCOMES = ("accuracy", "wm_decay", "noise")
+PLAN = AnalysisPlan(primary_model="rlwm_2024", terms=("group",), outcomes=OUTCOMES)
 EARLY_SPEED = 300
 ROUNDS = 3
 
