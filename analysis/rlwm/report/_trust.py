@@ -199,10 +199,11 @@ def flags_in_words(analysis: Results) -> str:
         "Below the criterion but analysed": (counts.iloc[:, -2], counts["Analysed"]),
         "Flagged as careless but analysed": (counts.iloc[:, -1], counts["Analysed"]),
     }
+    unit = " visits" if analysis.has_visits else ""
     for words, (some, all_) in kinds.items():
         if some.any():
             shares = (
-                f"{some[g]:,} of {all_[g]:,}" + (f" in {g}" if len(counts) > 1 else "")
+                f"{some[g]:,} of {all_[g]:,}{unit}" + (f" in {g}" if len(counts) > 1 else "")
                 for g in counts.index
             )
             said.append(f"{words}: {listing(shares)}.")
