@@ -7,6 +7,7 @@ HELD_OUT_MARGIN = 0.002
 """How much worse than the primary model another may predict, in nats a trial, and still count."""
 
 EVERYONE, UNFLAGGED, WIDER_PRIORS = "everyone", "without flagged", "wider priors"
+WITHOUT_PARAMETER = "without the parameter"
 
 
 def concluded(effects: pd.DataFrame, units: pd.Series, smallest_effect: float) -> pd.DataFrame:

@@ -18,7 +18,7 @@ from rlwm.checks.predictive import bears_on
 from rlwm.errors import InputError
 from rlwm.models.catalog import find_model
 from rlwm.models.population import PopulationFit
-from rlwm.robustness import concluded, judged
+from rlwm.robustness import WITHOUT_PARAMETER, concluded, judged
 
 _FEWEST_FOR_OTHER_MODELS = 5
 _NEEDED = ["estimate", "low", "high", "in_sd", "in_sd_90_low", "in_sd_90_high", "in_sd_error"]
@@ -109,6 +109,7 @@ def parameter_effects(study: Study, fits: Fits) -> tuple[pd.DataFrame, pd.DataFr
         for own in fits.varied
         if len(own.effects)
     ]
+    varied += _without_parameter(fit, varied) if fit else []
     effects, variations = _judged(study, fit.effects if fit else _NO_EFFECTS, varied, "parameter")
     missed = fits.checks.loc[~fits.checks["passed"], "check"].unique()
     effects = effects.assign(
@@ -120,6 +121,31 @@ def parameter_effects(study: Study, fits: Fits) -> tuple[pd.DataFrame, pd.DataFr
         ],
     )
     return effects, variations
+
+
+def _without_parameter(fit: PopulationFit, varied: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Clear effects on parameters of choice that the other models that count all do without.
+
+    Such a parameter can soak up a difference that lies elsewhere, and no other estimate of it would
+    show that. A model that predicts as well without it gives the effect as zero.
+    """
+    choices = find_model(find_model(fit.model).choice_model)
+    rivals = [
+        table
+        for table in varied
+        if table["counts"].all() and find_model(table["model"].iloc[0]).choice_model != choices.name
+    ]
+    if not rivals:
+        return []
+    effects = fit.effects
+    is_of_choice = effects["parameter"].map(choices.family_of).isin(choices.families)
+    is_shared = effects["parameter"].isin(pd.concat(rivals)["parameter"])
+    is_clear = (effects["low"] > 0) | (effects["high"] < 0)
+    alone = effects.loc[is_of_choice & ~is_shared & is_clear, ["parameter", "term"]]
+    zeros = dict.fromkeys([*_NEEDED, *effects.filter(regex="^(in_sd|natural)")], 0.0)
+    model = rivals[-1]["model"].iloc[0]
+    table = alone.assign(**zeros, variation=WITHOUT_PARAMETER, model=model, counts=True)
+    return [table] if len(table) else []
 
 
 def model_free_effects(study: Study, measures: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

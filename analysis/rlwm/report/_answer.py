@@ -14,7 +14,7 @@ from rlwm.report import _terms
 from rlwm.report._terms import contrast, factor_words, holding, level_words
 from rlwm.report.wording import Cell, Interval, Table, amounts, label, levels, with_interval
 from rlwm.results import Question, Results
-from rlwm.robustness import EVERYONE, UNFLAGGED, WIDER_PRIORS
+from rlwm.robustness import EVERYONE, UNFLAGGED, WIDER_PRIORS, WITHOUT_PARAMETER
 from rlwm.variables.terms import factors
 
 Row = dict[Any, Any]
@@ -200,6 +200,8 @@ def _in_sd(effect: Effect, question: Question) -> str:
 
 
 def variation_words(row: Row) -> str:
+    if row["variation"] == WITHOUT_PARAMETER:
+        return f"under {row['model']}, which needs no such parameter"
     if row["variation"] != row.get("model"):
         return str(_VARIATIONS.get(row["variation"], row["variation"]))
     is_habit = is_of_habit(row["model"], row["parameter"])

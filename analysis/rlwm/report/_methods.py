@@ -15,7 +15,7 @@ from rlwm.report._methods_task import tasks
 from rlwm.report._trust import by_group, flags_in_words
 from rlwm.report.wording import percent
 from rlwm.results import Results
-from rlwm.robustness import HELD_OUT_MARGIN
+from rlwm.robustness import HELD_OUT_MARGIN, WITHOUT_PARAMETER
 
 _PRIMARY = {
     "plan": "as planned",
@@ -137,13 +137,16 @@ def _robustness(analysis: Results) -> list[str]:
             f"if its 90% interval lay within ±{smallest:g} SD between people, and else unclear."
         )
     varied = pd.concat([analysis.robustness, analysis.measure_robustness]).assign(parameter="")
-    rows = varied.drop_duplicates("variation").to_dict("records")
+    is_lacking = varied["variation"] == WITHOUT_PARAMETER
+    rows = varied[~is_lacking].drop_duplicates("variation").to_dict("records")
     if counting := _variations([row for row in rows if row["counts"]]):
         sentences.append(
             f"Where they applied, effects were estimated again {counting}. An effect was "
             "said to depend on the analysis if one of these changed its conclusion and moved it by "
             "more than its posterior SD, or its standard error."
         )
+    if is_lacking.any():
+        sentences.append("So was a clear effect on a parameter that all of those models lacked.")
     if shown := _variations([row for row in rows if not row["counts"]]):
         sentences.append(
             f"Estimates {shown} were only shown, as the model added RTs, did not suit the "

@@ -102,6 +102,20 @@ def test_a_false_effect_of_the_wrong_model_depends_and_a_true_one_holds():
         assert all(describe(name, column) for column in getattr(analysis, name))
 
 
+@pytest.mark.slow
+def test_an_effect_that_a_needless_parameter_has_soaked_up_depends_on_its_model():
+    trials, _ = two_groups("wmh_2024", 20, {"wm_decay": 2.5})
+    settings = rlwm.AnalysisSettings(fit=FitSettings(models=("rlwm_2018",)))
+    analysis = rlwm.analyze(trials, settings, primary_model="rlwm_2018")
+    effects = analysis.effects.set_index("parameter")
+    verdicts = effects["conclusion"] + ", " + effects["robustness"]
+    assert (verdicts["rl_decay"], verdicts["wm_decay"]) == ("higher, depends", "higher, holds")
+    text = " ".join(words(analysis.report()).split())
+    assert "a parameter that all of those models lacked" in text
+    [found] = (found for found in _answer.effects(analysis) if found.outcome == "rl_decay")
+    assert "which needs no such parameter" in _answer.sentence(found, analysis.question)
+
+
 def checked(trials, model):
     groups = trials.groupby("participant")["group"].first()
     fit = rlwm.fit_population(trials, model, formula="group", brief=True)
