@@ -97,6 +97,8 @@ class StudyMachine(RuleBasedStateMachine):
         # Nothing else does jobs here, and these few trials would never let a fit converge.
         self.patches.enter_context(mock.patch.object(waiting, "PATIENCE_S", -1))
         self.patches.enter_context(mock.patch.object(sampler, "MAX_SWEEPS", 250))
+        # Nothing here reads the report's figures, which would take a third of the time.
+        self.patches.enter_context(mock.patch("rlwm.report.page.plots", return_value={}))
         self.lab = Lab(self.folder / "data")
         self.server = InProcess(self.lab)
         self.pi, self.study = self.server.client(), self.lab.new_study(DESIGN)
