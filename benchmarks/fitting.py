@@ -89,10 +89,12 @@ def main() -> None:
 @main.command()
 @click.option("--people", default=8, show_default=True)
 @click.option("--real", type=click.Path(exists=True), help="Real people instead, with 3 keys.")
-@click.option("--model", "names", multiple=True, help="[default: all, and the example]")
+@click.option("--model", "names", multiple=True, help="[default: the published, and the example]")
 def speed(people: int, real: str | None, names: tuple[str, ...]) -> None:
     """Against the same model in plain numba."""
-    models, rows = [*rlwm.models.BUILT_IN.values(), *rlwm.load_models(EXAMPLE)], {}
+    # Our own unpublished model has no baseline in `fitting_plain.py`.
+    published = [model for name, model in rlwm.models.BUILT_IN.items() if name != "wmh_extended"]
+    models, rows = [*published, *rlwm.load_models(EXAMPLE)], {}
     for model in [rlwm.MODELS[name] for name in names] or models:
         if real:
             trials = first_people(real, people)

@@ -1,8 +1,8 @@
 """The baseline of `fitting.py`: each model in plain numba, as a careful modeller would write it.
 
 Scalar loops that allocate nothing on a trial, compiled for one model each, and scipy's L-BFGS-B
-from 20 random starts, with
-the gradient compiled too. A whole capacity gets those starts at each of its values.
+from 20 random starts, with the gradient compiled too. A whole capacity gets those starts at each
+of its values.
 """
 
 import math
@@ -174,7 +174,7 @@ class PlainFitter:
         table = np.column_stack([np.asarray(column, np.int64) for column in columns])
         sizes = sorted(own["set_size"].unique())
         names = model.parameter_names(sizes)
-        self.names = [name for name in names if name != "capacity" or not model.whole_capacity]
+        self.names = [name for name in names if name != model.integer]
         sources = np.full((9, len(INPUTS)), -1)
         for size in sizes:
             for free, name in zip(model.free, model.parameter_names([size]), strict=True):
@@ -186,7 +186,7 @@ class PlainFitter:
         self.bounds = np.array(
             [BOUNDS.get(n, (value.low, value.high)) for n, value in known.items()]
         )
-        capacities = model.capacities if model.whole_capacity else [model.fixed.get("capacity", 9)]
+        capacities = model.capacities if model.integer else [model.fixed.get("capacity", 9)]
         self.nll = two_rates if model.own else compiled(model)
         rt_ms, at = own["rt_ms"].to_numpy(float, copy=True), np.array(INPUTS) == "capacity"
         self.cases = [(sources, at * float(capacity), table, rt_ms) for capacity in capacities]
