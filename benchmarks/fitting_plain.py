@@ -186,7 +186,7 @@ class PlainFitter:
         self.bounds = np.array(
             [BOUNDS.get(n, (value.low, value.high)) for n, value in known.items()]
         )
-        capacities = model.capacities if model.integer else [model.fixed.get("capacity", 9)]
+        capacities = model.whole_values if model.integer else [model.fixed.get("capacity", 9)]
         self.nll = two_rates if model.own else compiled(model)
         rt_ms, at = own["rt_ms"].to_numpy(float, copy=True), np.array(INPUTS) == "capacity"
         self.cases = [(sources, at * float(capacity), table, rt_ms) for capacity in capacities]
